@@ -1,0 +1,26 @@
+"""What the benchmarks share: the datasets, and timing that is fair on a noisy machine."""
+
+import os
+import statistics
+import time
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("HIERSEG_DATA", PROJECT.parent / "shared" / "data"))
+
+
+def race(calls, repeats=5):
+    """Return each named call's median seconds. Calls take turns, after one round to warm up."""
+    times = {name: [] for name in calls}
+    for _ in range(repeats + 1):
+        for name, call in calls.items():
+            start = time.perf_counter()
+            call()
+            times[name].append(time.perf_counter() - start)
+    return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
+
+
+def print_table(header, rows):
+    """Print a Markdown table."""
+    for row in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(map(str, row)), "|", flush=True)

@@ -1,0 +1,31 @@
+"""Settings shared by the tests and the docstring examples."""
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+from hierseg import _core
+
+settings.register_profile(
+    "quick",
+    max_examples=25,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=1000)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _numpy_in_examples(doctest_namespace):
+    doctest_namespace["np"] = np
+
+
+@pytest.fixture(params=_core.runtime.simd_levels())
+def simd_level(request):
+    """Run the test once for each instruction set that this processor has."""
+    _core.runtime.set_simd_level(request.param)
+    yield request.param
+    _core.runtime.set_simd_level(_core.runtime.simd_levels()[0])

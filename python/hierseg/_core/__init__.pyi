@@ -1,0 +1,17 @@
+from . import active_contour as active_contour
+from . import borders as borders
+from . import cluster_colors as cluster_colors
+from . import edges as edges
+from . import evaluate as evaluate
+from . import fragments as fragments
+from . import labels as labels
+from . import merge as merge
+from . import pb_lite as pb_lite
+from . import propagate as propagate
+from . import regions as regions
+from . import runtime as runtime
+from . import scale as scale
+from . import snap as snap
+from . import swa as swa
+from . import tree as tree
+from . import watershed as watershed

@@ -1,0 +1,8 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from hierseg._types import Floats, Ints
+
+def average_linkage(
+    n_regions: int, pairs: Ints, strengths: Floats, lengths: Floats
+) -> tuple[NDArray[np.uint32], Floats]: ...

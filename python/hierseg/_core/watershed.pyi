@@ -1,0 +1,3 @@
+from hierseg._types import Floats, Ints
+
+def watershed(landscape: Floats) -> Ints: ...

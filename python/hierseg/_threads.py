@@ -1,0 +1,76 @@
+"""How many threads the core and BLAS use."""
+
+import functools
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from threadpoolctl import ThreadpoolController
+
+from hierseg import _core
+from hierseg._checks import as_count
+
+
+@contextmanager
+def limit_threads(n_threads: int) -> Iterator[None]:
+    """Use at most `n_threads` threads inside a ``with`` block, in the whole process.
+
+    The default is ``HIERSEG_NUM_THREADS``, else ``OMP_NUM_THREADS``, else one for each core.
+    Results never depend on it.
+
+    Examples
+    --------
+    >>> import hierseg
+    >>> with hierseg.limit_threads(1):
+    ...     hierarchy = hierseg.segment(np.eye(8))
+    """
+    previous = _core.runtime.thread_count()
+    _core.runtime.set_thread_count(as_count(n_threads, "n_threads", maximum=1024))
+    try:
+        yield
+    finally:
+        _core.runtime.set_thread_count(previous)
+
+
+@functools.cache
+def _blas_libraries(with_scipy: bool) -> ThreadpoolController:
+    """Find the loaded libraries; SciPy brings its own, so its arrival starts a new search."""
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _SerialBlas:
+    """Keeps BLAS on one thread while any Python thread is inside a ``with`` block.
+
+    Its threads would fight the core's for the processors, and change the rounding of sums.
+    """
+
+    def __init__(self) -> None:
+        self._reset()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limited: ThreadpoolController | None = None
+        self._limits = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            libraries = _blas_libraries("scipy.linalg" in sys.modules)
+            if libraries is not self._limited:
+                self._limits.enter_context(libraries.limit(limits=1))
+                self._limited = libraries
+            self._users += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._limits.close()
+                self._limited = None
+
+
+serial_blas = _SerialBlas()

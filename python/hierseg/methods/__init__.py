@@ -1,0 +1,1 @@
+"""Complete methods, built from the blocks of the package above."""

@@ -1,0 +1,142 @@
+"""The merge tree of a hierarchy, which knows basins by number and nothing of pixels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hierseg import _core
+from hierseg._checks import as_count
+from hierseg._types import Doubles, Floats, Ints
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """Make an array of our own read-only."""
+    array.flags.writeable = False
+    return array
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A binary forest, as the sequence of merges that builds it.
+
+    Nodes ``0 .. n_leaves - 1`` are the leaves; leaf ``i`` is the basin labelled ``i + 1``.
+    Merge ``j`` makes node ``n_leaves + j``.
+
+    Attributes
+    ----------
+    n_leaves : int
+    joins : (M, 2) ndarray of int32
+        For each merge, two basins that touch, one in each of the regions that it unites. Any
+        subset of the joins therefore gives connected regions.
+    join_heights : (M,) ndarray of float32
+        In [0, 1], and never falling.
+    attributes : mapping of str to ndarray
+        Named values with one row for each node.
+    parents : (n_leaves + M,) ndarray of int32
+        Each node's parent. A root is its own; there is one for each island of the mask.
+    """
+
+    n_leaves: int
+    joins: Ints
+    join_heights: Floats
+    attributes: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    parents: Ints = field(init=False)
+
+    def __post_init__(self) -> None:
+        n_leaves = as_count(self.n_leaves, "n_leaves", minimum=0, maximum=2**30)
+        joins = np.asarray(self.joins).astype(np.int32, casting="same_kind").reshape(-1, 2)
+        heights = np.array(self.join_heights, np.float32)
+        if heights.shape != (len(joins),) or not (np.diff(heights, prepend=0, append=1) >= 0).all():
+            raise ValueError("each join needs a height in [0, 1], and heights must never fall")
+        parents = _core.tree.parents(n_leaves, joins)
+        attributes = {name: frozen(np.array(values)) for name, values in self.attributes.items()}
+        for name, values in attributes.items():
+            if values.shape[:1] != parents.shape or values.dtype.kind not in "buif":
+                raise ValueError(f"attribute {name!r} needs numbers for {len(parents)} nodes")
+        vars(self).update(
+            n_leaves=n_leaves,
+            joins=frozen(joins),
+            join_heights=frozen(heights),
+            attributes=MappingProxyType(attributes),
+            parents=frozen(parents),
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tree, (self.n_leaves, self.joins, self.join_heights, dict(self.attributes))
+
+    @classmethod
+    def from_borders(cls, n_leaves: int, pairs: Ints, strengths: Floats, lengths: Floats) -> Self:
+        """Keep merging the two regions whose common border is weakest on average.
+
+        Border ``i`` parts the leaves ``pairs[i]``; borders between the same two are pooled.
+
+        Examples
+        --------
+        >>> pairs = np.array([[0, 1], [1, 2], [0, 2]], np.int32)
+        >>> Tree.from_borders(3, pairs, np.float32([0.1, 1, 0.5]), np.float32([1, 1, 3])).heights
+        array([0.   , 0.   , 0.   , 0.1  , 0.625], dtype=float32)
+        """
+        removed, heights = _core.merge.average_linkage(n_leaves, pairs, strengths, lengths)
+        return cls(n_leaves, pairs[removed], heights)
+
+    @classmethod
+    def from_parents(
+        cls,
+        n_leaves: int,
+        pairs: Ints,
+        parents: Ints,
+        heights: Floats,
+        attributes: Mapping[str, ArrayLike] | None = None,
+    ) -> Self:
+        """Rebuild any forest in which nodes precede their parents, over leaves that touch in `pairs`.
+
+        A node with many children becomes a run of binary merges of one height, each with the
+        node's attributes. Parts of a node that do not touch stay apart until an ancestor links
+        them, and trees that touch merge at height 1 with the attributes of the last node.
+        """
+        nodes = np.arange(len(parents))
+        own = np.where(nodes < n_leaves, nodes, np.inf)[:, None]
+        first_leaf = _core.tree.accumulate(parents, own, "min")[:, 0]
+        if (
+            not np.isfinite(first_leaf).all()
+            or (parents[:n_leaves] < n_leaves)[parents[:n_leaves] != nodes[:n_leaves]].any()
+        ):
+            raise ValueError(f"the first {n_leaves} nodes, and no others, must be the leaves")
+        if (heights[parents] < heights).any():
+            raise ValueError("no node may be higher than its parent")
+        children = np.flatnonzero(first_leaf != first_leaf[parents])
+        children = children[np.lexsort((parents[children], heights[parents[children]]))]
+        links = first_leaf[np.column_stack([children, parents[children]])].astype(np.int32)
+        # Pairs that never meet have -1, which reads the appended entries and sorts last.
+        meetings = _core.tree.meeting_joins(n_leaves, links, pairs)
+        order = np.argsort(meetings.view(np.uint32), kind="stable")
+        order = order[_core.tree.spanning_forest(n_leaves, pairs[order])]
+        sources = np.append(parents[children], len(parents) - 1)[meetings[order]]
+        join_heights = np.append(heights[parents[children]], np.float32(1))[meetings[order]]
+        rows = np.concatenate([nodes[:n_leaves], sources])
+        kept = {name: np.asarray(values)[rows] for name, values in (attributes or {}).items()}
+        return cls(n_leaves, pairs[order], join_heights, kept)
+
+    @cached_property
+    def heights(self) -> Floats:
+        """The height at which each node forms; 0 for leaves."""
+        return frozen(np.concatenate([np.zeros(self.n_leaves, np.float32), self.join_heights]))
+
+    @cached_property
+    def children(self) -> Ints:
+        """The (M, 2) nodes that each merge unites."""
+        nodes = np.flatnonzero(self.parents != np.arange(len(self.parents))).astype(np.int32)
+        return frozen(nodes[np.argsort(self.parents[nodes], kind="stable")].reshape(-1, 2))
+
+    def accumulate(self, values: ArrayLike, how: Literal["sum", "min", "max"] = "sum") -> Doubles:
+        """Extend values with a row for each leaf to all nodes, by combining each node's leaves."""
+        leaves = np.asarray(values, np.float64)
+        neutral = {"sum": 0, "min": np.inf, "max": -np.inf}[how]
+        nodes = np.concatenate([leaves, np.full((len(self.joins), *leaves.shape[1:]), neutral)])
+        columns = nodes if nodes.ndim == 2 else nodes[:, None]
+        return _core.tree.accumulate(self.parents, columns, how).reshape(nodes.shape)

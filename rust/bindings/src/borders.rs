@@ -1,0 +1,47 @@
+//! Bindings of `hierseg_core::borders`.
+
+use pyo3::prelude::*;
+
+#[pymodule(submodule, name = "borders")]
+pub mod module {
+    use hierseg_core::borders;
+    use numpy::{IntoPyArray, PyReadonlyArray2, PyReadonlyArray3};
+
+    use super::*;
+    use crate::convert::{Out, from_pairs};
+    use crate::runtime::run;
+
+    #[pyclass(frozen)]
+    pub struct Borders(pub borders::Borders);
+
+    #[pymethods]
+    impl Borders {
+        #[new]
+        fn new(py: Python<'_>, basins: PyReadonlyArray2<'_, i32>) -> PyResult<Self> {
+            let basins = basins.as_array();
+            run(py, |context| borders::Borders::new(basins, context)).map(Self)
+        }
+
+        #[getter]
+        fn n_basins(&self) -> usize {
+            self.0.n_basins
+        }
+
+        fn pairs<'py>(&self, py: Python<'py>) -> Out<'py, i32, 2> {
+            from_pairs(py, &self.0.pairs)
+        }
+
+        fn lengths<'py>(&self, py: Python<'py>) -> Out<'py, f32, 1> {
+            self.0.lengths().into_pyarray(py)
+        }
+
+        fn means<'py>(
+            &self,
+            py: Python<'py>,
+            planes: PyReadonlyArray3<'py, f32>,
+        ) -> PyResult<Out<'py, f32, 2>> {
+            let planes = planes.as_array();
+            Ok(run(py, |_| self.0.means(planes))?.into_pyarray(py))
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Bindings of `hierseg_core::labels`.
+
+use pyo3::prelude::*;
+
+#[pymodule(submodule, name = "labels")]
+pub mod module {
+    use hierseg_core::labels;
+    use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray3};
+
+    use super::*;
+    use crate::convert::{Out, slice};
+    use crate::runtime::{run, run_here};
+
+    #[pyfunction]
+    fn connected_components<'py>(
+        py: Python<'py>,
+        labels: PyReadonlyArray2<'py, i32>,
+    ) -> PyResult<Out<'py, i32, 2>> {
+        let labels = labels.as_array();
+        Ok(run(py, |context| labels::connected_components(labels, context))?.into_pyarray(py))
+    }
+
+    #[pyfunction]
+    fn relabel<'py>(
+        py: Python<'py>,
+        labels: PyReadonlyArray2<'py, i32>,
+        table: PyReadonlyArray1<'py, i32>,
+    ) -> PyResult<Out<'py, i32, 2>> {
+        let (labels, table) = (labels.as_array(), slice(&table));
+        Ok(run_here(py, |_| labels::relabel(labels, &table))?.into_pyarray(py))
+    }
+
+    #[pyfunction]
+    fn fill_masked(
+        py: Python<'_>,
+        mut planes: PyReadwriteArray3<'_, f32>,
+        valid: PyReadonlyArray2<'_, bool>,
+    ) -> PyResult<()> {
+        let (planes, valid) = (planes.as_array_mut(), valid.as_array());
+        run(py, |context| labels::fill_masked(planes, valid, context))
+    }
+}

@@ -1,0 +1,108 @@
+//! The borders between the basins of a label image: its region adjacency graph.
+
+use ndarray::{Array2, ArrayView2, ArrayView3};
+use rustc_hash::FxHashMap;
+
+use crate::grid::row_major;
+use crate::labels::count_labels;
+use crate::{Context, Result, ensure};
+
+/// Two leaves of a tree, or nodes of a graph. Leaf `i` is the basin labelled `i + 1`.
+pub type Pair = [u32; 2];
+
+/// Checks that `pairs` name two different nodes each, out of `n_nodes`.
+pub fn ensure_pairs(pairs: &[Pair], n_nodes: usize) -> Result<()> {
+    ensure!(n_nodes < 1 << 30, "{n_nodes} regions are too many");
+    let is_valid = |&[a, b]: &Pair| a != b && (a.max(b) as usize) < n_nodes;
+    ensure!(pairs.iter().all(is_valid), "each pair must name two of the {n_nodes} regions");
+    Ok(())
+}
+
+/// The side shared by two pixels of different basins.
+#[derive(Clone, Copy, Debug)]
+pub struct Crack {
+    /// Flat indices of the pixels, the upper or left one first.
+    pub pixels: [u32; 2],
+    /// Index into [`Borders::pairs`].
+    pub border: u32,
+}
+
+pub struct Borders {
+    pub n_basins: usize,
+    pub shape: (usize, usize),
+    /// The leaves on either side of each border, the smaller first.
+    pub pairs: Vec<Pair>,
+    /// In scan order of their first pixel. The rim of the mask has none.
+    pub cracks: Vec<Crack>,
+}
+
+impl Borders {
+    pub fn new(basins: ArrayView2<i32>, context: &Context) -> Result<Self> {
+        let n_basins = count_labels(basins)?;
+        let (height, width) = basins.dim();
+        let labels = row_major(basins);
+        let mut ids = FxHashMap::with_capacity_and_hasher(3 * n_basins, Default::default());
+        let (mut pairs, mut cracks) = (Vec::new(), Vec::new());
+        let mut found = vec![[0; 2]; 2 * width + 1];
+        for y in 0..height {
+            context.check()?;
+            // Branches on label changes would mispredict, so gather each row's cracks first.
+            let (mut count, end) = (0, (y + 1) * width);
+            let down = if y + 1 < height { width } else { 0 };
+            for pixel in y * width..end {
+                for other in [(pixel + 1).min(end - 1), pixel + down] {
+                    found[count] = [pixel as u32, other as u32];
+                    count += usize::from(labels[pixel] != labels[other]);
+                }
+            }
+            for &pixels in &found[..count] {
+                let [a, b] = pixels.map(|pixel| labels[pixel as usize] as u32);
+                if a.min(b) > 0 {
+                    let pair = [a.min(b) - 1, a.max(b) - 1];
+                    let border = *ids.entry(pair_key(pair)).or_insert_with(|| {
+                        pairs.push(pair);
+                        pairs.len() as u32 - 1
+                    });
+                    cracks.push(Crack { pixels, border });
+                }
+            }
+        }
+        Ok(Self { n_basins, shape: (height, width), pairs, cracks })
+    }
+
+    /// The number of cracks in each border.
+    pub fn lengths(&self) -> Vec<f32> {
+        let mut lengths = vec![0_u32; self.pairs.len()];
+        self.cracks.iter().for_each(|crack| lengths[crack.border as usize] += 1);
+        lengths.into_iter().map(|length| length as f32).collect()
+    }
+
+    /// The mean along each border of a value given for each crack, in order.
+    pub fn average(&self, values: impl Iterator<Item = f32>) -> Vec<f32> {
+        let mut sums = vec![0.0; self.pairs.len()];
+        for (crack, value) in self.cracks.iter().zip(values) {
+            sums[crack.border as usize] += f64::from(value);
+        }
+        sums.iter().zip(self.lengths()).map(|(sum, len)| (sum / f64::from(len)) as f32).collect()
+    }
+
+    /// `(borders, C)` means of `(C, H, W)` planes over the pixels on both sides of each border.
+    pub fn means(&self, planes: ArrayView3<f32>) -> Result<Array2<f32>> {
+        let (n_planes, height, width) = planes.dim();
+        ensure!((height, width) == self.shape, "planes must have the basins' shape");
+        let mut means = Array2::zeros((self.pairs.len(), n_planes));
+        for (plane, mut column) in planes.outer_iter().zip(means.columns_mut()) {
+            let plane = row_major(plane);
+            let across =
+                |&Crack { pixels: [a, b], .. }| plane[a as usize].midpoint(plane[b as usize]);
+            column.assign(&ndarray::aview1(&self.average(self.cracks.iter().map(across))));
+        }
+        Ok(means)
+    }
+}
+
+/// One integer for an unordered pair, which hashes faster than two.
+#[inline]
+pub fn pair_key([a, b]: Pair) -> u64 {
+    u64::from(a.min(b)) << 32 | u64::from(a.max(b))
+}

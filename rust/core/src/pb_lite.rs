@@ -1,0 +1,1 @@
+//! The `pb_lite` kernels.

@@ -1,0 +1,147 @@
+//! The watershed of an image or a volume, with no dividing line.
+//!
+//! A flood that rises from the minima reaches each element from its lowest neighbour. So each
+//! element can point there directly, with no priority queue. Only plateaus need a search.
+
+use std::collections::VecDeque;
+
+use ndarray::{Array3, ArrayView3};
+use rayon::prelude::*;
+
+use crate::grid::{ensure_indexable, for_each_neighbour, row_major};
+use crate::{Context, Result};
+
+/// Numbers the catchment basins from 1, in the scan order of their minima.
+///
+/// Elements are neighbours when they share a face; an image is a volume of depth 1. A plateau
+/// with several outlets is split by distance to them. NaN marks masked elements, which get 0.
+pub fn watershed(landscape: ArrayView3<f32>, context: &Context) -> Result<Array3<i32>> {
+    ensure_indexable("landscape", landscape.shape())?;
+    let shape: [usize; 3] = landscape.dim().into();
+    let heights = row_major(landscape);
+    let mut downhill = steepest_descent(&heights, shape);
+    let stuck = drain_plateaus(&heights, shape, &mut downhill, context)?;
+    let mut labels = label_minima(&heights, shape, &stuck, context)?;
+    let mut path = Vec::new();
+    for start in 0..labels.len() {
+        context.check()?;
+        let mut element = start;
+        while labels[element] == 0 && downhill[element] as usize != element {
+            path.push(element);
+            element = downhill[element] as usize;
+        }
+        let label = labels[element];
+        path.drain(..).for_each(|passed| labels[passed] = label);
+    }
+    Ok(Array3::from_shape_vec(shape, labels).expect("one label an element"))
+}
+
+/// Each element's lowest neighbour if that is lower, and else the element itself.
+fn steepest_descent(heights: &[f32], [depth, height, width]: [usize; 3]) -> Vec<u32> {
+    let mut downhill = vec![0; heights.len()];
+    let rows = downhill.par_chunks_mut(width).with_min_len(4096 / width + 1).enumerate();
+    rows.for_each_init(Vec::new, |lowest, (row, targets)| {
+        let (z, y, start) = (row / height, row % height, row * width);
+        lowest.clear();
+        lowest.extend_from_slice(&heights[start..][..width]);
+        targets.iter_mut().zip(start as u32..).for_each(|(target, own)| *target = own);
+        let mut compare = |skip: usize, len: usize, first: usize| {
+            let candidates = heights[first..][..len].iter().zip(first as u32..);
+            let best = lowest[skip..].iter_mut().zip(&mut targets[skip..]);
+            for ((lowest, target), (&height, element)) in best.zip(candidates) {
+                let lower = height < *lowest;
+                *lowest = if lower { height } else { *lowest };
+                *target = if lower { element } else { *target };
+            }
+        };
+        compare(1, width - 1, start);
+        compare(0, width - 1, start + 1);
+        for (position, len, stride) in [(y, height, width), (z, depth, width * height)] {
+            if position > 0 {
+                compare(0, width, start - stride);
+            }
+            if position + 1 < len {
+                compare(0, width, start + stride);
+            }
+        }
+    });
+    downhill
+}
+
+/// Points each plateau at its nearest outlet, and returns the elements that have none.
+fn drain_plateaus(
+    heights: &[f32],
+    shape: [usize; 3],
+    downhill: &mut [u32],
+    context: &Context,
+) -> Result<Vec<u32>> {
+    let is_stuck = |downhill: &[u32], element: usize| downhill[element] as usize == element;
+    let mut stuck: Vec<u32> = (0..heights.len() as u32)
+        .filter(|&element| is_stuck(downhill, element as usize))
+        .filter(|&element| !heights[element as usize].is_nan())
+        .collect();
+    let mut front = VecDeque::new();
+    for &element in &stuck {
+        context.check()?;
+        for_each_neighbour(shape, element as usize, |other| {
+            if heights[other] == heights[element as usize] && !is_stuck(downhill, other) {
+                front.push_back(other);
+            }
+        });
+    }
+    while let Some(element) = front.pop_front() {
+        context.check()?;
+        for_each_neighbour(shape, element, |other| {
+            if heights[other] == heights[element] && is_stuck(downhill, other) {
+                downhill[other] = element as u32;
+                front.push_back(other);
+            }
+        });
+    }
+    stuck.retain(|&element| is_stuck(downhill, element as usize));
+    Ok(stuck)
+}
+
+/// Numbers the plateaus that hold the `stuck` elements, leaving 0 elsewhere.
+fn label_minima(
+    heights: &[f32],
+    shape: [usize; 3],
+    stuck: &[u32],
+    context: &Context,
+) -> Result<Vec<i32>> {
+    let mut labels = vec![0; heights.len()];
+    let mut count = 0;
+    let mut front = Vec::new();
+    for &seed in stuck {
+        if labels[seed as usize] != 0 {
+            continue;
+        }
+        count += 1;
+        labels[seed as usize] = count;
+        front.push(seed as usize);
+        while let Some(element) = front.pop() {
+            context.check()?;
+            for_each_neighbour(shape, element, |other| {
+                if heights[other] == heights[element] && labels[other] == 0 {
+                    labels[other] = count;
+                    front.push(other);
+                }
+            });
+        }
+    }
+    Ok(labels)
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+
+    #[test]
+    fn a_plateau_is_split_by_distance() {
+        let ridge = array![[[0.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.5, f32::NAN]]];
+        let basins = watershed(ridge.view(), &Context::default()).unwrap();
+        assert_eq!(basins, array![[[1, 1, 1, 1, 2, 2, 2, 2, 0]]]);
+    }
+}
