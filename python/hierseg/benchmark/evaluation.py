@@ -1,0 +1,255 @@
+"""Scores a dataset: pairs results with ground truth, loads ahead, and pools the counts."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from hierseg import _core
+from hierseg._checks import as_count, check_choice
+from hierseg._types import Doubles, Floats
+from hierseg.benchmark.folders import describe, files_by_stem, is_path, pair_by_name
+from hierseg.benchmark.pixels import TOLERANCE, as_tolerance, label_boundaries
+from hierseg.benchmark.results import RESULT_KINDS, Graded, Partitions, ResultKind, load_result
+from hierseg.benchmark.scores import BoundaryScores, RegionScores, Scores
+from hierseg.benchmark.truth import TRUTH_KINDS, GroundTruth, TruthKind, load_ground_truth
+from hierseg.hierarchy import Hierarchy
+
+Measures = Literal["auto", "both", "boundaries", "regions"]
+MEASURES = get_args(Measures)
+MAX_THRESHOLDS = 10_000
+
+_T = TypeVar("_T")
+
+
+def evaluate(
+    results: Any,
+    ground_truth: Any,
+    *,
+    n_thresholds: int = 99,
+    measures: Measures = "auto",
+    tolerance: float = TOLERANCE,
+    nms: bool = False,
+    kind: ResultKind = "auto",
+    truth_kind: TruthKind = "auto",
+    progress: bool = False,
+) -> Scores:
+    """Score results against people's segmentations, as the BSDS benchmark does.
+
+    Parameters
+    ----------
+    results : folder, mapping, sequence, or one result
+        For each image a `Hierarchy`, a ``ucm2`` array, an edge map, a label image, a list of
+        label images, or a file that holds one of these. All must have the same form.
+    ground_truth : folder, mapping, sequence, or one image's ground truth
+        For each image, anything that `load_ground_truth` takes or returns. Folders and mappings
+        are paired by stem or key, and sequences by position.
+    n_thresholds : int
+        Hierarchies and edge maps are cut at ``k / (n_thresholds + 1)``.
+    measures : {"auto", "both", "boundaries", "regions"}
+        ``"auto"`` scores boundaries, and also regions if both sides have them.
+    tolerance : float
+        How far apart matched pixels may lie, as a share of the image's diagonal.
+    nms : bool
+        Suppress the non-maxima of edge maps first, as is usual for a network's thick ones.
+    kind : {"auto", "edges", "labels"}
+        What a result that is an image holds. ``"auto"`` raises a ValueError when in doubt.
+    truth_kind : {"auto", "labels", "boundaries", "membranes"}
+        The same for ground truth; see `load_ground_truth`.
+    progress : bool
+        Show a progress bar, if standard error is a terminal.
+
+    Returns
+    -------
+    scores : Scores
+        With ``ods``, ``ois``, ``ap``, ``covering``, ``pri``, ``vi``, curves and each image's
+        figures.
+
+    Examples
+    --------
+    >>> halves = np.repeat([[1, 2]], 50, axis=1).repeat(100, axis=0)
+    >>> thirds = halves + (np.arange(100) >= 75)
+    >>> scores = evaluate([thirds], [halves], truth_kind="labels")
+    >>> round(scores.ods, 3), scores.covering
+    (0.667, 0.75)
+    """
+    n_thresholds = as_count(n_thresholds, "n_thresholds", maximum=MAX_THRESHOLDS)
+    thresholds = np.arange(1, n_thresholds + 1) / (n_thresholds + 1)
+    tolerance = as_tolerance(tolerance)
+    check_choice(measures, "measures", MEASURES)
+    check_choice(kind, "kind", RESULT_KINDS)
+    check_choice(truth_kind, "truth_kind", TRUTH_KINDS)
+    pairs = _pair(results, ground_truth)
+
+    def load(key: Any) -> _Case:
+        source, truth_source = pairs[key]
+        name = describe(source, f"results[{key!r}]")
+        truth_name = describe(truth_source, f"ground_truth[{key!r}]")
+        truth = load_ground_truth(truth_source, kind=truth_kind, name=truth_name)
+        regions = measures != "boundaries" and bool(truth.labels)
+        result = load_result(source, name, truth.shape, kind=kind, nms=nms, regions=regions)
+        return _Case(result, name, truth, truth_name)
+
+    # Heights are float32, and one that was meant to equal a threshold must still do so.
+    levels = thresholds.astype(np.float32)
+    counts, overlaps, forms = [], [], _Forms()
+    cases = _load_ahead(load, pairs)
+    for case in tqdm(
+        cases, total=len(pairs), unit="image", leave=False, disable=not progress or None
+    ):
+        forms.admit(case)
+        case.check(measures)
+        if measures != "regions":
+            counts.append(_count_boundaries(case, levels, tolerance))
+        if measures != "boundaries" and case.has_regions:
+            overlaps.append(_score_regions(case, levels))
+
+    if forms.n_partitions:
+        thresholds = np.arange(1.0, forms.n_partitions + 1)
+    boundaries = BoundaryScores(thresholds, _stack(counts, len(thresholds))) if counts else None
+    regions = None
+    if len(overlaps) == len(pairs):
+        tables, best_coverings, weights = zip(*overlaps, strict=True)
+        columns = np.moveaxis(_stack(tables, len(thresholds)), 2, 0)
+        regions = RegionScores(thresholds, *columns, np.array(best_coverings), np.array(weights))
+    return Scores(tuple(map(str, pairs)), boundaries, regions)
+
+
+@dataclass(frozen=True)
+class _Case:
+    """One image's result and ground truth, with their names for error messages."""
+
+    result: Graded | Partitions
+    name: str
+    truth: GroundTruth
+    truth_name: str
+
+    @property
+    def has_regions(self) -> bool:
+        is_edge_map = isinstance(self.result, Graded) and self.result.hierarchy is None
+        return bool(self.truth.labels) and not is_edge_map
+
+    def check(self, measures: Measures) -> None:
+        if self.result.shapes != {self.truth.shape}:
+            shapes = " and ".join(map(str, sorted(self.result.shapes))) or "()"
+            raise ValueError(
+                f"{self.name} has shape {shapes}, but {self.truth_name} has {self.truth.shape}"
+            )
+        if measures in ("both", "regions") and not self.has_regions:
+            raise ValueError(
+                f"{self.name} is an edge map, which has no regions; hierseg.from_edges makes them"
+                if self.truth.labels
+                else f"{self.truth_name} has no regions; if its lines enclose regions, set "
+                "truth_kind (--truth-kind) to 'membranes'"
+            )
+
+
+class _Forms:
+    """Checks that all images are scored alike."""
+
+    def __init__(self) -> None:
+        self._first_results: dict[str, str] = {}
+        self._first_truths: dict[str, str] = {}
+        self.n_partitions: int | None = None
+
+    def admit(self, case: _Case) -> None:
+        result, truth = case.result, case.truth
+        if result.form:
+            self.n_partitions = len(result.levels) if isinstance(result, Partitions) else None
+            self._note(self._first_results, result.form, case.name, "kind (--kind)")
+        if any(lines.any() for lines in truth.boundaries):
+            form = "regions" if truth.labels else "boundaries alone"
+            self._note(self._first_truths, form, case.truth_name, "truth_kind (--truth-kind)")
+
+    @staticmethod
+    def _note(firsts: dict[str, str], form: str, name: str, option: str) -> None:
+        firsts.setdefault(form, name)
+        if len(firsts) > 1:
+            found = ", but ".join(f"{name} holds {form}" for form, name in firsts.items())
+            raise ValueError(f"{found}; score them apart, or set {option} if one was misread")
+
+
+class _Overlaps(NamedTuple):
+    table: Doubles
+    best_covering: float
+    weight: float
+
+
+def _pair(results: Any, ground_truth: Any) -> dict[Any, tuple[Any, Any]]:
+    is_file = is_path(results) and Path(results).is_file()
+    if is_file or isinstance(results, Hierarchy) or getattr(results, "ndim", None) == 2:
+        return {Path(results).stem if is_file else 0: (results, ground_truth)}
+    ours, theirs = _collect(results, "results"), _collect(ground_truth, "ground_truth")
+    if isinstance(ours, Mapping) and isinstance(theirs, Mapping):
+        return pair_by_name(ours, theirs, "result")
+    if isinstance(ours, Mapping) or isinstance(theirs, Mapping):
+        raise TypeError(
+            "a sequence cannot be paired with a folder or mapping; give a dict by file stem"
+        )
+    if len(ours) != len(theirs):
+        raise ValueError(f"there are {len(ours)} results, but ground truth for {len(theirs)}")
+    return dict(enumerate(zip(ours, theirs, strict=True)))
+
+
+def _collect(items: Any, name: str) -> Mapping[Any, Any] | list[Any]:
+    if is_path(items):
+        return files_by_stem(items)
+    if not isinstance(items, Iterable):
+        raise TypeError(f"{name} must be a folder, mapping or sequence, not {items!r}")
+    collected = items if isinstance(items, Mapping) else list(items)
+    if not collected:
+        raise ValueError(f"{name} is empty")
+    return collected
+
+
+def _load_ahead(load: Callable[[Any], _T], keys: Iterable[Any]) -> Iterator[_T]:
+    """Yield ``load(key)`` in order, while threads load the next few."""
+    n_threads = _core.runtime.thread_count()
+    if n_threads == 1:
+        yield from map(load, keys)
+        return
+    loading: deque[Future[_T]] = deque()
+    with ThreadPoolExecutor(n_threads) as pool:
+        for key in keys:
+            loading.append(pool.submit(load, key))
+            if len(loading) > n_threads:
+                yield loading.popleft().result()
+        yield from (future.result() for future in loading)
+
+
+def _count_boundaries(case: _Case, thresholds: Floats, tolerance: float) -> NDArray[np.int64]:
+    people, radius = case.truth.boundaries, tolerance * math.hypot(*case.truth.shape)
+    if isinstance(case.result, Graded):
+        return _core.evaluate.boundary_counts(case.result.strength, thresholds, people, radius)
+    maps = (label_boundaries(labels).astype(np.float32) for labels in case.result.levels)
+    one = np.ones(1, np.float32)
+    return np.vstack([_core.evaluate.boundary_counts(lines, one, people, radius) for lines in maps])
+
+
+def _score_regions(case: _Case, thresholds: Floats) -> _Overlaps:
+    result, people = case.result, case.truth.labels
+    if isinstance(result, Partitions):
+        no_joins = np.empty((0, 2), np.int32)
+        parts = [
+            _core.evaluate.region_scores(level, no_joins, [0], people) for level in result.levels
+        ]
+    else:
+        assert result.hierarchy is not None
+        basins, tree = np.asarray(result.hierarchy.basins), result.hierarchy.tree
+        cuts = np.searchsorted(tree.join_heights, thresholds, side="right").tolist()
+        parts = [_core.evaluate.region_scores(basins, tree.joins, cuts, people)]
+    tables, best_covers = zip(*parts, strict=True)
+    weight = len(people) * people[0].size
+    return _Overlaps(np.vstack(tables), np.max(best_covers, axis=0).sum(), weight)
+
+
+def _stack(tables: Iterable[NDArray[Any]], n_levels: int) -> NDArray[Any]:
+    """Stack the images' tables. A blank result has one row, which stands for every level."""
+    return np.stack([np.broadcast_to(table, (n_levels, 4)) for table in tables])

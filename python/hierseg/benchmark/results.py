@@ -1,0 +1,90 @@
+"""Brings one image's result, in any of its forms, into the form that is scored."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from numpy.typing import NDArray
+
+from hierseg._types import Floats, Ints
+from hierseg.benchmark.folders import is_path
+from hierseg.benchmark.maps import as_map, as_partition, as_strength, guess_content, read_map
+from hierseg.benchmark.truth import is_list_of_maps
+from hierseg.berkeley import as_ucm2, from_ucm2, read_variable
+from hierseg.hierarchy import Hierarchy
+
+ResultKind = Literal["auto", "edges", "labels"]
+RESULT_KINDS = get_args(ResultKind)
+
+
+@dataclass(frozen=True)
+class Graded:
+    """A result that is cut at thresholds: an edge map, and the hierarchy that it draws, if any."""
+
+    strength: Floats
+    hierarchy: Hierarchy | None
+    form: str
+
+    @property
+    def shapes(self) -> set[tuple[int, ...]]:
+        return {self.strength.shape}
+
+
+@dataclass(frozen=True)
+class Partitions:
+    """A result that brings its own levels. A blank image has no `form`: it fits among any."""
+
+    levels: list[Ints]
+    form: str | None
+
+    @property
+    def shapes(self) -> set[tuple[int, ...]]:
+        return {labels.shape for labels in self.levels}
+
+
+def load_result(
+    source: Any, name: str, shape: tuple[int, ...], *, kind: ResultKind, nms: bool, regions: bool
+) -> Graded | Partitions:
+    """Load the result for an image of the given shape; without `regions`, only its edges."""
+    if is_path(source):
+        suffix = Path(source).suffix.lower()
+        if suffix == ".mat":
+            variable, source = read_variable(source, "ucm2", "segs")
+            if variable == "ucm2":
+                return _from_contour_map(source, name, regions)
+            source = list(source.flat) if source.dtype == object else [source]
+        elif suffix == ".npz":
+            source = Hierarchy.load(source)
+        else:
+            source = read_map(source)
+    if isinstance(source, Hierarchy):
+        return Graded(source.boundaries(), source, "a hierarchy")
+    if is_list_of_maps(source):
+        levels = [as_partition(as_map(labels, name), name) for labels in source]
+        return Partitions(levels, f"a list of {len(levels)} label images")
+    array = as_map(source, name)
+    if array.shape == tuple(2 * side + 1 for side in shape) and not array[1::2, 1::2].any():
+        return _from_contour_map(array, name, regions)
+    content = guess_content(array) if kind == "auto" else kind
+    if content is None:
+        raise ValueError(
+            f"it is unclear whether {name} holds edges or labels; "
+            "set kind (--kind) to 'edges' or 'labels'"
+        )
+    if content == "edges":
+        strength = as_strength(array, name)
+        return Graded(_suppress(strength) if nms else strength, None, "an edge map")
+    if content == "blank":
+        return Partitions([as_partition(array != array, name)], None)
+    return Partitions([as_partition(array, name)], "a label image")
+
+
+def _from_contour_map(array: NDArray[Any], name: str, regions: bool) -> Graded:
+    ucm2 = as_ucm2(array, name)
+    return Graded(ucm2[2::2, 2::2].copy(), from_ucm2(ucm2) if regions else None, "a hierarchy")
+
+
+def _suppress(strength: Floats) -> Floats:
+    from hierseg.ridges import suppress_non_maxima
+
+    return suppress_non_maxima(strength)

@@ -1,0 +1,152 @@
+"""What people drew on one image."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hierseg import _core
+from hierseg._checks import as_real_array, check_choice
+from hierseg._types import Bools, Ints, PathLike
+from hierseg.benchmark.folders import describe, is_path
+from hierseg.benchmark.maps import as_map, as_partition, guess_content, is_binary, read_map
+from hierseg.benchmark.pixels import label_boundaries, thin
+from hierseg.berkeley import read_variable
+
+TruthKind = Literal["auto", "labels", "boundaries", "membranes"]
+TRUTH_KINDS = get_args(TruthKind)
+
+_Drawing = tuple[Bools, Ints | None]
+
+
+@dataclass(frozen=True, eq=False)
+class GroundTruth:
+    """One image's segmentations, as `load_ground_truth` returns them.
+
+    Attributes
+    ----------
+    boundaries : tuple of (H, W) ndarray of bool
+        Each person's boundaries, one pixel wide.
+    labels : tuple of (H, W) ndarray of int32
+        Each person's regions; 0 is a region like any other. Empty if only lines were drawn.
+    """
+
+    boundaries: tuple[Bools, ...]
+    labels: tuple[Ints, ...] = ()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The image's (H, W)."""
+        return self.boundaries[0].shape
+
+
+def load_ground_truth(
+    source: Any, *, kind: TruthKind = "auto", name: str = "ground_truth"
+) -> GroundTruth:
+    """Load one image's ground truth, to train on it or to score against it many times.
+
+    Parameters
+    ----------
+    source : path-like, (H, W) array_like, list of those, or GroundTruth
+        A BSDS ``.mat`` file, an image or ``.npy`` file, or an array; a list has one for each
+        person.
+    kind : {"auto", "labels", "boundaries", "membranes"}
+        What an image holds. Boundaries and membranes are lines of any width, drawn in the rarer
+        of two values. Membranes enclose regions, which share out the lines' pixels; boundaries
+        need not close, and give no regions. ``"auto"`` raises a ValueError when in doubt.
+    name : str
+        What error messages call an array.
+
+    Examples
+    --------
+    >>> truth = load_ground_truth(np.array([[9, 9, 0, 0, 9, 9]]), kind="membranes")
+    >>> truth.labels
+    (array([[1, 1, 1, 2, 2, 2]], dtype=int32),)
+    """
+    check_choice(kind, "truth_kind", TRUTH_KINDS)
+    if isinstance(source, GroundTruth):
+        return source
+    name = describe(source, name)
+    drawings = []
+    for person in source if is_list_of_maps(source) else [source]:
+        if is_path(person) and Path(person).suffix.lower() == ".mat":
+            drawings += _read_bsds(person)
+        else:
+            label = describe(person, name)
+            array = as_map(read_map(person) if is_path(person) else person, label)
+            drawings.append(_interpret(array, kind, label))
+    shapes = {part.shape for drawing in drawings for part in drawing if part is not None}
+    if len(shapes) != 1:
+        raise ValueError(f"{name} must hold segmentations of one shape, not {sorted(shapes)}")
+    labels = tuple(labels for _, labels in drawings if labels is not None)
+    return GroundTruth(
+        tuple(lines for lines, _ in drawings), labels * (len(labels) == len(drawings))
+    )
+
+
+def is_list_of_maps(source: object) -> bool:
+    """Tell a list of images or paths from one image written as a list of rows."""
+    return isinstance(source, list | tuple) and all(
+        is_path(item) or np.ndim(item) >= 2 for item in source
+    )
+
+
+def _read_bsds(path: PathLike) -> list[_Drawing]:
+    _, people = read_variable(path, "groundTruth")
+    drawings: list[_Drawing] = []
+    for person in people.flat:
+        fields = np.asarray(person).dtype.names or ()
+        if person.size != 1 or not {"Boundaries", "Segmentation"} & set(fields):
+            raise ValueError(f"groundTruth in {path} lacks Segmentation and Boundaries")
+        maps = {
+            field: as_real_array(np.ravel(person)[0][field], f"{field} in {path}", ndim=(2,))
+            for field in {"Boundaries", "Segmentation"} & set(fields)
+        }
+        labels = as_partition(maps["Segmentation"], str(path)) if "Segmentation" in maps else None
+        if "Boundaries" in maps:
+            drawings.append((np.not_equal(maps["Boundaries"], 0, order="C"), labels))
+        else:
+            drawings.append((label_boundaries(maps["Segmentation"]), labels))
+    return drawings
+
+
+def _interpret(array: NDArray[Any], kind: TruthKind, name: str) -> _Drawing:
+    if kind == "auto":
+        kind = _guess_kind(array, name)
+    if kind == "labels":
+        labels = as_partition(array, name)
+    elif not is_binary(array):
+        raise ValueError(f"{name} has over two values, so it cannot hold {kind}; threshold it")
+    elif kind == "boundaries":
+        return thin(_lines(array)), None
+    else:
+        labels = _enclosed_regions(_lines(array))
+    return label_boundaries(labels), labels
+
+
+def _guess_kind(array: NDArray[Any], name: str) -> TruthKind:
+    binary = is_binary(array)
+    content = guess_content(_lines(array) if binary else array)
+    if content in ("labels", "blank"):
+        return "labels"
+    if content == "edges" and binary:
+        return "boundaries"
+    raise ValueError(
+        f"it is unclear whether {name} holds labels or boundaries; set truth_kind (--truth-kind) "
+        "to 'labels', to 'boundaries', or to 'membranes' for lines that enclose regions"
+    )
+
+
+def _lines(array: NDArray[Any]) -> Bools:
+    is_high: Bools = array > array.min()
+    return is_high if is_high.mean() <= 0.5 else ~is_high
+
+
+def _enclosed_regions(membranes: Bools) -> Ints:
+    from scipy.ndimage import distance_transform_edt
+
+    cells = _core.labels.connected_components((~membranes).astype(np.int32))
+    nearest = distance_transform_edt(membranes, return_distances=False, return_indices=True)
+    return cells[tuple(nearest)]
