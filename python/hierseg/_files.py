@@ -4,6 +4,8 @@ import io
 import json
 import math
 import secrets
+import struct
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -20,6 +22,8 @@ Header = dict[str, Any]
 Arrays = dict[str, NDArray[Any]]
 
 _HEADER = "header.json"
+_MAX_HEADER_BYTES = 2**22
+_MAX_INFLATION = 1032  # the most that deflate can achieve
 _DAMAGE = (
     ArithmeticError,
     AttributeError,
@@ -30,6 +34,8 @@ _DAMAGE = (
     SyntaxError,
     TypeError,
     ValueError,
+    struct.error,
+    tokenize.TokenError,
     zipfile.BadZipFile,
     zlib.error,
 )
@@ -41,12 +47,20 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     target = Path(path)
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {target}: there is no folder {target.parent}")
+    if target.exists() and not target.is_file():
+        raise FileExistsError(f"cannot write {target}: it is a folder or a device, not a file")
     draft = target.with_name(f".hierseg-{secrets.token_hex(6)}{target.suffix}")
     try:
         yield draft
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_json(path: PathLike, document: object) -> None:
+    """Write compact JSON in one step."""
+    with atomic_path(path) as draft:
+        draft.write_text(json.dumps(document, separators=(",", ":"), allow_nan=False), "ascii")
 
 
 def write_archive(
@@ -72,36 +86,44 @@ def read_archive(path: PathLike, kind: str, version: int) -> Iterator[tuple[Head
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                header = json.loads(_read_member(archive, _HEADER))
+                _check_sizes(archive, Path(path).stat().st_size)
+                with archive.open(_HEADER) as stream:
+                    header = json.loads(stream.read(_MAX_HEADER_BYTES))
                 if header["kind"] != kind:
                     raise ValueError(f"it holds a {header['kind']}")
                 if header["version"] not in range(1, version + 1):
                     raise ValueError(f"format version {header['version']} needs a newer hierseg")
                 arrays = {
-                    name.removesuffix(".npy"): _parse_array(_read_member(archive, name))
-                    for name in set(archive.namelist()) - {_HEADER}
+                    name.removesuffix(".npy"): _read_array(archive, name)
+                    for name in sorted(set(archive.namelist()) - {_HEADER})
                 }
             yield header, arrays
+        except KeyError as error:
+            raise ValueError(
+                f"{path} is not a hierseg {kind}: it lacks a part ({error})"
+            ) from error
         except _DAMAGE as error:
             raise ValueError(f"{path} is not a readable hierseg {kind}: {error}") from error
 
 
-def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
-    # Deflate expands at most a thousandfold; zip's other methods have no such bound.
-    if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError(f"{name} is compressed in an unknown way")
-    return archive.read(name)
+def _check_sizes(archive: zipfile.ZipFile, file_size: int) -> None:
+    """Refuse members that claim more than the file can hold, before any memory is set aside."""
+    members = archive.infolist()
+    # Zip's other methods expand without a useful bound.
+    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
+        raise ValueError("it is compressed in an unknown way")
+    if sum(member.file_size for member in members) > _MAX_INFLATION * file_size:
+        raise ValueError("it claims to hold more than its size allows")
 
 
-def _parse_array(content: bytes) -> NDArray[Any]:
-    """Read a ``.npy`` file, unless its header asks for more memory than its data fills."""
-    stream = io.BytesIO(content)
-    np.lib.format.read_magic(stream)
-    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
-    if (
-        dtype.kind not in "buif"
-        or math.prod(shape) * dtype.itemsize != len(content) - stream.tell()
-    ):
-        raise ValueError("an array does not match its header")
-    stream.seek(0)
-    return np.lib.format.read_array(stream, allow_pickle=False)
+def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    """Read a ``.npy`` member, unless its header asks for more memory than its data fills."""
+    with archive.open(name) as stream:
+        if np.lib.format.read_magic(stream) != (1, 0):
+            raise ValueError(f"{name} is not in version 1.0 of the .npy format")
+        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+        n_bytes = archive.getinfo(name).file_size - stream.tell()
+        if dtype.kind not in "buif" or math.prod(shape) * dtype.itemsize != n_bytes:
+            raise ValueError(f"{name} does not match its header")
+        stream.seek(0)
+        return np.lib.format.read_array(stream, allow_pickle=False)

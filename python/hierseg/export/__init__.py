@@ -1,0 +1,9 @@
+"""Label images and hierarchies in the forms that other tools take."""
+
+from hierseg.export.coco import to_coco
+from hierseg.export.geojson import to_geojson
+from hierseg.export.higra import from_higra, to_higra
+from hierseg.export.linkage import to_linkage
+from hierseg.export.polygons import to_polygons
+
+__all__ = ["from_higra", "to_coco", "to_geojson", "to_higra", "to_linkage", "to_polygons"]

@@ -1,0 +1,66 @@
+"""Regions as shapely polygons that share their borders exactly."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hierseg import _core
+from hierseg._checks import as_labels, as_number
+from hierseg._extras import needs_extra
+from hierseg.provenance import as_transform, to_map
+
+if TYPE_CHECKING:
+    from shapely import MultiPolygon, Polygon
+
+
+def to_polygons(
+    labels: ArrayLike, *, simplify: float = 0, transform: Iterable[float] | None = None
+) -> dict[int, Polygon | MultiPolygon]:
+    """Outline each region, with its holes. The polygons neither overlap nor leave gaps.
+
+    Parameters
+    ----------
+    labels : (H, W) array_like of int
+        Any numbers; 0 is left out.
+    simplify : float
+        Straighten the borders between regions, dropping bends of up to about this size in
+        pixels. 2 removes the pixels' stairs. The frame and the rim of the mask stay as they are.
+    transform : 6 floats or affine.Affine, optional
+        From pixels to the map. Without it, x is the column and y the row, and the first pixel
+        spans (0, 0) to (1, 1).
+
+    Returns
+    -------
+    polygons : dict of int to shapely.Polygon
+        By rising label; a MultiPolygon if a label has several 4-connected parts. Shells run
+        anticlockwise in (x, y), and holes clockwise.
+
+    Examples
+    --------
+    >>> to_polygons([[1, 1, 2]])[2]
+    <POLYGON ((2 0, 3 0, 3 1, 2 1, 2 0))>
+    """
+    with needs_extra("polygons"):
+        import shapely
+
+    tolerance = as_number(simplify, "simplify", minimum=0)
+    affine = None if transform is None else as_transform(transform)
+    vertices, rings, shells, owners = _core.regions.trace(as_labels(labels, "labels"))
+    if not len(owners):
+        return {}
+    parts = shapely.from_ragged_array(shapely.GeometryType.POLYGON, vertices, (rings, shells))
+    if tolerance:
+        parts = shapely.coverage_simplify(parts, tolerance, simplify_boundary=False)
+    if affine is not None:
+        parts = shapely.transform(parts, lambda points: to_map(points, affine))
+    order = np.argsort(owners, kind="stable")
+    parts = shapely.orient_polygons(parts[order])
+    numbers, starts, counts = np.unique(owners[order], return_index=True, return_counts=True)
+    return {
+        number: parts[start] if count == 1 else shapely.multipolygons(parts[start : start + count])
+        for number, start, count in np.column_stack([numbers, starts, counts]).tolist()
+    }
