@@ -3,6 +3,8 @@
 from hierseg.benchmark.evaluation import evaluate
 from hierseg.benchmark.folders import pair_files
 from hierseg.benchmark.pixels import label_boundaries, match_pixels, thin
+from hierseg.benchmark.plot import plot_curves
+from hierseg.benchmark.report import format_table, to_json, write_berkeley_files
 from hierseg.benchmark.scores import BoundaryScores, RegionScores, Scores
 from hierseg.benchmark.truth import GroundTruth, load_ground_truth
 
@@ -12,9 +14,13 @@ __all__ = [
     "RegionScores",
     "Scores",
     "evaluate",
+    "format_table",
     "label_boundaries",
     "load_ground_truth",
     "match_pixels",
     "pair_files",
+    "plot_curves",
     "thin",
+    "to_json",
+    "write_berkeley_files",
 ]

@@ -5,24 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from hierseg._types import PathLike
+from hierseg.io import SUFFIXES
 
-IMAGE_SUFFIXES = frozenset(
-    {
-        ".bmp",
-        ".gif",
-        ".jp2",
-        ".jpeg",
-        ".jpg",
-        ".pbm",
-        ".pgm",
-        ".png",
-        ".ppm",
-        ".tif",
-        ".tiff",
-        ".webp",
-    }
-)
-SUFFIXES = IMAGE_SUFFIXES | {".mat", ".npy", ".npz"}
+_SUFFIXES = SUFFIXES | {".mat", ".npz"}
 _MAX_LISTED = 5
 
 
@@ -61,7 +46,7 @@ def files_by_stem(folder: PathLike) -> dict[str, Path]:
         raise NotADirectoryError(f"there is no folder {folder}")
     files: dict[str, Path] = {}
     for path in sorted(Path(folder).iterdir()):
-        if path.name.startswith(".") or path.suffix.lower() not in SUFFIXES or path.is_dir():
+        if path.name.startswith(".") or path.suffix.lower() not in _SUFFIXES or path.is_dir():
             continue
         if files.setdefault(path.stem, path) != path:
             raise ValueError(f"{files[path.stem]} and {path} stand for the same image; keep one")

@@ -1,37 +1,25 @@
-"""Reads arrays that hold edges or labels, and tells which they hold."""
+"""Checks arrays that hold edges or labels, and tells which they hold."""
 
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-import hierseg
 from hierseg import _core
 from hierseg._checks import as_real_array, check_size
-from hierseg._types import Bools, Floats, Ints, PathLike
+from hierseg._types import Bools, Floats, Ints
 
-# Shares of an image's non-zero pixels that lie inside flat patches.
+# Shares of the pixels off the background that lie inside flat patches.
 _MOST_FLAT_IN_EDGES = 0.15
 _LEAST_FLAT_IN_LABELS = 0.5
 _MOST_PATCHES_PER_LABEL = 10
-
-
-def read_map(path: PathLike) -> NDArray[Any]:
-    """Read an image or ``.npy`` file."""
-    if Path(path).suffix.lower() != ".npy":
-        return hierseg.read_image(path)
-    try:
-        # Mapping the file checks its length before anything is allocated.
-        return np.array(np.lib.format.open_memmap(path, mode="r"))
-    except (ValueError, SyntaxError, OverflowError) as error:
-        raise ValueError(f"{path} is not a readable .npy file: {error}") from error
+_OVERSHOOT = 0.1  # of floats in [0, 1], as resampling leaves it
 
 
 def as_map(values: ArrayLike, name: str) -> NDArray[Any]:
     """Check a map and give it one band. Masked entries become 0.
 
-    Each colour of an 8-bit picture becomes a label; an oriented edge map gives its maximum.
+    Each colour of an 8-bit picture becomes a uint32; an oriented edge map gives its maximum.
     """
     array = as_real_array(np.ma.filled(values, 0), name, ndim=(2, 3))  # type: ignore[arg-type]
     check_size(name, *array.shape[:2])
@@ -39,33 +27,42 @@ def as_map(values: ArrayLike, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} holds NaN or infinite values; replace them")
     if array.ndim == 2:
         return array
+    if array.shape[0] == 1:  # a network's channel axis
+        return np.asarray(array[0])
     if (array == array[..., :1]).all():
         return array[..., 0]
     if array.dtype.kind == "f":
         return np.asarray(array.max(axis=2))
     if array.dtype == np.uint8 and array.shape[2] == 3:
-        return array @ np.array([1 << 16, 1 << 8, 1], np.int32)
+        return array @ np.array([1 << 16, 1 << 8, 1], np.uint32)
     raise ValueError(f"{name} must have one band or be 8-bit RGB, but its shape is {array.shape}")
 
 
 def guess_content(array: NDArray[Any]) -> Literal["edges", "labels", "blank"] | None:
-    """Tell what a map holds, or return None if that is unclear."""
-    low, high = array.min(), array.max()
-    if low == high:
+    """Tell what a map holds, or return None if that is unclear.
+
+    Labels come in flat patches, few to a value. Edges are lines or slopes, which are not flat.
+    """
+    if array.min() == array.max():
         return "blank"
-    if array.dtype.kind == "f" and (array != np.rint(array)).any():
+    if _has_fractions(array):
         return "edges"
-    if is_binary(array):
-        return "edges" if _flat_share(array, array == high) <= _MOST_FLAT_IN_EDGES else None
-    if array.dtype.kind in "iu" and (array.dtype.kind == "i" or array.dtype.itemsize > 2):
-        return "labels"
     labels = as_partition(array, "labels")
+    areas = np.bincount(labels.ravel())
+    flat_share = _flat_share(labels, labels != areas.argmax())
+    n_labels = np.count_nonzero(areas)
+    if n_labels == 2 and array.min() == 0:  # a mask, or thick lines, or thin ones
+        return "edges" if flat_share <= _MOST_FLAT_IN_EDGES else None
     n_patches = _core.labels.connected_components(labels + 1).max()
-    is_scattered = n_patches > _MOST_PATCHES_PER_LABEL * np.count_nonzero(np.bincount(labels.flat))
-    flat_share = _flat_share(array, array != 0)
-    if flat_share >= _LEAST_FLAT_IN_LABELS and not is_scattered:
+    is_scattered = n_patches > _MOST_PATCHES_PER_LABEL * n_labels
+    is_patchwork = flat_share >= _LEAST_FLAT_IN_LABELS
+    if array.dtype.kind == "i":  # seldom used for edges, so one sign of labels is enough
+        is_lines = areas[0] > array.size / 2 and flat_share <= _MOST_FLAT_IN_EDGES
+        return "labels" if is_patchwork or not (is_scattered or is_lines) else None
+    if is_patchwork and not is_scattered:
         return "labels"
-    if flat_share <= _MOST_FLAT_IN_EDGES and (is_scattered or np.mean(array == 0) > 0.5):
+    is_unlike_labels = is_scattered or max(2 * areas.max(), 4 * n_patches) > array.size
+    if flat_share <= _MOST_FLAT_IN_EDGES and is_unlike_labels and array.dtype != np.uint32:
         return "edges"
     return None
 
@@ -77,7 +74,7 @@ def is_binary(array: NDArray[Any]) -> bool:
 
 def as_partition(array: NDArray[Any], name: str) -> Ints:
     """Check labels, and renumber them if they do not lie between 0 and the number of pixels."""
-    if array.dtype.kind == "f" and (array != np.rint(array)).any():
+    if _has_fractions(array):
         raise ValueError(f"{name} holds fractions, but labels must be whole numbers")
     if array.min() < 0 or array.max().item() > array.size:
         array = np.unique_inverse(array).inverse_indices
@@ -85,24 +82,28 @@ def as_partition(array: NDArray[Any], name: str) -> Ints:
 
 
 def as_strength(array: NDArray[Any], name: str) -> Floats:
-    """Bring an edge map into [0, 1], by its dtype's full scale."""
+    """Bring an edge map into [0, 1], by the full scale of its dtype."""
     low, high = array.min().item(), array.max().item()
     full_scale = 1
     if array.dtype.kind in "iu" and high > 1:
-        full_scale = 65535 if array.dtype.kind == "u" and array.dtype.itemsize == 2 else 255
-    if low < 0 or high > full_scale:
+        full_scale = 65535 if array.dtype == np.uint16 and high > 255 else 255
+    if low < -_OVERSHOOT or high > full_scale + _OVERSHOOT:
         raise ValueError(
-            f"{name} goes from {low} to {high}, but an edge map of {array.dtype} must lie in "
-            f"[0, {full_scale}]; rescale it"
+            f"{name} goes from {low} to {high}, but an edge map of {array.dtype} must be grey "
+            f"and lie in [0, {full_scale}]; rescale it"
         )
     return np.divide(array, full_scale, dtype=np.float32, order="C")
 
 
-def _flat_share(array: NDArray[Any], counted: Bools) -> float:
+def _has_fractions(array: NDArray[Any]) -> bool:
+    return array.dtype.kind == "f" and bool((array != np.rint(array)).any())
+
+
+def _flat_share(labels: Ints, counted: Bools) -> float:
     """The share of the counted pixels that equal all eight of their neighbours."""
-    padded = np.pad(array, 1, mode="edge")
-    height, width = array.shape
+    padded = np.pad(labels, 1, mode="edge")
+    height, width = labels.shape
     is_flat = counted.copy()
     for y, x in np.ndindex(3, 3):
-        is_flat &= padded[y : y + height, x : x + width] == array
+        is_flat &= padded[y : y + height, x : x + width] == labels
     return float(np.count_nonzero(is_flat) / np.count_nonzero(counted))

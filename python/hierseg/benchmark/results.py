@@ -4,14 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+import numpy as np
 from numpy.typing import NDArray
 
 from hierseg._types import Floats, Ints
 from hierseg.benchmark.folders import is_path
-from hierseg.benchmark.maps import as_map, as_partition, as_strength, guess_content, read_map
+from hierseg.benchmark.maps import as_map, as_partition, as_strength, guess_content
 from hierseg.benchmark.truth import is_list_of_maps
 from hierseg.berkeley import as_ucm2, from_ucm2, read_variable
 from hierseg.hierarchy import Hierarchy
+from hierseg.io import read_image, read_values
 
 ResultKind = Literal["auto", "edges", "labels"]
 RESULT_KINDS = get_args(ResultKind)
@@ -46,37 +48,50 @@ def load_result(
     source: Any, name: str, shape: tuple[int, ...], *, kind: ResultKind, nms: bool, regions: bool
 ) -> Graded | Partitions:
     """Load the result for an image of the given shape; without `regions`, only its edges."""
-    if is_path(source):
-        suffix = Path(source).suffix.lower()
-        if suffix == ".mat":
-            variable, source = read_variable(source, "ucm2", "segs")
-            if variable == "ucm2":
-                return _from_contour_map(source, name, regions)
-            source = list(source.flat) if source.dtype == object else [source]
-        elif suffix == ".npz":
-            source = Hierarchy.load(source)
-        else:
-            source = read_map(source)
+    path = Path(source) if is_path(source) else None
+    if path and path.suffix.lower() == ".mat":
+        variable, source = read_variable(path, "ucm2", "segs")
+        if variable == "ucm2":
+            return _from_contour_map(source, name, regions)
+        source = list(source.flat) if source.dtype == object else [source]
+    elif path:
+        source = Hierarchy.load(path) if path.suffix.lower() == ".npz" else read_image(path)
     if isinstance(source, Hierarchy):
-        return Graded(source.boundaries(), source, "a hierarchy")
+        return Graded(np.asarray(source.boundaries()), source, "a hierarchy")
     if is_list_of_maps(source):
-        levels = [as_partition(as_map(labels, name), name) for labels in source]
+        levels = [_as_labels(level, name) for level in source]
         return Partitions(levels, f"a list of {len(levels)} label images")
     array = as_map(source, name)
     if array.shape == tuple(2 * side + 1 for side in shape) and not array[1::2, 1::2].any():
         return _from_contour_map(array, name, regions)
-    content = guess_content(array) if kind == "auto" else kind
+    match _guess_kind(array, name) if kind == "auto" else kind:
+        case "edges":
+            strength = as_strength(array, name)
+            return Graded(_suppress(strength) if nms else strength, None, "an edge map")
+        case "labels":
+            # Read again: a palette may give two labels one colour, and nodata is a label.
+            return Partitions([_as_labels(path or array, name)], "a label image")
+        case _:
+            return Partitions([np.zeros(array.shape, np.int32)], None)
+
+
+def _guess_kind(array: NDArray[Any], name: str) -> str:
+    content = guess_content(array)
     if content is None:
         raise ValueError(
             f"it is unclear whether {name} holds edges or labels; "
             "set kind (--kind) to 'edges' or 'labels'"
         )
-    if content == "edges":
-        strength = as_strength(array, name)
-        return Graded(_suppress(strength) if nms else strength, None, "an edge map")
-    if content == "blank":
-        return Partitions([as_partition(array != array, name)], None)
-    return Partitions([as_partition(array, name)], "a label image")
+    if content == "edges" and np.mean(array == array.max()) > 0.5:
+        raise ValueError(
+            f"{name} seems to hold dark edges on white; invert it, or set kind (--kind) to "
+            "'edges' to score it as it is"
+        )
+    return content
+
+
+def _as_labels(source: Any, name: str) -> Ints:
+    return as_partition(as_map(read_values(source) if is_path(source) else source, name), name)
 
 
 def _from_contour_map(array: NDArray[Any], name: str, regions: bool) -> Graded:

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from hierseg._types import Doubles
 
+FIGURES = ("ods", "ois", "ap", "covering", "pri", "vi")
+
 _INTERPOLATION_STEPS = 100
 _RECALLS = np.linspace(0, 1, 101)
 
@@ -160,9 +162,7 @@ class Scores:
     regions: RegionScores | None
 
     def __repr__(self) -> str:
-        figures = {
-            name: getattr(self, name) for name in ("ods", "ois", "ap", "covering", "pri", "vi")
-        }
+        figures = {name: getattr(self, name) for name in FIGURES}
         listed = (f"{name}={value:.4f}" for name, value in figures.items() if value is not None)
         return f"<Scores of {len(self.names)} images: {', '.join(listed)}>"
 
@@ -210,14 +210,14 @@ class Scores:
         return rows
 
 
-def f_measure(recall: Doubles, precision: Doubles) -> Doubles:
+def _f_measure(recall: Doubles, precision: Doubles) -> Doubles:
     total = recall + precision
     return 2 * recall * precision / np.where(total > 0, total, 1)
 
 
 def _rates(counts: NDArray[np.int64]) -> Doubles:
     recall, precision = np.moveaxis(counts[..., ::2] / np.maximum(counts[..., 1::2], 1), -1, 0)
-    return np.stack([recall, precision, f_measure(recall, precision)], axis=-1)
+    return np.stack([recall, precision, _f_measure(recall, precision)], axis=-1)
 
 
 def _best_point(thresholds: Doubles, curve: Doubles) -> Point:
@@ -226,5 +226,5 @@ def _best_point(thresholds: Doubles, curve: Doubles) -> Point:
     threshold, recall, precision = (
         np.interp(between, np.arange(n_levels), values) for values in (thresholds, *curve.T[:2])
     )
-    points = np.column_stack([threshold, recall, precision, f_measure(recall, precision)])
+    points = np.column_stack([threshold, recall, precision, _f_measure(recall, precision)])
     return Point(*points[points[:, 3].argmax()].tolist())

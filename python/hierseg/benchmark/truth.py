@@ -11,9 +11,10 @@ from hierseg import _core
 from hierseg._checks import as_real_array, check_choice
 from hierseg._types import Bools, Ints, PathLike
 from hierseg.benchmark.folders import describe, is_path
-from hierseg.benchmark.maps import as_map, as_partition, guess_content, is_binary, read_map
+from hierseg.benchmark.maps import as_map, as_partition, guess_content, is_binary
 from hierseg.benchmark.pixels import label_boundaries, thin
 from hierseg.berkeley import read_variable
+from hierseg.io import read_values
 
 TruthKind = Literal["auto", "labels", "boundaries", "membranes"]
 TRUTH_KINDS = get_args(TruthKind)
@@ -75,7 +76,7 @@ def load_ground_truth(
             drawings += _read_bsds(person)
         else:
             label = describe(person, name)
-            array = as_map(read_map(person) if is_path(person) else person, label)
+            array = as_map(read_values(person) if is_path(person) else person, label)
             drawings.append(_interpret(array, kind, label))
     shapes = {part.shape for drawing in drawings for part in drawing if part is not None}
     if len(shapes) != 1:
@@ -127,11 +128,10 @@ def _interpret(array: NDArray[Any], kind: TruthKind, name: str) -> _Drawing:
 
 
 def _guess_kind(array: NDArray[Any], name: str) -> TruthKind:
-    binary = is_binary(array)
-    content = guess_content(_lines(array) if binary else array)
+    content = guess_content(array)
     if content in ("labels", "blank"):
         return "labels"
-    if content == "edges" and binary:
+    if content == "edges" and is_binary(array):
         return "boundaries"
     raise ValueError(
         f"it is unclear whether {name} holds labels or boundaries; set truth_kind (--truth-kind) "

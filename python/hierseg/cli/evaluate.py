@@ -1,0 +1,122 @@
+"""``hierseg evaluate``: the BSDS benchmark on folders of results."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hierseg.benchmark import evaluate, format_table, plot_curves, to_json, write_berkeley_files
+from hierseg.benchmark.evaluation import MAX_THRESHOLDS, MEASURES
+from hierseg.benchmark.pixels import MAX_TOLERANCE, TOLERANCE
+from hierseg.benchmark.plot import new_axes
+from hierseg.benchmark.report import format_images
+from hierseg.benchmark.results import RESULT_KINDS
+from hierseg.benchmark.truth import TRUTH_KINDS
+from hierseg.cli._options import prepare_outputs
+
+_EXISTING = click.Path(exists=True, path_type=Path)
+_PLOT_SUFFIXES = (".pdf", ".png", ".svg")
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("results", nargs=-1, required=True, type=_EXISTING)
+@click.argument("ground_truth", type=_EXISTING)
+@click.option(
+    "--thresholds",
+    "n_thresholds",
+    type=click.IntRange(1, MAX_THRESHOLDS),
+    default=99,
+    metavar="N",
+    help="How many thresholds to cut hierarchies and edge maps at.",
+)
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(0, MAX_TOLERANCE),
+    default=TOLERANCE,
+    metavar="SHARE",
+    help="How far apart matched pixels may lie, in image diagonals.",
+)
+@click.option("--nms", is_flag=True, help="Suppress the non-maxima of thick edge maps first.")
+@click.option(
+    "--measures",
+    type=click.Choice(MEASURES),
+    default="auto",
+    help="What to score; auto scores regions too if both sides have them.",
+)
+@click.option(
+    "--kind", type=click.Choice(RESULT_KINDS), default="auto", help="What result images hold."
+)
+@click.option(
+    "--truth-kind",
+    type=click.Choice(TRUTH_KINDS),
+    default="auto",
+    help="What ground-truth images hold; membranes are lines that enclose regions.",
+)
+@click.option("--per-image", is_flag=True, help="Also print a row for each image.")
+@click.option("--json", "as_json", is_flag=True, help="Print all figures and curves as JSON.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="A folder for Berkeley's eval_*.txt files; several methods get a subfolder each.",
+)
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A .png, .pdf or .svg file for the precision-recall plot.",
+)
+def command(
+    results: tuple[Path, ...],
+    ground_truth: Path,
+    per_image: bool,
+    as_json: bool,
+    output: Path | None,
+    plot: Path | None,
+    **options: Any,
+) -> None:
+    """Score results against ground truth, as the BSDS benchmark does.
+
+    Each of RESULTS is one method's folder of hierarchies (.npz), ucm2 or segs .mat files, edge
+    maps or label images. GROUND_TRUTH is a folder of BSDS .mat files, or of label or boundary
+    images. Files are paired by name. One result file and one ground-truth file also work.
+    """
+    if plot:
+        _check_plot(plot, options["measures"], [*results, ground_truth])
+    axes = new_axes() if plot else None  # a missing extra should not wait for the scores
+    methods = {
+        name: evaluate(path, ground_truth, progress=True, **options)
+        for name, path in zip(_method_names(results), results, strict=True)
+    }
+    if as_json:
+        reports = {name: to_json(scores) for name, scores in methods.items()}
+        click.echo(json.dumps(reports if len(reports) > 1 else reports.popitem()[1], indent=2))
+    else:
+        for name, scores in methods.items() if per_image else ():
+            click.echo(f"{name}\n{format_images(scores)}\n")
+        click.echo(format_table(methods))
+    if output:
+        for name, scores in methods.items():
+            write_berkeley_files(scores, output / name if len(methods) > 1 else output)
+    if plot:
+        plot_curves(methods, plot, ax=axes)
+
+
+def _check_plot(plot: Path, measures: str, inputs: Sequence[Path]) -> None:
+    if plot.suffix.lower() not in _PLOT_SUFFIXES:
+        raise click.UsageError(f"--plot must end in {', '.join(_PLOT_SUFFIXES)}, unlike {plot}")
+    if measures == "regions":
+        raise click.UsageError("--plot shows boundaries, which --measures regions leaves out")
+    files = [file for path in inputs for file in (path.iterdir() if path.is_dir() else [path])]
+    prepare_outputs([plot], inputs=[file for file in files if file.suffix not in (".pdf", ".svg")])
+
+
+def _method_names(paths: Sequence[Path]) -> list[str]:
+    """Name each path by as few of its last parts as tell all of them apart."""
+    parts = [path.resolve().parts[1:] for path in paths]
+    for count in range(1, max(map(len, parts)) + 1):
+        names = ["/".join(path[-count:]) for path in parts]
+        if len(set(names)) == len(names):
+            return names
+    raise click.UsageError("the same results are given twice")
