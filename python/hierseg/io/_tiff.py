@@ -24,6 +24,8 @@ class TiffDecoder:
     def __init__(self, file: BinaryIO, path: Path) -> None:
         self._path = path
         self._tiff: Any = TiffFile(file)
+        if _has_lost_pages(self._tiff):
+            raise ValueError("the file is cut off")
         self._stacks = [
             series
             for series in self._tiff.series
@@ -69,6 +71,14 @@ def nodata_pixels(values: NDArray[Any], nodata: float) -> Bools:
         matches = values == nodata
     could_be_measured = nodata == 0 or values.dtype.kind == "u"
     return np.asarray(matches.all(axis=2) if could_be_measured else matches.any(axis=2))
+
+
+def _has_lost_pages(tiff: Any) -> bool:
+    """Whether the last page points to another beyond the file's end; tifffile only logs that."""
+    file = tiff.filehandle
+    file.seek(tiff.pages.next_page_offset)
+    pointer = file.read(tiff.tiff.offsetsize)
+    return bool(int.from_bytes(pointer, "little" if tiff.byteorder == "<" else "big") >= file.size)
 
 
 def _axes(series: Any) -> str:

@@ -29,7 +29,7 @@ class GeoImage(np.ma.MaskedArray[Any, Any]):
     --------
     >>> image = GeoImage(np.zeros((4, 4))).placed("EPSG:32618", (10, 0, 500, 0, -10, 900))
     >>> image[2:, 1:].transform
-    (10, 0, 510, 0, -10, 880)
+    (10, 0, 510.0, 0, -10, 880.0)
     """
 
     crs: str | None = None
@@ -55,8 +55,8 @@ class GeoImage(np.ma.MaskedArray[Any, Any]):
             return part.placed(None, None)
         row, _, down = rows.indices(self.shape[0])
         column, _, across = columns.indices(self.shape[1])
-        # A reversed axis starts at the far side of its first pixel.
-        a, b, c, d, e, f = moved(self.transform, row + (down < 0), column + (across < 0))
+        # The pixels that are kept keep their centres.
+        a, b, c, d, e, f = moved(self.transform, row + (1 - down) / 2, column + (1 - across) / 2)
         return part.placed(self.crs, (a * across, b * down, c, d * across, e * down, f))
 
     def transpose(self, *axes: Any) -> Any:
