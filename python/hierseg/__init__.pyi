@@ -2,6 +2,7 @@ from . import benchmark as benchmark
 from . import color as color
 from . import cues as cues
 from . import io as io
+from . import ridges as ridges
 from . import kmeans as kmeans
 from . import spectral as spectral
 from . import textons as textons

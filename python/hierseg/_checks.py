@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hierseg._types import Bools, Ints
+from hierseg._types import Bools, Floats, Ints
 
 MAX_PIXELS = 500_000_000
 
@@ -93,3 +93,11 @@ def as_labels(labels: ArrayLike, name: str, shape: tuple[int, ...] | None = None
             f"values from {low} to {high}"
         )
     return np.require(array, np.int32, "A")
+
+
+def as_floats(values: ArrayLike, name: str, *, ndim: Collection[int] = (2,)) -> Floats:
+    """Check an array of finite numbers, and convert it to float32 without rescaling."""
+    array = np.require(as_real_array(values, name, ndim=ndim), np.float32, "A")
+    if not (np.isfinite(array.min()) and np.isfinite(array.max())):
+        raise ValueError(f"{name} holds NaN or infinity; replace them, with np.nan_to_num say")
+    return array

@@ -4,13 +4,18 @@ import functools
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from hierseg import _core
 from hierseg._checks import as_count
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 
 
 @contextmanager
@@ -74,3 +79,27 @@ class _SerialBlas:
 
 
 serial_blas = _SerialBlas()
+
+
+def in_threads(function: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+    """Map over the allowed threads, in order. NumPy and the core release the GIL.
+
+    Only a few results wait at a time, so memory stays flat and Ctrl-C is answered promptly.
+    """
+    n_threads = min(_core.runtime.thread_count(), len(items))
+    if n_threads <= 1:
+        yield from map(function, items)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(n_threads)
+    waiting: deque[Future[Outcome]] = deque()
+    try:
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > 2 * n_threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

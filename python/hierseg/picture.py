@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from hierseg import _core
 from hierseg._checks import as_count, as_mask, as_real_array, check_size
 from hierseg._types import Bools, Doubles, Floats
+from hierseg.io.geo import GeoImage
 
 MAX_BANDS = 512
 
@@ -43,16 +44,20 @@ class Picture:
     def shape(self) -> tuple[int, int]:
         return self.bands.shape[1], self.bands.shape[2]
 
+    def crop(self, rows: slice, columns: slice) -> "Picture":
+        """Copy a part of the picture."""
+        mask = None if self.mask is None else self.mask[rows, columns]
+        return Picture(np.ascontiguousarray(self.bands[:, rows, columns]), mask)
+
     def band_groups(self) -> list[Floats]:
         """Split the bands into the colour and grey images in which contours are sought.
 
-        Each three in turn are one colour image, or a grey one if they are equal. The one or two
-        that are left are grey images.
+        Each three in turn are one colour image. The one or two that are left are grey images.
         """
         n_grouped = len(self.bands) // 3 * 3
         triples = [self.bands[first : first + 3] for first in range(0, n_grouped, 3)]
         singles = [band[None] for band in self.bands[n_grouped:]]
-        return [bands[:1] if _are_equal(bands) else bands for bands in triples] + singles
+        return triples + singles
 
 
 def as_picture(
@@ -132,6 +137,11 @@ def stored_bands(
     return bands, None if valid is None or valid.all() else valid
 
 
+def place_of(image: object) -> dict[str, Any]:
+    """Return the `crs` and `transform` that `hierseg.read_image` gives a georeferenced image."""
+    return {"crs": image.crs, "transform": image.transform} if isinstance(image, GeoImage) else {}
+
+
 def band_extremes(bands: NDArray[Any], valid: Bools | None, *, name: str = "image") -> Doubles:
     """Return the (C, 2) least and greatest valid values, after checking that they are finite."""
     if valid is not None and not valid.any():
@@ -165,11 +175,17 @@ def default_value_range(extremes: Doubles) -> Doubles:
     return np.array([_window(low, high) for low, high in pooled], np.float64)
 
 
+def full_scale(low: float, high: float) -> int | None:
+    """Return the first of 1, 255, 4095 and 65535 that holds the values, if they start from 0."""
+    if low < -high * _OVERSHOOT:
+        return None
+    return next((scale for scale in _FULL_SCALES if high <= scale * (1 + _OVERSHOOT)), None)
+
+
 def _window(low: float, high: float) -> tuple[float, float]:
     if low == high:
         return low, low + max(1.0, abs(low))
-    full = next((scale for scale in _FULL_SCALES if high <= scale * (1 + _OVERSHOOT)), None)
-    if full is None or low < -high * _OVERSHOOT:
+    if (full := full_scale(low, high)) is None:
         return low, high
     width = 2 * (high - low)
     if width >= full:

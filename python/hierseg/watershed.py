@@ -1,11 +1,32 @@
 """Catchment basins, and the strength of the borders between them."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hierseg import _core
-from hierseg._checks import as_mask, as_real_array
-from hierseg._types import Ints
+from hierseg._checks import as_floats, as_labels, as_mask, as_real_array
+from hierseg._types import Floats, Ints
+from hierseg.tree import Tree
+
+
+class RegionGraph(NamedTuple):
+    """Basins and the borders between them."""
+
+    basins: Ints  # (H, W), numbered from 1
+    pairs: Ints  # (N, 2): the two basins of each border, numbered from 0
+    strengths: Floats  # (N,): the mean along each border
+    lengths: Floats  # (N,): in pixel sides
+
+    def merge_tree(self, calibrate: Callable[[Floats], Floats] = np.asarray) -> Tree:
+        """Merge the weakest border first; `calibrate` is a rising map of the heights to [0, 1]."""
+        n_basins = int(self.basins.max())
+        removed, heights = _core.merge.average_linkage(n_basins, *self[1:])
+        # Rounding in the map must not make a height fall.
+        heights = np.maximum.accumulate(np.clip(calibrate(heights), 0, 1))
+        return Tree(n_basins, self.pairs[removed], heights)
 
 
 def catchment_basins(landscape: ArrayLike, *, mask: ArrayLike | None = None) -> Ints:
@@ -33,3 +54,44 @@ def catchment_basins(landscape: ArrayLike, *, mask: ArrayLike | None = None) -> 
         heights = np.where(as_mask(mask, "mask", heights.shape), heights, np.float32("nan"))
     volume = heights.reshape(-1, *heights.shape[-2:])
     return _core.watershed.watershed(volume).reshape(heights.shape)
+
+
+def oriented_watershed(
+    oriented: ArrayLike, *, basins: ArrayLike | None = None, mask: ArrayLike | None = None
+) -> RegionGraph:
+    """Flood an oriented edge map, and weigh each border in the direction in which it runs.
+
+    Borders are split into straight pieces, each of which reads the map at its own orientation.
+    So a weak border gains nothing from a strong one that it runs into.
+
+    Parameters
+    ----------
+    oriented : (H, W, K) array_like
+        Strength of a boundary along (cos t, sin t), with ``t = k * pi / K``.
+    basins : (H, W) array_like of int, optional
+        Connected regions, numbered from 1, to use in place of the watershed's.
+    mask : (H, W) array_like of bool, optional
+        True on the pixels to flood.
+
+    Examples
+    --------
+    >>> wall = np.zeros((4, 5, 8))
+    >>> wall[:, 2, 0] = 0.5
+    >>> oriented_watershed(wall).strengths
+    array([0.5], dtype=float32)
+    """
+    planes = np.ascontiguousarray(np.moveaxis(as_floats(oriented, "oriented", ndim=(3,)), -1, 0))
+    if basins is None:
+        basins = catchment_basins(_core.ridges.strongest(planes)[0], mask=mask)
+    labels = as_labels(basins, "basins", planes.shape[1:])
+    borders = _core.borders.Borders(labels)
+    strengths = planes.take(oriented_cracks(borders, planes.shape)).max(axis=0, initial=0)
+    return RegionGraph(labels, borders.pairs(), borders.average(strengths), borders.lengths())
+
+
+def oriented_cracks(borders: _core.borders.Borders, shape: tuple[int, ...]) -> NDArray[np.int64]:
+    """Return the (2, cracks) flat indices at which each crack's two pixels read (K, H, W) planes."""
+    count, height, width = shape
+    nearest = np.rint(borders.crack_angles() * np.float32(count / np.pi)).astype(np.int64)
+    nearest[nearest == count] = 0
+    return borders.crack_pixels() + nearest * (height * width)

@@ -4,11 +4,11 @@ use pyo3::prelude::*;
 
 #[pymodule(submodule, name = "borders")]
 pub mod module {
-    use hierseg_core::borders;
-    use numpy::{IntoPyArray, PyReadonlyArray2, PyReadonlyArray3};
+    use hierseg_core::{arcs, borders};
+    use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 
     use super::*;
-    use crate::convert::{Out, from_pairs};
+    use crate::convert::{Out, from_pairs, slice};
     use crate::runtime::run;
 
     #[pyclass(frozen)]
@@ -33,6 +33,24 @@ pub mod module {
 
         fn lengths<'py>(&self, py: Python<'py>) -> Out<'py, f32, 1> {
             self.0.lengths().into_pyarray(py)
+        }
+
+        fn crack_pixels<'py>(&self, py: Python<'py>) -> Out<'py, i64, 2> {
+            let cracks = &self.0.cracks;
+            let pixel = |(side, crack): (usize, usize)| cracks[crack].pixels[side].into();
+            ndarray::Array2::from_shape_fn((2, cracks.len()), pixel).into_pyarray(py)
+        }
+
+        fn crack_angles<'py>(&self, py: Python<'py>) -> PyResult<Out<'py, f32, 1>> {
+            Ok(run(py, |context| arcs::crack_angles(&self.0, context))?.into_pyarray(py))
+        }
+
+        fn average<'py>(
+            &self,
+            py: Python<'py>,
+            values: PyReadonlyArray1<'py, f32>,
+        ) -> Out<'py, f32, 1> {
+            self.0.average(slice(&values).iter().copied()).into_pyarray(py)
         }
 
         fn means<'py>(

@@ -4,20 +4,30 @@ mod active_contour;
 mod borders;
 mod cluster_colors;
 mod convert;
-mod edges;
+mod cues;
 mod evaluate;
+mod filters;
 mod fragments;
 mod labels;
 mod merge;
+mod network;
 mod pb_lite;
 mod propagate;
 mod regions;
+mod ridges;
 mod runtime;
 mod scale;
 mod snap;
+mod spectral;
 mod swa;
+mod textons;
 mod tree;
 mod watershed;
+
+// The system allocator returns large planes to the kernel at once, and faulting them in again
+// took a third of the time of gPb.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _core {
@@ -28,9 +38,11 @@ mod _core {
     #[pymodule_export]
     use crate::cluster_colors::module as cluster_colors;
     #[pymodule_export]
-    use crate::edges::module as edges;
+    use crate::cues::module as cues;
     #[pymodule_export]
     use crate::evaluate::module as evaluate;
+    #[pymodule_export]
+    use crate::filters::module as filters;
     #[pymodule_export]
     use crate::fragments::module as fragments;
     #[pymodule_export]
@@ -38,11 +50,15 @@ mod _core {
     #[pymodule_export]
     use crate::merge::module as merge;
     #[pymodule_export]
+    use crate::network::module as network;
+    #[pymodule_export]
     use crate::pb_lite::module as pb_lite;
     #[pymodule_export]
     use crate::propagate::module as propagate;
     #[pymodule_export]
     use crate::regions::module as regions;
+    #[pymodule_export]
+    use crate::ridges::module as ridges;
     #[pymodule_export]
     use crate::runtime::module as runtime;
     #[pymodule_export]
@@ -50,7 +66,11 @@ mod _core {
     #[pymodule_export]
     use crate::snap::module as snap;
     #[pymodule_export]
+    use crate::spectral::module as spectral;
+    #[pymodule_export]
     use crate::swa::module as swa;
+    #[pymodule_export]
+    use crate::textons::module as textons;
     #[pymodule_export]
     use crate::tree::module as tree;
     #[pymodule_export]

@@ -1,0 +1,3 @@
+from hierseg._types import Floats
+
+def separable(image: Floats, down: Floats, across: Floats) -> Floats: ...

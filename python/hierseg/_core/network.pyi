@@ -1,0 +1,10 @@
+from hierseg._types import Floats
+
+def convolve(
+    planes: Floats,
+    kernel: Floats,
+    bias: Floats,
+    stride: int,
+    rectify: bool,
+    shortcut: Floats | None,
+) -> Floats: ...

@@ -1,0 +1,6 @@
+from hierseg._types import Floats, Ints
+
+def affinity(
+    openness: Floats, basins: Ints, radius: int, spacing: int
+) -> tuple[Floats, Ints, Ints]: ...
+def add_spectral_gradient(oriented: Floats, basins: Ints, vectors: Floats) -> None: ...

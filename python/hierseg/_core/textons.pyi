@@ -1,0 +1,5 @@
+from hierseg._types import Bytes, Floats, Ints
+
+def strongest_filter(
+    image: Floats, kernels: Floats, products: Ints, weights: Floats, biases: Floats
+) -> Bytes: ...

@@ -1,0 +1,24 @@
+//! Bindings of `hierseg_core::filters`.
+
+use pyo3::prelude::*;
+
+#[pymodule(submodule, name = "filters")]
+pub mod module {
+    use hierseg_core::filters;
+    use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
+
+    use super::*;
+    use crate::convert::{Out, slice};
+    use crate::runtime::run;
+
+    #[pyfunction]
+    fn separable<'py>(
+        py: Python<'py>,
+        image: PyReadonlyArray2<'py, f32>,
+        down: PyReadonlyArray1<'py, f32>,
+        across: PyReadonlyArray1<'py, f32>,
+    ) -> PyResult<Out<'py, f32, 2>> {
+        let (image, down, across) = (image.as_array(), slice(&down), slice(&across));
+        Ok(run(py, |context| filters::separable(image, &down, &across, context))?.into_pyarray(py))
+    }
+}

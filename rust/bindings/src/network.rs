@@ -1,0 +1,28 @@
+//! Bindings of `hierseg_core::network`.
+
+use pyo3::prelude::*;
+
+#[pymodule(submodule, name = "network")]
+pub mod module {
+    use hierseg_core::network::Convolution;
+    use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray3, PyReadonlyArray4};
+
+    use super::*;
+    use crate::convert::{Out, slice};
+    use crate::runtime::run;
+
+    #[pyfunction]
+    fn convolve<'py>(
+        py: Python<'py>,
+        planes: PyReadonlyArray3<'py, f32>,
+        kernel: PyReadonlyArray4<'py, f32>,
+        bias: PyReadonlyArray1<'py, f32>,
+        stride: usize,
+        rectify: bool,
+        shortcut: Option<PyReadonlyArray3<'py, f32>>,
+    ) -> PyResult<Out<'py, f32, 3>> {
+        let layer = Convolution { kernel: kernel.as_array(), bias: &slice(&bias), stride, rectify };
+        let (planes, shortcut) = (planes.as_array(), shortcut.as_ref().map(|s| s.as_array()));
+        Ok(run(py, |context| layer.apply(planes, shortcut, context))?.into_pyarray(py))
+    }
+}

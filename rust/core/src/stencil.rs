@@ -1,0 +1,158 @@
+//! Weighted sums of shifted copies of an array: the inner loop of every linear filter here.
+//!
+//! Planes lie in one flat buffer, so a step along a row, down a column or to another plane is
+//! just an offset. Pixels fill the vector lanes, and several outputs share each load.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+
+/// The widest vector, in values. Runs are rounded up to it, in the source and in the outputs.
+pub const LANES: usize = 16;
+
+/// Outputs computed together.
+const GROUP: usize = 4;
+
+#[derive(Clone)]
+pub struct Stencil {
+    offsets: Vec<usize>,
+    /// Whole groups as `[tap][output]`, then the remaining outputs one by one.
+    weights: Vec<f32>,
+    biases: Vec<f32>,
+}
+
+impl Stencil {
+    /// One output for each bias; `weight(output, tap)` multiplies the value at `offsets[tap]`.
+    pub fn new(
+        offsets: Vec<usize>,
+        biases: Vec<f32>,
+        weight: impl Fn(usize, usize) -> f32,
+    ) -> Self {
+        let grouped = biases.len() / GROUP * GROUP;
+        let mut weights = Vec::with_capacity(biases.len() * offsets.len());
+        for first in (0..grouped).step_by(GROUP) {
+            for tap in 0..offsets.len() {
+                weights.extend((first..first + GROUP).map(|output| weight(output, tap)));
+            }
+        }
+        for output in grouped..biases.len() {
+            weights.extend((0..offsets.len()).map(|tap| weight(output, tap)));
+        }
+        Self { offsets, weights, biases }
+    }
+
+    /// One output, from `(offset, weight)` taps.
+    pub fn from_taps(taps: impl IntoIterator<Item = (usize, f32)>) -> Self {
+        let (offsets, weights) = taps.into_iter().unzip();
+        Self { offsets, weights, biases: vec![0.0] }
+    }
+
+    pub fn n_outputs(&self) -> usize {
+        self.biases.len()
+    }
+
+    /// Fills `outputs`, one run after another, from the start of `source`.
+    ///
+    /// # Panics
+    /// If the runs are no multiple of [`LANES`] long, or a tap leaves `source`.
+    pub fn apply(&self, level: Level, source: &[f32], outputs: &mut [f32]) {
+        dispatch!(level, simd => self.apply_with(simd, source, outputs));
+    }
+
+    #[inline(always)]
+    fn apply_with<S: Simd>(&self, simd: S, source: &[f32], outputs: &mut [f32]) {
+        let len = outputs.len() / self.n_outputs();
+        assert!(len.is_multiple_of(LANES));
+        let lanes = S::f32s::LEN;
+        // Sums must stay in registers, of which x86 has only 16 before AVX-512.
+        let is_roomy = lanes == 16 || cfg!(target_arch = "aarch64");
+        let mut at = 0;
+        while at < len {
+            let (source, outputs) = (&source[at..], &mut outputs[at..]);
+            at += match (len - at) / lanes {
+                4.. if is_roomy => self.block::<S, 4>(simd, source, outputs, len),
+                3.. => self.block::<S, 3>(simd, source, outputs, len),
+                2 => self.block::<S, 2>(simd, source, outputs, len),
+                _ => self.block::<S, 1>(simd, source, outputs, len),
+            };
+        }
+    }
+
+    /// Computes `V` vectors of every output, and returns their length.
+    #[inline(always)]
+    fn block<S: Simd, const V: usize>(
+        &self,
+        simd: S,
+        source: &[f32],
+        outputs: &mut [f32],
+        stride: usize,
+    ) -> usize {
+        let grouped = self.n_outputs() / GROUP * GROUP;
+        for first in (0..grouped).step_by(GROUP) {
+            self.sums::<S, V, GROUP>(simd, first, source, outputs, stride);
+        }
+        for output in grouped..self.n_outputs() {
+            self.sums::<S, V, 1>(simd, output, source, outputs, stride);
+        }
+        V * S::f32s::LEN
+    }
+
+    #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "constant bounds unroll into registers")]
+    fn sums<S: Simd, const V: usize, const O: usize>(
+        &self,
+        simd: S,
+        first: usize,
+        source: &[f32],
+        outputs: &mut [f32],
+        stride: usize,
+    ) {
+        let lanes = S::f32s::LEN;
+        let mut sums = [[S::f32s::splat(simd, 0.0); V]; O];
+        for output in 0..O {
+            sums[output] = [S::f32s::splat(simd, self.biases[first + output]); V];
+        }
+        let weights = self.weights[first * self.offsets.len()..].as_chunks::<O>().0;
+        for (&offset, weights) in self.offsets.iter().zip(weights) {
+            let values: [_; V] = load(simd, &source[offset..]);
+            for output in 0..O {
+                for v in 0..V {
+                    sums[output][v] = values[v].mul_add(weights[output], sums[output][v]);
+                }
+            }
+        }
+        for output in 0..O {
+            let run = &mut outputs[(first + output) * stride..][..V * lanes];
+            for v in 0..V {
+                sums[output][v].store_slice(&mut run[v * lanes..][..lanes]);
+            }
+        }
+    }
+}
+
+/// The first `V` vectors of `values`, for one bounds check.
+#[inline(always)]
+pub fn load<S: Simd, const V: usize>(simd: S, values: &[f32]) -> [S::f32s; V] {
+    let lanes = S::f32s::LEN;
+    let values = &values[..V * lanes];
+    let mut vectors = [S::f32s::splat(simd, 0.0); V];
+    for (v, vector) in vectors.iter_mut().enumerate() {
+        *vector = S::f32s::from_slice(simd, &values[v * lanes..][..lanes]);
+    }
+    vectors
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn grouped_and_single_outputs_get_their_own_weights() {
+        let source: Vec<f32> = (0..90).map(|value| value as f32).collect();
+        let stencil = Stencil::new(vec![0, 3], vec![1.0; 5], |output, tap| (output * tap) as f32);
+        let mut outputs = vec![0.0; 5 * 80];
+        stencil.apply(Level::new(), &source, &mut outputs);
+        for (index, &value) in outputs.iter().enumerate() {
+            assert_eq!(value, (1 + index / 80 * (index % 80 + 3)) as f32);
+        }
+    }
+}
