@@ -1,0 +1,148 @@
+"""A hierarchy from any map of boundary strength."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hierseg import _core
+from hierseg._checks import as_real_array, check_shape
+from hierseg._types import Bools, Floats, Ints
+from hierseg.cues import N_ORIENTATIONS
+from hierseg.hierarchy import Hierarchy
+from hierseg.picture import Picture, as_picture, band_extremes, full_scale, place_of, stored_bands
+from hierseg.provenance import Provenance
+from hierseg.ridges import structure_tensor, suppress_non_maxima
+from hierseg.spectral import SpectralStep
+from hierseg.watershed import RegionGraph, catchment_basins, oriented_cracks
+from hierseg.windows import blend_windows
+
+_ORIENTATION_SIGMA = 1.5
+_SPECTRAL_WEIGHT = 0.02
+_MIN_FLOOR = 0.1  # share of pixels at the lowest value, from which it is a plateau worth splitting
+_GAP_STRENGTH = 1e-3  # of the map's range; enough to order merges, too little to show
+
+
+def from_edges(
+    edge_map: ArrayLike,
+    *,
+    superpixels: ArrayLike | None = None,
+    spectral: bool = False,
+    channel_axis: int | None = -1,
+    mask: ArrayLike | None = None,
+    value_range: ArrayLike | None = None,
+) -> Hierarchy:
+    """Close the contours of an edge map into a hierarchy of regions.
+
+    Parameters
+    ----------
+    edge_map : (H, W) or (H, W, K) array_like
+        Boundary strength, high on edges. Lines may be thick or thin, saturated, or broken.
+        K channels are orientations, as `hierseg.gpb` returns them; with one, the orientation is
+        estimated.
+    superpixels : (H, W) array_like of int, optional
+        The finest regions, in place of the watershed's. Every value is a region, 0 too, and
+        the separate pieces of one are told apart.
+    spectral : bool
+        Average the map with its sPb, which favours long contours and bridges their gaps.
+    channel_axis, mask
+        As for `hierseg.segment`.
+    value_range : (2,) array_like, optional
+        The strengths that become heights 0 and 1. By default they are 0 and the first of 1,
+        255, 4095 and 65535 that holds the map. Other maps, such as logits, get their extremes.
+
+    Returns
+    -------
+    hierarchy : Hierarchy
+        A height is the mean strength along the border that its merge removes.
+
+    Examples
+    --------
+    >>> edges = np.zeros((20, 21))
+    >>> edges[:, 10] = 0.8
+    >>> from_edges(edges).heights.max().round(2)
+    np.float32(0.8)
+    """
+    if value_range is None:
+        stored, valid = stored_bands(
+            edge_map, channel_axis=channel_axis, mask=mask, name="edge_map"
+        )
+        value_range = _strength_range(stored, valid)
+    picture = as_picture(
+        edge_map, channel_axis=channel_axis, mask=mask, value_range=value_range, name="edge_map"
+    )
+    planes = picture.bands
+    strength = planes.max(axis=0)
+    landscape = _with_gaps_bridged(strength)
+    if spectral:
+        spb = blend_windows(_spectral_window, Picture(strength[None], picture.mask))
+        landscape = landscape + spb.max(axis=0)
+    if superpixels is None:
+        basins = catchment_basins(landscape, mask=picture.mask)
+    else:
+        basins = _as_basins(superpixels, picture)
+    borders = _core.borders.Borders(basins)
+    if len(planes) == 1 and not spectral:
+        cracks = _along_ridges(landscape, borders)
+    elif len(planes) == 1:
+        cracks = _along_ridges(strength, borders)
+    else:
+        cracks = planes.take(oriented_cracks(borders, planes.shape)).max(axis=0, initial=0)
+    if spectral:
+        cracks = (cracks + spb.take(oriented_cracks(borders, spb.shape)).max(axis=0, initial=0)) / 2
+    graph = RegionGraph(basins, borders.pairs(), borders.average(cracks), borders.lengths())
+    return Hierarchy(basins, graph.merge_tree(), Provenance("edges", **place_of(edge_map)))
+
+
+def _strength_range(stored: NDArray[Any], valid: Bools | None) -> tuple[float, float]:
+    extremes = band_extremes(stored, valid, name="edge_map")
+    low, high = float(extremes.min()), float(extremes.max())
+    full = full_scale(low, high)
+    if full is None:
+        return low, high if high > low else low + max(1, abs(low))
+    # Floats that pass 1 but stay far below the next full scale are a gradient in its own units.
+    is_own_unit = stored.dtype.kind == "f" and full > 1 and high < full / 4
+    return 0, high if is_own_unit else full
+
+
+def _with_gaps_bridged(strength: Floats) -> Floats:
+    """Tilt the flat floor away from the edges.
+
+    Its basins then part at the gaps in a contour. A gap is also the last part of the floor to
+    merge, by when it has been averaged with the contour around it.
+    """
+    low, high = strength.min(), strength.max()
+    floor = strength == low
+    if low == high or floor.mean() < _MIN_FLOOR:
+        return strength
+    tilt = np.float32(_GAP_STRENGTH * (high - low)) / (1 + _core.ridges.distance_to_edges(floor))
+    return np.maximum(strength, low + tilt)
+
+
+def _along_ridges(strength: Floats, borders: _core.borders.Borders) -> Floats:
+    """Read the strength on each crack, discounted where the crack cuts across a ridge's flank."""
+    first, second = borders.crack_pixels()
+    crest = np.where(strength.take(first) >= strength.take(second), first, second)
+    cosine, sine, energy = (p.take(crest) for p in structure_tensor(strength, _ORIENTATION_SIGMA))
+    twice = 2 * borders.crack_angles()
+    # 1 across a clean ridge; 0 along it, or where slopes have no one direction.
+    crossing = np.clip(-(cosine * np.cos(twice) + sine * np.sin(twice)) / (energy + 1e-6), 0, 1)
+    return np.asarray(strength.take(crest) * (1 - crossing * crossing))
+
+
+def _spectral_window(picture: Picture) -> Floats:
+    (strength,) = picture.bands
+    spb = np.zeros((N_ORIENTATIONS, *strength.shape), np.float32)
+    SpectralStep().add_to(spb, _SPECTRAL_WEIGHT, strength, suppress_non_maxima(strength))
+    return np.tanh(spb)
+
+
+def _as_basins(superpixels: ArrayLike, picture: Picture) -> Ints:
+    values = as_real_array(superpixels, "superpixels", ndim=(2,))
+    check_shape(values, "superpixels", picture.shape)
+    if values.dtype.kind == "f" and (values % 1 != 0).any():
+        raise ValueError("superpixels must be a label image of whole numbers")
+    labels = np.unique(values, return_inverse=True)[1].astype(np.int32) + 1
+    return _core.labels.connected_components(
+        labels if picture.mask is None else labels * picture.mask
+    )

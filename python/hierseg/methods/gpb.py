@@ -1,0 +1,148 @@
+"""gPb-OWT-UCM (Arbeláez, Maire, Fowlkes and Malik, TPAMI 2011)."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hierseg import _core
+from hierseg._types import Bytes, Floats, PathLike, Seed
+from hierseg.color import to_grey
+from hierseg.cues import N_ORIENTATIONS, weighted_cues
+from hierseg.model import Model, Palette, as_model, palette_of
+from hierseg.picture import ImageOptions, Picture, as_picture
+from hierseg.spectral import Affinity, Eigenproblem, SpectralStep
+from hierseg.textons import N_SAMPLES, fit_textons, gpb_bank, sample_pixels
+from hierseg.watershed import RegionGraph, oriented_watershed
+from hierseg.windows import blend_windows
+
+_THIN_GAIN = 1.2
+
+
+def gpb(
+    image: ArrayLike,
+    *,
+    model: Model | PathLike | None = None,
+    eigenproblem: Eigenproblem = "basins",
+    affinity: Affinity = "logistic",
+    rng: Seed = 0,
+    **options: Unpack[ImageOptions],
+) -> Floats:
+    """Return the globalised probability of boundary, at the image's own resolution.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array_like
+    model : Model or path-like, optional
+        Weights from `hierseg.train`.
+    eigenproblem : {"basins", "pixels"}
+        Solve it on the watershed basins of mPb, or on pixels as the paper does, which takes
+        about a thousand times as long.
+    affinity : {"logistic", "exponential"}
+        The curve behind Berkeley's published results, or the paper's ``exp(-c / 0.1)``.
+    rng : int or numpy.random.Generator
+        Seeds the textons.
+    channel_axis, mask, value_range
+        As for `hierseg.segment`.
+
+    Returns
+    -------
+    strength : (H, W, 8) ndarray of float32
+        In [0, 1], and 0 where masked. Orientation k is a boundary that runs along
+        (d_row, d_column) = (cos t, sin t), with ``t = k * pi / 8``.
+
+    Examples
+    --------
+    >>> step = np.repeat([[0] * 16 + [255] * 16], 32, axis=0)
+    >>> int(gpb(step)[16, 16].argmax())
+    0
+    """
+    picture = as_picture(image, **options)
+    detector = Gpb.for_pictures(
+        [picture], as_model(model), SpectralStep(eigenproblem, affinity), rng
+    )
+    strength = np.clip(detector.calibrate(detector.oriented(picture)), 0, 1)
+    if picture.mask is not None:
+        strength *= picture.mask
+    return np.moveaxis(strength, 0, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Gpb:
+    """The detector, with the textons that all parts of one image share."""
+
+    model: Model
+    palette: Palette
+    textons: Sequence[Floats]  # the centres for each of `Picture.band_groups`
+    spectral: SpectralStep = field(default_factory=SpectralStep)
+
+    @classmethod
+    def for_pictures(
+        cls, pictures: Sequence[Picture], model: Model, spectral: SpectralStep, rng: Seed = 0
+    ) -> Self:
+        """Fit the textons to an image, or to some parts of one."""
+        generator = np.random.default_rng(rng)
+
+        def responses(picture: Picture) -> list[Floats]:
+            count = -(-N_SAMPLES // len(pictures))
+            pixels = sample_pixels(picture.bands[0].size, count, rng=generator)
+            if picture.mask is not None and picture.mask.any():
+                valid = np.flatnonzero(picture.mask).astype(np.int32)
+                pixels = valid[sample_pixels(len(valid), count, rng=generator)]
+            return [gpb_bank().sample(to_grey(bands), pixels) for bands in picture.band_groups()]
+
+        groups = zip(*map(responses, pictures), strict=True)
+        textons = [fit_textons(np.concatenate(parts), rng=generator) for parts in groups]
+        return cls(model, palette_of(pictures[0].bands), textons, spectral)
+
+    @property
+    def default_threshold(self) -> float:
+        return float(self._part(self.palette)["threshold"])
+
+    def region_graph(self, picture: Picture) -> RegionGraph:
+        """Return the basins and their borders' strengths, before `calibrate`."""
+        return oriented_watershed(np.moveaxis(self.oriented(picture), 0, -1), mask=picture.mask)
+
+    def calibrate(self, strength: Floats) -> Floats:
+        """Apply the output sigmoid, moved so that 0 stays 0."""
+        gain, offset = self._part(self.palette)["sigmoid"]
+        return rising_sigmoid(strength, gain, offset)
+
+    def oriented(self, picture: Picture) -> Floats:
+        """Return (8, H, W) gPb, before `calibrate`."""
+        return blend_windows(self._window, picture)
+
+    def texton_maps(self, picture: Picture) -> list[tuple[Floats, Bytes]]:
+        """Pair each group of bands with its textons."""
+        groups = zip(picture.band_groups(), self.textons, strict=True)
+        return [(bands, gpb_bank().nearest(to_grey(bands), centres)) for bands, centres in groups]
+
+    def _window(self, picture: Picture) -> Floats:
+        sums = (
+            weighted_cues(bands, textons, self._part(palette_of(bands))["cues"])
+            for bands, textons in self.texton_maps(picture)
+        )
+        mpb, oriented = functools.reduce(np.maximum, sums)
+        weight = float(self._part(self.palette)["spectral"])
+        self.spectral.add_to(oriented, weight, *thin_mpb(mpb))
+        # Sharpening undershoots beside an edge, and would dig a row of basins there.
+        return np.asarray(np.maximum(oriented, 0, out=oriented))
+
+    def _part(self, palette: Palette) -> dict[str, Floats]:
+        return self.model.part(f"gpb.{palette}")
+
+
+def thin_mpb(mpb: Floats) -> tuple[Floats, Floats]:
+    """Return the strongest of (8, H, W) mPb, and its crests as the affinity takes them."""
+    strength, orientation = _core.ridges.strongest(mpb)
+    crests = _core.ridges.suppress_non_maxima(strength, orientation, N_ORIENTATIONS)
+    return strength, np.clip(_THIN_GAIN * crests, 0, 1)
+
+
+def rising_sigmoid(strength: Floats, gain: float, offset: float) -> Floats:
+    """Return ``sigmoid(gain * strength + offset)``, stretched to start from 0."""
+    fall = np.exp(np.maximum(strength, 0) * -np.float32(gain))
+    return np.asarray((1 - fall) / (1 + fall * np.exp(-np.float32(offset))))
