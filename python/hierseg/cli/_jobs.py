@@ -1,0 +1,112 @@
+"""From the files and folders on a command line to jobs, each with a name for its results."""
+
+import functools
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from hierseg.io import count_pages
+
+inputs_argument = click.argument(
+    "inputs", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path)
+)
+
+
+@dataclass(frozen=True)
+class Job:
+    """One input, or one page of it. Its results are called `name`, with various suffixes."""
+
+    source: Path
+    name: Path
+    page: int | None = None
+
+    def __str__(self) -> str:
+        return str(self.source) + ("" if self.page is None else f", page {self.page}")
+
+
+def find_jobs(
+    inputs: Sequence[Path],
+    suffixes: Collection[str],
+    leave_out: Callable[[Path], bool] = lambda folder: False,
+) -> list[Job]:
+    """List each file once, searching folders and their subfolders for `suffixes`.
+
+    A job is named after its file's path below the folder that was given. If two such paths are
+    the same, all of them start from the folder that the inputs have in common.
+    """
+    jobs: dict[Path, Job] = {}
+    for given in inputs:
+        is_folder = given.is_dir()
+        files = list(_walk(given, suffixes, leave_out)) if is_folder else [given]
+        if not files:
+            raise ValueError(f"{given} holds no file that ends in {', '.join(sorted(suffixes))}")
+        for file in files:
+            name = file.relative_to(given if is_folder else given.parent)
+            jobs.setdefault(file.parent.resolve() / file.name, Job(file, name))
+    if len({_key(job.name) for job in jobs.values()}) < len(jobs):
+        common = os.path.commonpath([place.parent for place in jobs])
+        jobs = {place: Job(job.source, place.relative_to(common)) for place, job in jobs.items()}
+    return _without_suffixes(jobs.values(), suffixes)
+
+
+def _walk(
+    folder: Path, suffixes: Collection[str], leave_out: Callable[[Path], bool]
+) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if not path.is_dir():
+            if path.suffix.lower() in suffixes:
+                yield path
+        elif not path.is_symlink() and not leave_out(path):
+            yield from _walk(path, suffixes, leave_out)
+
+
+def _without_suffixes(jobs: Collection[Job], suffixes: Collection[str]) -> list[Job]:
+    """Name jobs by their stems, except where that would confuse two, as a.png and a.jpg."""
+    claims = Counter(key for job in jobs for key in {_key(job.name), _key(_stem(job.name))})
+
+    # A neighbour that is not in this run may be in the next.
+    @functools.cache
+    def stems_in(folder: Path) -> Counter[str]:
+        paths = folder.glob("*")
+        return Counter(path.stem.casefold() for path in paths if path.suffix.lower() in suffixes)
+
+    def is_ambiguous(job: Job) -> bool:
+        n_neighbours = stems_in(job.source.parent)[job.source.stem.casefold()]
+        return claims[_key(_stem(job.name))] > 1 or n_neighbours > 1
+
+    return [job if is_ambiguous(job) else Job(job.source, _stem(job.name)) for job in jobs]
+
+
+def _stem(name: Path) -> Path:
+    return name.parent / name.stem
+
+
+def _key(name: Path) -> str:
+    return str(name).casefold()  # as many file systems compare names
+
+
+def split_pages(jobs: Iterable[Job], page: int | None) -> Iterator[Job]:
+    """Make a job of each page of a multi-page file, or of the chosen `page` alone."""
+    for job in jobs:
+        try:
+            count = count_pages(job.source)
+        except (ValueError, OSError):
+            count = 1  # the job will fail in its turn, and say why
+        if count == 1 and not page:
+            yield job
+            continue
+        for index in range(count) if page is None else [page]:
+            yield Job(job.source, Path(f"{job.name}.page{index:0{len(str(count - 1))}}"), index)
+
+
+def split_name(name: Path) -> tuple[Path, int | None]:
+    """Take the page that `split_pages` added off a job's name."""
+    paged = re.fullmatch(r"\.page(\d+)", name.suffix)
+    return (_stem(name), int(paged[1])) if paged else (name, None)

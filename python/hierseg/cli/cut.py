@@ -1,0 +1,80 @@
+"""``hierseg cut``."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import click
+
+from hierseg.cli._batch import Batch, batch_options
+from hierseg.cli._jobs import Job, find_jobs, inputs_argument, split_name
+from hierseg.cli._options import Level, file_identity, level_options
+from hierseg.cli._results import Cut, Results, results_options
+from hierseg.hierarchy import Hierarchy
+from hierseg.io import SUFFIXES, count_pages, read_image
+
+
+@dataclass(frozen=True)
+class Cutting:
+    """The `Task` of this command."""
+
+    level: Level
+    results: Results
+    images: Path | None
+
+    def inputs(self, job: Job) -> list[Path]:
+        return [job.source, *self._candidates(job)]
+
+    def outputs(self, job: Job) -> list[str]:
+        return self.results.files(job)
+
+    def __call__(self, job: Job, folder: Path) -> str:
+        cut = Cut(job, Hierarchy.load(job.source), self.level, image=None, options={})
+        return self.results.write(cut if self.images is None else self._with_image(cut), folder)
+
+    def _with_image(self, cut: Cut) -> Cut:
+        name, page = split_name(cut.job.name)
+        paths = self._candidates(cut.job)
+        if len(paths) != 1:
+            raise ValueError(f"{self.images} holds {len(paths)} images called {name}, not one")
+        image = read_image(paths[0], page=page)
+        shape = cut.hierarchy.shape
+        if shape not in (image.shape[:2], image.shape[1:]):
+            raise ValueError(f"its shape is {shape}, but that of {paths[0]} is {image.shape}")
+        channel_axis = 2 if image.shape[:2] == shape else 0
+        return replace(cut, image=image, options={"channel_axis": channel_axis})
+
+    def _candidates(self, job: Job) -> list[Path]:
+        """Find the images after which ``segment`` would have named this hierarchy."""
+        if self.images is None or not self.images.is_dir():
+            return [self.images] if self.images else []
+        stem = self.images / split_name(job.name)[0]
+        endings = ("", *SUFFIXES, *map(str.upper, SUFFIXES))
+        found = {file_identity(p): p for e in endings if (p := Path(f"{stem}{e}")).is_file()}
+        return sorted(found.values())
+
+
+@click.command()
+@inputs_argument
+@batch_options
+@level_options
+@results_options
+@click.option(
+    "--image",
+    "images",
+    type=click.Path(exists=True, path_type=Path),
+    help="The image that was segmented, or the folder of them, to draw the regions over.",
+)
+def command(
+    inputs: tuple[Path, ...], batch: Batch, level: Level, results: Results, images: Path | None
+) -> None:
+    """Cut saved hierarchies, or folders of them, at another level.
+
+    \b
+    For photo.npz, the output folder gets
+      labels/photo.png    each pixel's region, from 1; 0 is masked out
+      pictures/photo.png  the regions in colour, or drawn over --image
+    """
+    jobs = find_jobs(inputs, {".npz"})
+    if len(jobs) > 1 and images and not images.is_dir() and count_pages(images) == 1:
+        raise click.UsageError(f"--image must be a folder, as there are {len(jobs)} hierarchies")
+    batch.run(Cutting(level, results, images), jobs)
