@@ -8,7 +8,10 @@ const SLACK: usize = 8;
 /// Where pixels lie in a [`Bitmap`]. A pixel's *place* is the index of its bit.
 #[derive(Clone, Copy)]
 pub struct Layout {
-    shape: (usize, usize),
+    /// The number of rows of bits, and of pixels in each.
+    pub shape: (usize, usize),
+    /// Whether those rows are the image's columns, as suits an image too narrow to fill words.
+    pub transposed: bool,
     /// Words in a row. The zeros that end one row are also the left margin of the next.
     pub stride: usize,
     /// Words before the first row, and after the last.
@@ -18,22 +21,22 @@ pub struct Layout {
 impl Layout {
     /// Leaves room to step `reach` pixels from any pixel, or across the image if that is less.
     pub fn new(shape: (usize, usize), reach: usize) -> Self {
+        let transposed = shape.0 > 2 * shape.1;
+        let shape = swap_if(transposed, shape);
         let stride = (shape.1 + reach.clamp(1, shape.1)).div_ceil(64);
-        Self { shape, stride, margin: (reach.clamp(1, shape.0) + 1) * stride + SLACK }
-    }
-
-    pub fn shape(&self) -> (usize, usize) {
-        self.shape
+        let margin = (reach.clamp(1, shape.0) + 1) * stride + SLACK;
+        Self { shape, transposed, stride, margin }
     }
 
     #[inline]
-    pub fn place(&self, (y, x): (usize, usize)) -> usize {
+    pub fn place(&self, pixel: (usize, usize)) -> usize {
+        let (y, x) = swap_if(self.transposed, pixel);
         (self.margin + y * self.stride) * 64 + x
     }
 
     pub fn pixel(&self, place: usize) -> (usize, usize) {
         let offset = place - self.margin * 64;
-        (offset / (self.stride * 64), offset % (self.stride * 64))
+        swap_if(self.transposed, (offset / (self.stride * 64), offset % (self.stride * 64)))
     }
 
     /// The places of the true pixels, in scan order.
@@ -53,8 +56,14 @@ impl Layout {
     }
 
     pub fn image(&self, bitmap: &Bitmap) -> Array2<bool> {
-        Array2::from_shape_fn(self.shape, |pixel| bitmap.contains(self.place(pixel)))
+        let shape = swap_if(self.transposed, self.shape);
+        Array2::from_shape_fn(shape, |pixel| bitmap.contains(self.place(pixel)))
     }
+}
+
+#[inline]
+fn swap_if(condition: bool, (a, b): (usize, usize)) -> (usize, usize) {
+    if condition { (b, a) } else { (a, b) }
 }
 
 #[derive(Clone)]

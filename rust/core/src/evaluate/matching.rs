@@ -33,7 +33,7 @@ impl Disc {
     pub const MAX_RADIUS: f64 = 1e5;
 
     pub fn new(radius: f64, layout: &Layout) -> Self {
-        let (height, width) = layout.shape();
+        let (height, width) = layout.shape;
         let squared_radius = (radius * radius) as i64;
         let half_height = squared_radius.isqrt().min(height as i64 - 1);
         let first_bits = |count: i64| ((1_u128 << count.clamp(0, 64)) - 1) as u64;

@@ -26,7 +26,7 @@ pub fn thin(bitmap: &mut Bitmap, layout: &Layout, context: &Context) -> Result<(
                 due[block] = 0;
                 continue;
             }
-            let removed = removable(words, block * BLOCK, stride, turned);
+            let removed = removable(words, block * BLOCK, layout, turned);
             if removed != [0; BLOCK] {
                 removals.push((block * BLOCK, removed));
             }
@@ -54,7 +54,8 @@ pub fn thin(bitmap: &mut Bitmap, layout: &Layout, context: &Context) -> Result<(
 
 /// The pixels of one block that a pass removes. Every other pass is `turned` by half a circle.
 #[inline(always)]
-fn removable(words: &[u64], first: usize, stride: usize, turned: bool) -> [u64; BLOCK] {
+fn removable(words: &[u64], first: usize, layout: &Layout, turned: bool) -> [u64; BLOCK] {
+    let Layout { stride, transposed, .. } = *layout;
     let row = |first: usize| &words[first - 1..][..BLOCK + 2];
     let (above, here, below) = (row(first - stride), row(first), row(first + stride));
     let mut removed = [0; BLOCK];
@@ -71,7 +72,12 @@ fn removable(words: &[u64], first: usize, stride: usize, turned: bool) -> [u64; 
         let keeps_connection = arcs.any & !arcs.several;
         let is_no_tip = pairs.several & other_pairs.several;
         let is_exposed = !(pairs.all & other_pairs.all);
-        let is_sheltered = if turned { (sw | s | !nw) & w } else { (ne | n | !se) & e };
+        let is_sheltered = match (transposed, turned) {
+            (false, false) => (ne | n | !se) & e,
+            (false, true) => (sw | s | !nw) & w,
+            (true, false) => (sw | w | !se) & s,
+            (true, true) => (ne | e | !nw) & n,
+        };
         removed[lane] = here[lane + 1] & keeps_connection & is_no_tip & is_exposed & !is_sheltered;
     }
     removed
