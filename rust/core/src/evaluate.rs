@@ -2,6 +2,7 @@
 
 mod bitmap;
 mod boundaries;
+mod disc;
 mod matching;
 mod regions;
 mod thinning;

@@ -1,11 +1,14 @@
 //! Thresholds an edge map, thins it and matches it with people's boundaries.
 
-use fearless_simd::dispatch;
+use std::convert::identity;
+
+use fearless_simd::{Simd, dispatch};
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
 use super::bitmap::{Bitmap, Layout};
-use super::matching::{Disc, Matcher};
+use super::disc::Disc;
+use super::matching::{Matcher, SINGLE};
 use super::thinning;
 use crate::grid::ensure_indexable;
 use crate::{Context, Result, ensure};
@@ -14,9 +17,9 @@ use crate::{Context, Result, ensure};
 pub fn thin(image: ArrayView2<bool>, context: &Context) -> Result<Array2<bool>> {
     ensure_indexable("image", image.shape())?;
     let layout = Layout::new(image.dim(), 1);
-    let mut bitmap = layout.bitmap(&layout.places(image));
-    dispatch!(context.level, _ => thinning::thin(&mut bitmap, &layout, context))?;
-    Ok(layout.image(&bitmap))
+    let mut bitmap = layout.pack(image, identity);
+    dispatch!(context.level, simd => thinning::thin(simd, &mut bitmap, &layout, context))?;
+    Ok(layout.unpack(&bitmap))
 }
 
 /// A largest matching of pixels at most `radius` apart, as rows of `(y, x)` in `predicted`
@@ -27,12 +30,16 @@ pub fn match_pixels(
     radius: f64,
     context: &Context,
 ) -> Result<Array2<i32>> {
-    let (layout, disc) = prepare(predicted.dim(), &[human], radius)?;
-    let (predicted, humans) = (layout.bitmap(&layout.places(predicted)), layout.places(human));
-    let mut matcher = Matcher::new(&disc, &predicted);
-    dispatch!(context.level, _ => matcher.run(&humans, context))?;
-    let pairs: Vec<[i32; 4]> = (matcher.partners.into_iter().zip(humans))
-        .filter(|&(partner, _)| partner != Matcher::SINGLE)
+    let disc = disc_for(predicted.dim(), &[human], radius)?;
+    let layout = disc.layout;
+    let (predicted, humans) =
+        (layout.pack(predicted, identity), layout.pack(human, identity).places());
+    let partners = dispatch!(context.level, simd => {
+        let mut matcher = Matcher::new(simd, &disc, &predicted);
+        matcher.run(&humans, context).map(|_| matcher.partners)
+    })?;
+    let pairs: Vec<[i32; 4]> = (partners.into_iter().zip(humans))
+        .filter(|&(partner, _)| partner != SINGLE)
         .map(|(partner, human)| (layout.pixel(partner), layout.pixel(human)))
         .map(|((y, x), (v, u))| [y, x, v, u].map(|coordinate| coordinate as i32))
         .collect();
@@ -49,24 +56,23 @@ pub fn boundary_counts(
     context: &Context,
 ) -> Result<Array2<i64>> {
     ensure!(!thresholds.is_empty() && thresholds.is_sorted(), "thresholds must rise");
-    let (layout, disc) = prepare(strength.dim(), people, radius)?;
-    let people: Vec<_> = people.par_iter().map(|&person| layout.places(person)).collect();
-    let (places, sizes) = strongest_first(strength, thresholds, &layout);
+    let disc = disc_for(strength.dim(), people, radius)?;
+    let people: Vec<_> = (people.par_iter())
+        .map(|&person| dispatch!(context.level, _ => disc.layout.pack(person, identity)).places())
+        .collect();
+    let (places, sizes) = strongest_first(strength, thresholds, &disc.layout);
     let runs: Vec<_> = sizes.chunk_by(|a, b| a == b).collect();
     let counts = runs.par_iter().with_max_len(1).map(|run| {
-        let predicted = layout.bitmap(&places[..run[0]]);
+        let mut predicted = disc.layout.blank();
+        places[..run[0]].iter().for_each(|&place| predicted.insert(place));
         let counts =
-            dispatch!(context.level, _ => count(predicted, &people, &layout, &disc, context))?;
+            dispatch!(context.level, simd => count(simd, predicted, &people, &disc, context))?;
         Ok(vec![counts.map(|count| count as i64); run.len()])
     });
     Ok(counts.collect::<Result<Vec<_>>>()?.concat().into())
 }
 
-fn prepare(
-    shape: (usize, usize),
-    people: &[ArrayView2<bool>],
-    radius: f64,
-) -> Result<(Layout, Disc)> {
+fn disc_for(shape: (usize, usize), people: &[ArrayView2<bool>], radius: f64) -> Result<Disc> {
     ensure_indexable("the prediction", &[shape.0, shape.1])?;
     ensure!(people.iter().all(|map| map.dim() == shape), "boundary maps must have one shape");
     ensure!(
@@ -74,8 +80,7 @@ fn prepare(
         "the tolerance must be from 0 to {} pixels, not {radius}",
         Disc::MAX_RADIUS
     );
-    let layout = Layout::new(shape, radius.ceil() as usize);
-    Ok((layout, Disc::new(radius, &layout)))
+    Ok(Disc::new(radius, shape))
 }
 
 /// Orders places so that each threshold keeps a prefix, and gives the length of each prefix.
@@ -102,15 +107,15 @@ fn strongest_first(
 }
 
 #[inline(always)]
-fn count(
+fn count<S: Simd>(
+    simd: S,
     mut predicted: Bitmap,
     people: &[Vec<usize>],
-    layout: &Layout,
     disc: &Disc,
     context: &Context,
 ) -> Result<[usize; 4]> {
-    thinning::thin(&mut predicted, layout, context)?;
-    let mut matcher = Matcher::new(disc, &predicted);
+    thinning::thin(simd, &mut predicted, &disc.layout, context)?;
+    let mut matcher = Matcher::new(simd, disc, &predicted);
     let mut unmatched = predicted.clone();
     let mut n_recalled = 0;
     for humans in people {

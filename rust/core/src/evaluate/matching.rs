@@ -1,88 +1,26 @@
 //! A largest one-to-one matching between a person's boundary pixels and predicted ones.
 //!
 //! The nearest pairs are matched first. Shortest augmenting paths then make the matching a
-//! largest one. The graph is never built: a pixel's neighbours are read off a bitmap, a row of
-//! the disc at a time.
+//! largest one. The graph is never built: a pixel's neighbours are read off a bitmap, a tile
+//! of the disc at a time.
 
-use super::bitmap::{Bitmap, Layout};
+use fearless_simd::prelude::*;
+
+use super::bitmap::{Bitmap, WORD_BITS};
+use super::disc::Disc;
 use crate::{Context, Result};
 
-/// Pairs queue by distance, in steps of one over this many pixels.
-const STEPS_PER_PIXEL: f32 = 16.0;
+/// Stands for the partner of a pixel that has none.
+pub const SINGLE: usize = 0;
 
-/// Up to 64 pixels in one row of a disc.
-struct Span {
-    /// From the disc's centre to the first pixel, in places.
-    offset: isize,
-    dx: i64,
-    dy_squared: u64,
-    /// The pixels left of the centre, and the others.
-    left: u64,
-    right: u64,
-    least_squared_distance: u64,
-}
-
-/// The offsets at which pixels may be matched.
-pub struct Disc {
-    /// The nearest first.
-    spans: Vec<Span>,
-    n_steps: usize,
-}
-
-impl Disc {
-    pub const MAX_RADIUS: f64 = 1e5;
-
-    pub fn new(radius: f64, layout: &Layout) -> Self {
-        let (height, width) = layout.shape;
-        let squared_radius = (radius * radius) as i64;
-        let half_height = squared_radius.isqrt().min(height as i64 - 1);
-        let first_bits = |count: i64| ((1_u128 << count.clamp(0, 64)) - 1) as u64;
-        let mut spans = Vec::new();
-        for dy in -half_height..=half_height {
-            let half_width = (squared_radius - dy * dy).isqrt().min(width as i64 - 1);
-            for dx in (-half_width..=half_width).step_by(64) {
-                spans.push(Span {
-                    offset: (dy * layout.stride as i64 * 64 + dx) as isize,
-                    dx,
-                    dy_squared: (dy * dy) as u64,
-                    left: first_bits(-dx),
-                    right: first_bits(half_width + 1 - dx) & !first_bits(-dx),
-                    least_squared_distance: (dy * dy + 0.clamp(dx, dx + 63).pow(2)) as u64,
-                });
-            }
-        }
-        spans.sort_by_key(|span| span.least_squared_distance);
-        Self { spans, n_steps: step_of(squared_radius as u64) + 1 }
-    }
-
-    /// The step of distance to the nearest set pixel around `centre`, and that pixel's place.
-    #[inline(always)]
-    fn nearest(&self, bitmap: &Bitmap, centre: usize) -> Option<(usize, usize)> {
-        let (mut least, mut place) = (u64::MAX, 0);
-        for span in &self.spans {
-            if span.least_squared_distance >= least {
-                break;
-            }
-            let start = centre.wrapping_add_signed(span.offset);
-            let bits = bitmap.window(start);
-            if bits & (span.left | span.right) == 0 {
-                continue;
-            }
-            let (left, right) = (bits & span.left, bits & span.right);
-            for (side, bit) in [(left, (left | 1).ilog2()), (right, right.trailing_zeros())] {
-                let squared = span.dy_squared + (span.dx + i64::from(bit)).pow(2) as u64;
-                if (side != 0) & (squared < least) {
-                    (least, place) = (squared, start + bit as usize);
-                }
-            }
-        }
-        (least < u64::MAX).then(|| (step_of(least), place))
-    }
-}
-
+/// Ranks distances for the queue: exactly up to 8 pixels, and in eighths of a pixel beyond.
 #[inline(always)]
 fn step_of(squared_distance: u64) -> usize {
-    ((squared_distance as i64 as f32).sqrt() * STEPS_PER_PIXEL) as u32 as usize
+    if squared_distance <= 64 {
+        squared_distance as usize
+    } else {
+        (8.0 * (squared_distance as f32).sqrt()) as usize
+    }
 }
 
 /// A person's pixel that a search has reached, through the predicted pixel that it holds.
@@ -94,14 +32,15 @@ struct Visit {
 }
 
 /// Matches one predicted map with one person after another.
-pub struct Matcher<'a> {
+pub struct Matcher<'a, S> {
+    simd: S,
     disc: &'a Disc,
     predicted: &'a Bitmap,
     /// The number of predicted pixels before each word.
     ranks: Vec<u32>,
     /// The predicted pixels that the last matching left over.
     pub free: Bitmap,
-    /// The place of each human pixel's partner, or [`Self::SINGLE`].
+    /// The place of each human pixel's partner, or [`SINGLE`].
     pub partners: Vec<usize>,
     /// By rank, the human pixel that holds each predicted pixel that is not free.
     holders: Vec<u32>,
@@ -112,11 +51,9 @@ pub struct Matcher<'a> {
     visits: Vec<Visit>,
 }
 
-impl<'a> Matcher<'a> {
-    pub const SINGLE: usize = 0;
-
+impl<'a, S: Simd> Matcher<'a, S> {
     #[inline(always)]
-    pub fn new(disc: &'a Disc, predicted: &'a Bitmap) -> Self {
+    pub fn new(simd: S, disc: &'a Disc, predicted: &'a Bitmap) -> Self {
         let mut ranks = vec![0; predicted.words.len()];
         let mut count = 0;
         for (rank, word) in ranks.iter_mut().zip(&predicted.words) {
@@ -124,6 +61,7 @@ impl<'a> Matcher<'a> {
             count += word.count_ones();
         }
         Self {
+            simd,
             disc,
             predicted,
             ranks,
@@ -131,7 +69,7 @@ impl<'a> Matcher<'a> {
             partners: Vec::new(),
             holders: vec![0; count as usize],
             open: predicted.clone(),
-            queue: vec![Vec::new(); disc.n_steps],
+            queue: vec![Vec::new(); step_of(disc.squared_radius) + 1],
             visits: Vec::new(),
         }
     }
@@ -142,12 +80,12 @@ impl<'a> Matcher<'a> {
         self.free.words.copy_from_slice(&self.predicted.words);
         self.open.words.copy_from_slice(&self.predicted.words);
         self.partners.clear();
-        self.partners.resize(humans.len(), Self::SINGLE);
+        self.partners.resize(humans.len(), SINGLE);
         for human in self.match_nearest_first(humans, context)? {
             context.check()?;
             self.augment(humans, human);
         }
-        Ok(self.partners.iter().filter(|&&place| place != Self::SINGLE).count())
+        Ok(self.partners.iter().filter(|&&place| place != SINGLE).count())
     }
 
     /// Returns the human pixels whose every possible partner went to another.
@@ -155,9 +93,7 @@ impl<'a> Matcher<'a> {
     fn match_nearest_first(&mut self, humans: &[usize], context: &Context) -> Result<Vec<u32>> {
         for (human, &centre) in (0..).zip(humans) {
             context.check()?;
-            if let Some((step, place)) = self.disc.nearest(&self.free, centre) {
-                self.queue[step].push((human, place));
-            }
+            self.bid(human, centre);
         }
         let mut outbid = Vec::new();
         for step in 0..self.queue.len() {
@@ -166,16 +102,22 @@ impl<'a> Matcher<'a> {
                 if self.free.contains(place) {
                     self.free.remove(place);
                     self.pair(human, place);
-                } else if let Some((step, place)) =
-                    self.disc.nearest(&self.free, humans[human as usize])
-                {
-                    self.queue[step].push((human, place));
-                } else {
+                } else if !self.bid(human, humans[human as usize]) {
                     outbid.push(human);
                 }
             }
         }
         Ok(outbid)
+    }
+
+    /// Queues a human pixel for the nearest free one, and tells whether there is any.
+    #[inline(always)]
+    fn bid(&mut self, human: u32, centre: usize) -> bool {
+        let nearest = self.disc.nearest(self.simd, &self.free, centre);
+        if let Some((squared_distance, place)) = nearest {
+            self.queue[step_of(squared_distance)].push((human, place));
+        }
+        nearest.is_some()
     }
 
     /// Finds `root` a partner by moving as few others as possible, if that can be done.
@@ -188,14 +130,18 @@ impl<'a> Matcher<'a> {
         let mut current = 0;
         while let Some(&Visit { human, .. }) = self.visits.get(current) {
             let centre = humans[human as usize];
-            for span in &self.disc.spans {
-                let start = centre.wrapping_add_signed(span.offset);
-                let mut bits = self.open.window(start) & (span.left | span.right);
-                while bits != 0 {
-                    let place = start + bits.trailing_zeros() as usize;
-                    bits &= bits - 1;
+            for patch in &self.disc.patches {
+                let (corner, bits) = self.disc.read(self.simd, patch, &self.open, centre);
+                let (mut rows, mut bits) = (bits.simd_ne(0).to_bitmask(), bits.to_array());
+                // One loop over rows and their bits mispredicts less often than two.
+                while rows != 0 {
+                    let row = rows.trailing_zeros() as usize;
+                    let column = bits[row].trailing_zeros();
+                    bits[row] &= bits[row] - 1;
+                    rows ^= u64::from(bits[row] == 0) << row;
+                    let place = self.disc.layout.step(corner, row as isize, column as isize);
                     if self.free.contains(place) {
-                        let nearest = self.disc.nearest(&self.free, centre);
+                        let nearest = self.disc.nearest(self.simd, &self.free, centre);
                         return self
                             .shift_partners(current, nearest.map_or(place, |found| found.1));
                     }
@@ -215,7 +161,7 @@ impl<'a> Matcher<'a> {
             self.open.insert(self.partners[visit.human as usize]);
         }
         self.free.remove(place);
-        while place != Self::SINGLE {
+        while place != SINGLE {
             let Visit { human, wanted_by } = self.visits[last];
             place = self.pair(human, place);
             last = wanted_by as usize;
@@ -232,7 +178,7 @@ impl<'a> Matcher<'a> {
 
     #[inline(always)]
     fn rank(&self, place: usize) -> usize {
-        let before = self.predicted.words[place / 64] & ((1 << (place % 64)) - 1);
-        (self.ranks[place / 64] + before.count_ones()) as usize
+        let (word, bit) = (place / WORD_BITS, place % WORD_BITS);
+        (self.ranks[word] + (self.predicted.words[word] & ((1 << bit) - 1)).count_ones()) as usize
     }
 }

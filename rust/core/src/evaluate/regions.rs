@@ -3,6 +3,7 @@
 //! Pixels are read once. The overlap table of each level is that of the level below, with the
 //! entries of merged regions added up.
 
+use fearless_simd::dispatch;
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
@@ -11,6 +12,9 @@ use crate::grid::row_major;
 use crate::labels::count_labels;
 use crate::union_find::UnionFind;
 use crate::{Context, Result, ensure};
+
+/// The pixels whose runs are found together, a bit for each.
+const SCAN: usize = 64;
 
 pub struct RegionScores {
     /// A row for each level: the covering of people's regions by the result's, the covering of
@@ -37,7 +41,7 @@ pub fn region_scores(
     ensure!(people.iter().all(|map| map.dim() == basins.dim()), "label maps must have one shape");
     let labels = row_major(basins);
     let mut tables: Vec<_> = (people.par_iter())
-        .map(|&person| Overlaps::new(&labels, person, context))
+        .map(|&person| dispatch!(context.level, _ => Overlaps::new(&labels, person, context)))
         .collect::<Result<_>>()?;
     let mut regions = Regions::new(n_basins + 1, &tables[0]);
     let mut levels: Vec<[f64; 4]> = Vec::new();
@@ -112,6 +116,14 @@ struct HumanRegion {
     best_cover: f64,
 }
 
+impl HumanRegion {
+    #[inline(always)]
+    fn add(&mut self, region: u32, count: u32) {
+        self.area += count;
+        self.shared.push((region, count));
+    }
+}
+
 /// The sparse table of overlaps between one person's regions and the result's.
 struct Overlaps {
     humans: Vec<HumanRegion>,
@@ -119,17 +131,23 @@ struct Overlaps {
 
 impl Overlaps {
     /// Makes an entry for each run of pixels; the first level pools them.
+    #[inline(always)]
     fn new(basins: &[i32], person: ArrayView2<i32>, context: &Context) -> Result<Self> {
         let mut humans = vec![HumanRegion::default(); count_labels(person)? + 1];
-        let labels = row_major(person);
-        let mut start = 0;
-        for end in 1..=labels.len() {
-            if end == labels.len() || (labels[end], basins[end]) != (labels[start], basins[start]) {
-                context.check()?;
-                let (human, length) = (&mut humans[labels[start] as usize], (end - start) as u32);
-                human.area += length;
-                human.shared.push((basins[start] as u32, length));
-                start = end;
+        let labels: &[i32] = &row_major(person);
+        for (labels, basins) in labels.chunks(SCAN).zip(basins.chunks(SCAN)) {
+            context.check()?;
+            // Finding all ends of runs before visiting any avoids a branch at each pixel.
+            let mut ends = 1_u64 << (labels.len() - 1);
+            for x in 0..labels.len().min(basins.len()) - 1 {
+                ends |= u64::from((labels[x] != labels[x + 1]) | (basins[x] != basins[x + 1])) << x;
+            }
+            let mut start = 0;
+            while ends != 0 {
+                let end = ends.trailing_zeros() + 1;
+                humans[labels[start as usize] as usize]
+                    .add(basins[start as usize] as u32, end - start);
+                (start, ends) = (end, ends & (ends - 1));
             }
         }
         humans.retain(|human| human.area > 0);

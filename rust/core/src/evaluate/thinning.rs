@@ -1,48 +1,49 @@
-//! Guo and Hall's thinning (1989, algorithm A1), as Boolean algebra on 256 pixels at a time.
+//! Guo and Hall's thinning (1989, algorithm A1), as Boolean algebra on a tile at a time.
 
-use super::bitmap::{Bitmap, Layout};
+use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
+
+use super::bitmap::{Bitmap, Layout, TILE_ROWS};
 use crate::{Context, Result};
 
-/// The words that are examined together, and skipped together once their surroundings settle.
-const BLOCK: usize = 4;
-
-/// Peels pixels off alternate sides until no more can go.
+/// Peels pixels off alternate sides until no more can go, skipping tiles that have settled.
 #[inline(always)]
-pub fn thin(bitmap: &mut Bitmap, layout: &Layout, context: &Context) -> Result<()> {
+pub fn thin<S: Simd>(
+    simd: S,
+    bitmap: &mut Bitmap,
+    layout: &Layout,
+    context: &Context,
+) -> Result<()> {
     let Layout { stride, margin, .. } = *layout;
-    let words = &mut bitmap.words;
-    let mut pending: Vec<_> = (margin / BLOCK..(words.len() - margin).div_ceil(BLOCK)).collect();
-    // The passes that each block is still due: one from each side after any change nearby.
-    let mut due = vec![0_u8; words.len().div_ceil(BLOCK)];
-    pending.iter().for_each(|&block| due[block] = 2);
-    let mut removals = Vec::new();
+    let n_words = bitmap.words.len();
+    let mut pending: Vec<_> =
+        (margin / TILE_ROWS..(n_words - margin).div_ceil(TILE_ROWS)).collect();
+    // The passes that each tile is still due: one from each side after any change nearby.
+    let mut due = vec![0_u8; n_words.div_ceil(TILE_ROWS)];
+    pending.iter().for_each(|&tile| due[tile] = 2);
+    let mut changes = Vec::new();
     let mut turned = false;
     while !pending.is_empty() {
         context.check()?;
-        let mut n_kept = 0;
-        for index in 0..pending.len() {
-            let block = pending[index];
-            if words[block * BLOCK..][..BLOCK] == [0; BLOCK] {
-                due[block] = 0;
+        for &tile in &pending {
+            let (first, before) = (tile * TILE_ROWS, bitmap.load(simd, tile * TILE_ROWS));
+            if before.simd_eq(0).all_true() {
+                due[tile] = 0;
                 continue;
             }
-            let removed = removable(words, block * BLOCK, layout, turned);
-            if removed != [0; BLOCK] {
-                removals.push((block * BLOCK, removed));
+            due[tile] -= 1;
+            let after = before & !removable(simd, bitmap, first, stride, turned);
+            if after.simd_eq(before).any_false() {
+                changes.push((first, after));
             }
-            due[block] -= 1;
-            pending[n_kept] = block;
-            n_kept += usize::from(due[block] > 0);
         }
-        pending.truncate(n_kept);
-        for (first, removed) in removals.drain(..) {
-            for (word, removed) in words[first..][..BLOCK].iter_mut().zip(removed) {
-                *word &= !removed;
-            }
-            for row in [first - stride, first, first + stride] {
-                for block in (row - 1) / BLOCK..(row + BLOCK) / BLOCK + 1 {
-                    if std::mem::replace(&mut due[block], 2) == 0 {
-                        pending.push(block);
+        pending.retain(|&tile| due[tile] > 0);
+        for (first, after) in changes.drain(..) {
+            after.store_slice(&mut bitmap.words[first..first + TILE_ROWS]);
+            for top in [first - stride, first, first + stride] {
+                for tile in (top - 1) / TILE_ROWS..top / TILE_ROWS + 2 {
+                    if std::mem::replace(&mut due[tile], 2) == 0 {
+                        pending.push(tile);
                     }
                 }
             }
@@ -52,45 +53,47 @@ pub fn thin(bitmap: &mut Bitmap, layout: &Layout, context: &Context) -> Result<(
     Ok(())
 }
 
-/// The pixels of one block that a pass removes. Every other pass is `turned` by half a circle.
+/// Where a pass removes the pixels of a tile. Every other pass is `turned` by half a circle.
 #[inline(always)]
-fn removable(words: &[u64], first: usize, layout: &Layout, turned: bool) -> [u64; BLOCK] {
-    let Layout { stride, transposed, .. } = *layout;
-    let row = |first: usize| &words[first - 1..][..BLOCK + 2];
-    let (above, here, below) = (row(first - stride), row(first), row(first + stride));
-    let mut removed = [0; BLOCK];
-    for lane in 0..BLOCK {
-        let west = |row: &[u64]| row[lane + 1] << 1 | row[lane] >> 63;
-        let east = |row: &[u64]| row[lane + 1] >> 1 | row[lane + 2] << 63;
-        let (nw, n, ne) = (west(above), above[lane + 1], east(above));
-        let (w, e) = (west(here), east(here));
-        let (sw, s, se) = (west(below), below[lane + 1], east(below));
+fn removable<S: Simd>(
+    simd: S,
+    bitmap: &Bitmap,
+    first: usize,
+    stride: usize,
+    turned: bool,
+) -> u32x16<S> {
+    let [nw, n, ne] = shifted(simd, bitmap, first - 1, stride);
+    let [w, _, e] = shifted(simd, bitmap, first, stride);
+    let [sw, s, se] = shifted(simd, bitmap, first + 1, stride);
 
-        let arcs = tally([!e & (ne | n), !n & (nw | w), !w & (sw | s), !s & (se | e)]);
-        let pairs = tally([e | ne, n | nw, w | sw, s | se]);
-        let other_pairs = tally([ne | n, nw | w, sw | s, se | e]);
-        let keeps_connection = arcs.any & !arcs.several;
-        let is_no_tip = pairs.several & other_pairs.several;
-        let is_exposed = !(pairs.all & other_pairs.all);
-        let is_sheltered = match (transposed, turned) {
-            (false, false) => (ne | n | !se) & e,
-            (false, true) => (sw | s | !nw) & w,
-            (true, false) => (sw | w | !se) & s,
-            (true, true) => (ne | e | !nw) & n,
-        };
-        removed[lane] = here[lane + 1] & keeps_connection & is_no_tip & is_exposed & !is_sheltered;
+    let arcs = Tally::of([!e & (ne | n), !n & (nw | w), !w & (sw | s), !s & (se | e)]);
+    let pairs = Tally::of([e | ne, n | nw, w | sw, s | se]);
+    let other_pairs = Tally::of([ne | n, nw | w, sw | s, se | e]);
+    let keeps_connection = arcs.any & !arcs.several;
+    let is_no_tip = pairs.several & other_pairs.several;
+    let is_exposed = !(pairs.all & other_pairs.all);
+    let is_sheltered = if turned { (sw | s | !nw) & w } else { (ne | n | !se) & e };
+    keeps_connection & is_no_tip & is_exposed & !is_sheltered
+}
+
+/// The western neighbours of a tile's pixels, the pixels, and their eastern neighbours.
+#[inline(always)]
+fn shifted<S: Simd>(simd: S, bitmap: &Bitmap, first: usize, stride: usize) -> [u32x16<S>; 3] {
+    let here = bitmap.load(simd, first);
+    let (west, east) = (bitmap.load(simd, first - stride), bitmap.load(simd, first + stride));
+    [here << 1 | west >> 31, here, here >> 1 | east << 31]
+}
+
+/// For each pixel, how many of four tiles have it set.
+struct Tally<S: Simd> {
+    any: u32x16<S>,
+    several: u32x16<S>,
+    all: u32x16<S>,
+}
+
+impl<S: Simd> Tally<S> {
+    #[inline(always)]
+    fn of([a, b, c, d]: [u32x16<S>; 4]) -> Self {
+        Self { any: a | b | c | d, several: a & b | c & d | (a | b) & (c | d), all: a & b & c & d }
     }
-    removed
-}
-
-/// For each bit, how many of four words have it set.
-struct Tally {
-    any: u64,
-    several: u64,
-    all: u64,
-}
-
-#[inline(always)]
-fn tally([a, b, c, d]: [u64; 4]) -> Tally {
-    Tally { any: a | b | c | d, several: a & b | c & d | (a | b) & (c | d), all: a & b & c & d }
 }
