@@ -70,13 +70,13 @@ def test_a_near_pair_is_given_up_for_a_larger_matching():
 
 @given(generators, shapes)
 def test_counts_follow_from_thinning_and_matching_at_each_threshold(rng, shape):
-    strength = np.float32(rng.integers(0, 6, shape) / 5)
+    strength = np.float32(rng.integers(0, 8, shape) / 7)
     people = tuple(rng.random((3, *shape)) < 0.1)
     scores = hierseg.evaluate(
         strength, GroundTruth(people), n_thresholds=9, tolerance=0.02, kind="edges"
     ).boundaries
     for threshold, counts in zip(scores.thresholds, scores.counts[0], strict=True):
-        lines = thin(strength >= np.float32(threshold))
+        lines = thin(strength >= threshold)
         matched = np.vstack([match_pixels(lines, human, tolerance=0.02)[:, 0] for human in people])
         expected = [len(matched), np.sum(people), len(np.unique(matched, axis=0)), lines.sum()]
         assert counts.tolist() == expected

@@ -76,7 +76,7 @@ def evaluate(
     --------
     >>> halves = np.repeat([[1, 2]], 50, axis=1).repeat(100, axis=0)
     >>> thirds = halves + (np.arange(100) >= 75)
-    >>> scores = evaluate([thirds], [halves], truth_kind="labels")
+    >>> scores = evaluate([thirds], [halves])
     >>> round(scores.ods, 3), scores.covering
     (0.667, 0.75)
     """
@@ -97,19 +97,17 @@ def evaluate(
         result = load_result(source, name, truth.shape, kind=kind, nms=nms, regions=regions)
         return _Case(result, name, truth, truth_name)
 
-    # Heights are float32, and one that was meant to equal a threshold must still do so.
-    levels = thresholds.astype(np.float32)
     counts, overlaps, forms = [], [], _Forms()
-    cases = _load_ahead(load, pairs)
-    for case in tqdm(
-        cases, total=len(pairs), unit="image", leave=False, disable=not progress or None
-    ):
-        forms.admit(case)
-        case.check(measures)
-        if measures != "regions":
-            counts.append(_count_boundaries(case, levels, tolerance))
-        if measures != "boundaries" and case.has_regions:
-            overlaps.append(_score_regions(case, levels))
+    hidden = None if progress else True  # None hides the bar unless there is a terminal
+    with tqdm(total=len(pairs), unit="image", leave=False, disable=hidden) as bar:
+        for case in _load_ahead(load, pairs):
+            case.check(measures)
+            forms.admit(case)
+            if measures != "regions":
+                counts.append(_count_boundaries(case, thresholds, tolerance))
+            if measures != "boundaries" and case.has_regions:
+                overlaps.append(_score_regions(case, thresholds))
+            bar.update()
 
     if forms.n_partitions:
         thresholds = np.arange(1.0, forms.n_partitions + 1)
@@ -224,16 +222,26 @@ def _load_ahead(load: Callable[[Any], _T], keys: Iterable[Any]) -> Iterator[_T]:
         yield from (future.result() for future in loading)
 
 
-def _count_boundaries(case: _Case, thresholds: Floats, tolerance: float) -> NDArray[np.int64]:
+def _count_boundaries(case: _Case, thresholds: Doubles, tolerance: float) -> NDArray[np.int64]:
     people, radius = case.truth.boundaries, tolerance * math.hypot(*case.truth.shape)
     if isinstance(case.result, Graded):
-        return _core.evaluate.boundary_counts(case.result.strength, thresholds, people, radius)
+        levels = _least_strengths(thresholds)
+        return _core.evaluate.boundary_counts(case.result.strength, levels, people, radius)
     maps = (label_boundaries(labels).astype(np.float32) for labels in case.result.levels)
     one = np.ones(1, np.float32)
     return np.vstack([_core.evaluate.boundary_counts(lines, one, people, radius) for lines in maps])
 
 
-def _score_regions(case: _Case, thresholds: Floats) -> _Overlaps:
+def _least_strengths(thresholds: Doubles) -> Floats:
+    """Settle ties, such as 85 / 255 against 1 / 3, as the rounding of MATLAB's linspace does."""
+    first, n_steps = thresholds[0], len(thresholds) - 1
+    in_matlab = first + np.arange(n_steps + 1) * (1 - first - first) / max(n_steps, 1)
+    in_matlab[-1] = 1 - first
+    levels = thresholds.astype(np.float32)
+    return np.where(in_matlab > thresholds, np.nextafter(levels, np.float32(1)), levels)
+
+
+def _score_regions(case: _Case, thresholds: Doubles) -> _Overlaps:
     result, people = case.result, case.truth.labels
     if isinstance(result, Partitions):
         no_joins = np.empty((0, 2), np.int32)
@@ -243,7 +251,7 @@ def _score_regions(case: _Case, thresholds: Floats) -> _Overlaps:
     else:
         assert result.hierarchy is not None
         basins, tree = np.asarray(result.hierarchy.basins), result.hierarchy.tree
-        cuts = np.searchsorted(tree.join_heights, thresholds, side="right").tolist()
+        cuts = np.searchsorted(tree.join_heights, np.float32(thresholds), side="right").tolist()
         parts = [_core.evaluate.region_scores(basins, tree.joins, cuts, people)]
     tables, best_covers = zip(*parts, strict=True)
     weight = len(people) * people[0].size

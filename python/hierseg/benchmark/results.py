@@ -14,6 +14,7 @@ from hierseg.benchmark.truth import is_list_of_maps
 from hierseg.berkeley import as_ucm2, from_ucm2, read_variable
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import read_image, read_values
+from hierseg.ridges import suppress_non_maxima
 
 ResultKind = Literal["auto", "edges", "labels"]
 RESULT_KINDS = get_args(ResultKind)
@@ -67,7 +68,7 @@ def load_result(
     match _guess_kind(array, name) if kind == "auto" else kind:
         case "edges":
             strength = as_strength(array, name)
-            return Graded(_suppress(strength) if nms else strength, None, "an edge map")
+            return Graded(suppress_non_maxima(strength) if nms else strength, None, "an edge map")
         case "labels":
             # Read again: a palette may give two labels one colour, and nodata is a label.
             return Partitions([_as_labels(path or array, name)], "a label image")
@@ -97,9 +98,3 @@ def _as_labels(source: Any, name: str) -> Ints:
 def _from_contour_map(array: NDArray[Any], name: str, regions: bool) -> Graded:
     ucm2 = as_ucm2(array, name)
     return Graded(ucm2[2::2, 2::2].copy(), from_ucm2(ucm2) if regions else None, "a hierarchy")
-
-
-def _suppress(strength: Floats) -> Floats:
-    from hierseg.ridges import suppress_non_maxima
-
-    return suppress_non_maxima(strength)
