@@ -1,0 +1,170 @@
+"""pb-lite: Canny's edges, weighted by how much texture and colour differ across them."""
+
+import functools
+import math
+from typing import Literal, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hierseg import _core
+from hierseg._checks import check_choice
+from hierseg._types import Bytes, Doubles, Floats, Ints, Seed
+from hierseg.color import to_grey
+from hierseg.cues import N_ORIENTATIONS, Cue, ring_gradient
+from hierseg.kmeans import fit_centres, nearest_centres
+from hierseg.methods.baselines import soft_canny
+from hierseg.picture import ImageOptions, Picture, as_picture
+from hierseg.textons import FilterBank, fit_textons, sample_pixels
+
+N_TEXTONS = 16
+N_COLORS = 16
+
+_SIGMAS = (1, math.sqrt(2), 2)
+_SURROUND = 1.6
+# Each radius, with the halvings of the half discs' grid and the step between the ring's samples.
+_DISCS = ((5, 1, 2), (10, 1, 3), (20, 2, 5))
+
+
+def pb_lite(
+    image: ArrayLike,
+    *,
+    combine: Literal["l2", "max"] = "l2",
+    rings: bool = True,
+    dither: bool = True,
+    rng: Seed = 0,
+    **options: Unpack[ImageOptions],
+) -> Floats:
+    """Find boundaries from local cues alone, with nothing trained.
+
+    It multiplies `hierseg.methods.baselines.canny` by `label_contrast`, which is low inside a
+    texture and high between two. A square root then spreads the products over [0, 1].
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array_like
+    combine : {"l2", "max"}
+        Take the root mean square of the contrasts of all orientations, or the largest.
+    rings : bool
+        Count an inner disc against its ring as one more orientation, which responds to spots.
+    dither : bool
+        Diffuse the errors of the colour map, so that smooth shading makes no false contours.
+    rng : int or numpy.random.Generator
+        Seeds the textons and the palette.
+    **options
+        ``channel_axis``, ``mask`` and ``value_range``, as in `hierseg.segment`.
+
+    Returns
+    -------
+    edges : (H, W) ndarray of float32
+        Thin, in [0, 1], and 0 where masked. `hierseg.from_edges` makes regions of them.
+
+    Examples
+    --------
+    >>> step = np.repeat([[0] * 16 + [128] + [255] * 16], 32, axis=0)
+    >>> np.flatnonzero(pb_lite(step)[16])
+    array([16])
+    """
+    check_choice(combine, "combine", ("l2", "max"))
+    picture = as_picture(image, **options)
+    generator = np.random.default_rng(rng)
+    pixels = _sample(picture, generator)
+
+    def contrast(bands: Floats) -> Floats:
+        grey, bank = to_grey(bands), filter_bank()
+        textons = bank.nearest(grey, fit_textons(bank.sample(grey, pixels), N_TEXTONS, rng=generator))
+        colors = color_map(bands, pixels, dither=dither, rng=generator)
+        return label_contrast([textons, colors], combine=combine, rings=rings)
+
+    edges = soft_canny(picture)
+    edges *= functools.reduce(np.maximum, map(contrast, picture.band_groups()))
+    return np.sqrt(edges, out=edges)
+
+
+def derivative_filters() -> Doubles:
+    """Return 51 filters of mean 0 and unit L1 norm.
+
+    Each of three scales has a Gaussian's first and second derivative at 8 orientations, and a
+    difference of Gaussians.
+
+    Examples
+    --------
+    >>> derivative_filters().shape
+    (51, 17, 17)
+    """
+    reach = math.ceil(2.5 * _SURROUND * _SIGMAS[-1])
+    y, x = np.mgrid[-reach : reach + 1, -reach : reach + 1]
+    angles = np.arange(N_ORIENTATIONS)[:, None, None] * np.pi / N_ORIENTATIONS
+    across = x * np.cos(angles) - y * np.sin(angles)
+    kernels = []
+    for sigma in _SIGMAS:
+        centre, surround = (np.exp(-0.5 * (x**2 + y**2) / s**2) for s in (sigma, _SURROUND * sigma))
+        kernels += [*(across * centre), *((across**2 - sigma**2) * centre)]
+        kernels.append(centre / centre.sum() - surround / surround.sum())
+    filters = kernels - np.mean(kernels, axis=(1, 2), keepdims=True)
+    return np.asarray(filters / np.abs(filters).sum(axis=(1, 2), keepdims=True))
+
+
+@functools.cache
+def filter_bank() -> FilterBank:
+    """Return `derivative_filters` in the form that `hierseg.textons.texton_map` takes."""
+    return FilterBank.approximating(derivative_filters())
+
+
+def color_map(bands: Floats, pixels: Ints, *, dither: bool = True, rng: Seed = 0) -> Bytes:
+    """Map (1 or 3, H, W) planes to 16 colours, fitted to the `pixels` of the given flat indices.
+
+    Examples
+    --------
+    >>> len(np.unique(color_map(np.float32([[[0, 0, 1, 1]]]), np.arange(4))))
+    2
+    """
+    colors = bands.reshape(len(bands), -1).T
+    palette = fit_centres(colors[pixels], N_COLORS, rng=rng)
+    if dither:
+        return _core.pb_lite.dither(bands, palette)
+    return nearest_centres(colors, palette).reshape(bands.shape[1:])
+
+
+def label_contrast(
+    maps: list[Bytes], *, combine: Literal["l2", "max"] = "l2", rings: bool = True
+) -> Floats:
+    """Return how much (H, W) label maps differ across each pixel, from 0 to 1.
+
+    Each orientation's chi-squared distance is averaged over the maps and over radii of 5, 10 and
+    20 pixels. Half discs are measured as in gPb: on pooled histograms, then sharpened.
+
+    Examples
+    --------
+    >>> halves = np.repeat(np.uint8([[0] * 32 + [1] * 32]), 64, axis=0)
+    >>> contrast = label_contrast([halves])
+    >>> bool(contrast[32, 32] > 0.3), float(contrast[32, 0].round(3))
+    (True, 0.0)
+    """
+    cues = [Cue(index, r, halvings) for index in range(len(maps)) for r, halvings, _ in _DISCS]
+    weights = np.full((1, len(cues)), 1 / len(cues), np.float32)
+    places = np.array(maps, np.float32)
+    sums = _core.cues.weighted_cues(places, [False] * len(maps), cues, weights, N_ORIENTATIONS)[0]
+    planes = [*np.clip(sums, 0, 1, out=sums), *([_ring_contrast(maps)] if rings else [])]
+    if combine == "max":
+        return functools.reduce(np.maximum, planes)
+    return np.asarray(np.sqrt(sum(plane**2 for plane in planes) / len(planes)))
+
+
+def _ring_contrast(maps: list[Bytes]) -> Floats:
+    height, width = maps[0].shape
+    total = np.zeros((height, width), np.float32)
+    for radius, _, step in _DISCS:
+        # The middle of each block of `step` pixels a side stands for the block.
+        rows, columns = (np.arange(0, n, step) + step // 2 for n in (height, width))
+        samples = (m.take(rows, 0, mode="clip").take(columns, 1, mode="clip") for m in maps)
+        blocks = np.sum([ring_gradient(labels, radius=radius / step) for labels in samples], axis=0)
+        total += blocks.repeat(step, axis=1).repeat(step, axis=0)[:height, :width]
+    return total / (len(maps) * len(_DISCS))
+
+
+def _sample(picture: Picture, rng: Seed) -> Ints:
+    if picture.mask is None or not picture.mask.any():
+        return sample_pixels(picture.bands[0].size, rng=rng)
+    valid = np.flatnonzero(picture.mask).astype(np.int32)
+    return valid[sample_pixels(len(valid), rng=rng)]
