@@ -284,3 +284,11 @@ def test_a_stack_cut_short_does_not_pass_for_one_page(tmp_path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
     with pytest.raises(ValueError, match="cut off"):
         read_image(path)
+
+
+def test_missing_strips_are_not_read_as_black(tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", RGB, compression="lzw", metadata=None)
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        tiff.pages[0].tags["ImageLength"].overwrite(5000)
+    with pytest.raises(ValueError, match="too few strips"):
+        read_image(path)

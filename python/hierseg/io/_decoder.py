@@ -1,6 +1,7 @@
 """What the decoders of the file formats have in common."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -19,7 +20,7 @@ class Page:
     """One image of a file, not yet turned upright."""
 
     values: NDArray[Any]  # (H, W, C), without alpha
-    hidden: Bools | None = None  # (H, W), true where transparent or without data
+    hidden: Sequence[Bools] = ()  # each (H, W), true where transparent or without data
     orientation: int = 1  # as EXIF numbers them
     crs: str | None = None
     transform: Transform | None = None

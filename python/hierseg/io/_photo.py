@@ -32,8 +32,8 @@ class PhotoDecoder:
         else:
             values = np.atleast_3d(self._colors(page))
         if values.shape[2] in (2, 4):
-            return Page(values[..., :-1], values[..., -1] == 0, orientation)
-        return Page(values, None, orientation)
+            return Page(values[..., :-1], [values[..., -1] == 0], orientation)
+        return Page(values, [], orientation)
 
     def _colors(self, page: int) -> NDArray[Any]:
         """Return grey or RGB, followed by alpha if there is any."""

@@ -3,6 +3,7 @@
 import bisect
 import itertools
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 from xml.etree import ElementTree
@@ -43,22 +44,20 @@ class TiffDecoder:
         samples = _read_samples(series, page - self._first_pages[stack])
         values, hidden = _split_alpha(samples, header)
         if not as_stored:
-            hidden = hidden | self._without_data(values, header)
+            hidden += self._without_data(values, header)
             values = _to_colors(values, header)
         keys = header.geotiff_tags or {}
         transform = geotiff_transform(keys)
         crs = None if transform is None else geotiff_crs(keys, self._path)
         return Page(values, hidden, header.tags.valueof("Orientation", 1), crs, transform)
 
-    def _without_data(self, values: NDArray[Any], header: Any) -> Bools:
-        """Find the pixels that GDAL's nodata value or mask band leaves out."""
-        hidden = np.zeros(values.shape[:2], np.bool_)
+    def _without_data(self, values: NDArray[Any], header: Any) -> Iterator[Bools]:
+        """Yield the pixels that GDAL's nodata value and mask band leave out."""
         if (nodata := header.tags.valueof("GDAL_NODATA")) is not None:
-            hidden |= nodata_pixels(values, float(nodata.replace(",", ".")))
+            yield nodata_pixels(values, float(nodata.replace(",", ".")))
         for series in self._tiff.series:
-            if series.keyframe.is_mask and series.shape == hidden.shape:
-                hidden |= series.asarray() == 0
-        return hidden
+            if series.keyframe.is_mask and series.shape == values.shape[:2]:
+                yield series.asarray() == 0
 
 
 def nodata_pixels(values: NDArray[Any], nodata: float) -> Bools:
@@ -103,6 +102,8 @@ def _read_samples(series: Any, page: int) -> NDArray[Any]:
     ends = map(sum, zip(header.dataoffsets, header.databytecounts, strict=True))
     if max(ends) > series.parent.filehandle.size:
         raise ValueError("the file is cut off")
+    if len(header.dataoffsets) < math.prod(header.chunked):
+        raise ValueError(f"it holds too few strips or tiles for {height} x {width} pixels")
     place = iter(np.unravel_index(page, _stack_shape(series) or [1]))
     index = tuple(slice(None) if axis in _IMAGE_AXES else next(place) for axis in axes)
     kept = [axis for axis in axes if axis in _IMAGE_AXES]
@@ -119,8 +120,8 @@ def _read_samples(series: Any, page: int) -> NDArray[Any]:
     return np.asarray(samples).transpose(order).reshape(height, width, -1)
 
 
-def _split_alpha(samples: NDArray[Any], header: Any) -> tuple[NDArray[Any], Bools]:
-    """Return the bands other than alpha, and the transparent pixels."""
+def _split_alpha(samples: NDArray[Any], header: Any) -> tuple[NDArray[Any], list[Bools]]:
+    """Return the bands other than alpha, and the transparent pixels if there is alpha."""
     kinds = header.extrasamples
     for band, kind in enumerate(kinds, start=samples.shape[2] - len(kinds)):
         if kind != EXTRASAMPLE.UNSPECIFIED:
@@ -129,8 +130,8 @@ def _split_alpha(samples: NDArray[Any], header: Any) -> tuple[NDArray[Any], Bool
                 opaque = np.iinfo(alpha.dtype).max if alpha.dtype.kind in "ui" else 1
                 gain = opaque / np.where(alpha > 0, alpha, opaque)
                 values = np.minimum(values * gain, np.maximum(values, opaque)).astype(values.dtype)
-            return values, alpha[..., 0] == 0
-    return samples, np.zeros(samples.shape[:2], np.bool_)
+            return values, [alpha[..., 0] == 0]
+    return samples, []
 
 
 def _to_colors(values: NDArray[Any], header: Any) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """Image files as arrays."""
 
+import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -47,12 +48,12 @@ def read_image(path: PathLike, *, page: int | None = None) -> NDArray[Any]:
     (400, 600, 3)
     """
     decoded = _decode(path, page, as_stored=False)
-    values, hidden = decoded.values, decoded.hidden
-    if values.dtype.kind == "f":
-        unknown = ~np.isfinite(values).all(axis=2)
-        hidden = unknown if hidden is None else hidden | unknown
+    values = decoded.values
+    hidden = functools.reduce(np.logical_or, decoded.hidden, np.zeros((1, 1), np.bool_))
+    if values.dtype.kind == "f" and not (is_known := np.isfinite(values)).all():
+        hidden = hidden | ~is_known.all(axis=2)
     image = _upright(values, decoded.orientation)
-    if hidden is not None and hidden.any():
+    if hidden.any():
         mask = np.broadcast_to(hidden[..., None], values.shape)
         image = np.ma.MaskedArray(image, _upright(mask, decoded.orientation).copy())
     if decoded.transform is None:
