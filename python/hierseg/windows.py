@@ -6,7 +6,7 @@ intermediate planes stay in cache. So time and memory grow in proportion to the 
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -21,30 +21,36 @@ _MAX_STRIP = 4096
 _OVERLAP = 48
 
 
-def blend_windows(detect: Callable[[Picture], Floats], picture: Picture) -> Floats:
-    """Run `detect`, which returns (K, h, w) planes, on windows and cross-fade them."""
+def blend_windows(
+    detect: Callable[[Picture], Sequence[Floats]], picture: Picture, cells: Sequence[int] = (1,)
+) -> Sequence[Floats]:
+    """Run `detect` on windows and cross-fade its results.
+
+    It returns a (K, h, w) array for each of `cells`, the pixels on a side that one value covers.
+    """
     (height, width), mask = picture.shape, picture.mask
     if height * width <= _MAX_WHOLE and max(height, width) <= _MAX_STRIP:
         return detect(picture)
-    windows = [
-        (rows, columns)
-        for rows, columns in itertools.product(_spans(height, width), _spans(width, height))
-        if mask is None or mask[rows, columns].any()
-    ] or [(slice(0, 1), slice(0, 1))]
+    windows = list(itertools.product(_spans(height, width), _spans(width, height)))
+    windows = [window for window in windows if mask is None or mask[window].any()] or windows[:1]
 
-    def faded(window: tuple[slice, slice]) -> Floats:
-        planes = detect(picture.crop(*window))
-        _fade(planes, window[0], height)
-        _fade(planes.swapaxes(1, 2), window[1], width)
-        return planes
+    def faded(window: tuple[slice, slice]) -> Sequence[Floats]:
+        results = detect(picture.crop(*window))
+        for planes, cell in zip(results, cells, strict=True):
+            _fade(planes, window[0], height, _OVERLAP // cell)
+            _fade(planes.swapaxes(1, 2), window[1], width, _OVERLAP // cell)
+        return results
 
-    total = None
-    for window, planes in zip(windows, in_threads(faded, windows), strict=True):
-        if total is None:
-            total = np.zeros((len(planes), height, width), np.float32)
-        total[:, *window] += planes
-    assert total is not None
-    return total
+    totals: dict[int, Floats] = {}
+    for (rows, columns), results in zip(windows, in_threads(faded, windows), strict=True):
+        for index, (planes, cell) in enumerate(zip(results, cells, strict=True)):
+            count, down, across = planes.shape
+            if index not in totals:
+                totals[index] = np.zeros((count, -(-height // cell), -(-width // cell)), np.float32)
+            totals[index][:, rows.start // cell :, columns.start // cell :][:, :down, :across] += (
+                planes
+            )
+    return list(totals.values())
 
 
 def _spans(length: int, breadth: int) -> list[slice]:
@@ -57,10 +63,10 @@ def _spans(length: int, breadth: int) -> list[slice]:
     return list(map(slice, starts, ends))
 
 
-def _fade(planes: Floats, span: slice, length: int) -> None:
+def _fade(planes: Floats, span: slice, length: int, overlap: int) -> None:
     """Weigh the overlapping rows. The outermost, which saw a false border, count for nothing."""
-    ramp = np.clip(np.linspace(-0.25, 1.25, _OVERLAP, dtype=np.float32), 0, 1)[:, None]
+    ramp = np.clip(np.linspace(-0.25, 1.25, overlap, dtype=np.float32), 0, 1)[:, None]
     if span.start > 0:
-        planes[:, :_OVERLAP] *= ramp
+        planes[:, :overlap] *= ramp
     if span.stop < length:
-        planes[:, -_OVERLAP:] *= ramp[::-1]
+        planes[:, -overlap:] *= ramp[::-1]

@@ -1,0 +1,3 @@
+from hierseg._types import Floats, Ints
+
+def resample_labels(labels: Ints, coarse: Floats, fine: Floats) -> Ints: ...

@@ -75,7 +75,7 @@ def from_edges(
     strength = planes.max(axis=0)
     landscape = _with_gaps_bridged(strength)
     if spectral:
-        spb = blend_windows(_spectral_window, Picture(strength[None], picture.mask))
+        (spb,) = blend_windows(_spectral_window, Picture(strength[None], picture.mask))
         landscape = landscape + spb.max(axis=0)
     if superpixels is None:
         basins = catchment_basins(landscape, mask=picture.mask)
@@ -130,11 +130,11 @@ def _along_ridges(strength: Floats, borders: _core.borders.Borders) -> Floats:
     return np.asarray(strength.take(crest) * (1 - crossing * crossing))
 
 
-def _spectral_window(picture: Picture) -> Floats:
+def _spectral_window(picture: Picture) -> list[Floats]:
     (strength,) = picture.bands
     spb = np.zeros((N_ORIENTATIONS, *strength.shape), np.float32)
     SpectralStep().add_to(spb, _SPECTRAL_WEIGHT, strength, suppress_non_maxima(strength))
-    return np.tanh(spb)
+    return [np.tanh(spb)]
 
 
 def _as_basins(superpixels: ArrayLike, picture: Picture) -> Ints:

@@ -113,14 +113,14 @@ class Gpb:
 
     def oriented(self, picture: Picture) -> Floats:
         """Return (8, H, W) gPb, before `calibrate`."""
-        return blend_windows(self._window, picture)
+        return blend_windows(self._window, picture)[0]
 
     def texton_maps(self, picture: Picture) -> list[tuple[Floats, Bytes]]:
         """Pair each group of bands with its textons."""
         groups = zip(picture.band_groups(), self.textons, strict=True)
         return [(bands, gpb_bank().nearest(to_grey(bands), centres)) for bands, centres in groups]
 
-    def _window(self, picture: Picture) -> Floats:
+    def _window(self, picture: Picture) -> list[Floats]:
         sums = (
             weighted_cues(bands, textons, self._part(palette_of(bands))["cues"])
             for bands, textons in self.texton_maps(picture)
@@ -129,7 +129,7 @@ class Gpb:
         weight = float(self._part(self.palette)["spectral"])
         self.spectral.add_to(oriented, weight, *thin_mpb(mpb))
         # Sharpening undershoots beside an edge, and would dig a row of basins there.
-        return np.asarray(np.maximum(oriented, 0, out=oriented))
+        return [np.maximum(oriented, 0, out=oriented)]
 
     def _part(self, palette: Palette) -> dict[str, Floats]:
         return self.model.part(f"gpb.{palette}")

@@ -1,17 +1,21 @@
-"""The default method: contours from a small convolutional network."""
+"""The default method: contours from a small convolutional network, merged in a learned order."""
 
 import functools
 from dataclasses import dataclass
 
 import numpy as np
 
+from hierseg import _core
 from hierseg._types import Floats
 from hierseg.filters import gaussian
+from hierseg.merging import Stage, rescored
 from hierseg.model import Model, Palette
-from hierseg.network import contour_network
+from hierseg.network import EMBEDDING_CELL, Weights, contour_network, sigmoid
 from hierseg.picture import Picture
 from hierseg.watershed import RegionGraph, oriented_watershed
 from hierseg.windows import blend_windows
+
+_SIGMA = 0.8  # removes the shallow minima of the network's last, interleaved layer
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,20 +27,47 @@ class Learned:
 
     @property
     def default_threshold(self) -> float:
-        return float(self.model.arrays[f"learned.{self.palette}.threshold"])
+        return float(self._weights["threshold"])
 
     def region_graph(self, picture: Picture) -> RegionGraph:
         """Return the basins and their borders' strengths, before `calibrate`."""
-        (strength,) = blend_windows(self._window, picture)
-        return oriented_watershed(strength[..., None], mask=picture.mask)
+        return rescored(first_stage(self.model.part("network"), picture), self._weights)
 
     def calibrate(self, strength: Floats) -> Floats:
         """Turn strength into the share of people who would draw the boundary."""
-        shares = self.model.arrays[f"learned.{self.palette}.shares"]
-        return np.interp(strength, np.linspace(0, 1, len(shares)), shares).astype(np.float32)
+        return to_shares(strength, self._weights["shares"])
 
-    def _window(self, picture: Picture) -> Floats:
-        weights = self.model.part("network")
-        each = (contour_network(weights, bands)[0] for bands in picture.band_groups())
-        logits = functools.reduce(np.maximum, each)
-        return gaussian(0.5 + 0.5 * np.tanh(0.5 * logits), 1)[None]
+    @property
+    def _weights(self) -> Weights:
+        return self.model.part(f"learned.{self.palette}")
+
+
+def to_shares(strength: Floats, shares: Floats) -> Floats:
+    """Interpolate between the `shares` at evenly spaced strengths from 0 to 1."""
+    return np.interp(strength, np.linspace(0, 1, len(shares)), shares).astype(np.float32)
+
+
+def first_stage(network: Weights, picture: Picture) -> Stage:
+    """Find the contours and their basins, and sum over each basin what the merging looks at."""
+    detect = functools.partial(_contours, network)
+    contours, embeddings = blend_windows(detect, picture, cells=(1, EMBEDDING_CELL))
+    graph = oriented_watershed(np.moveaxis(contours, 0, -1), mask=picture.mask)
+    inside, *colors = (
+        _core.labels.label_sums(graph.basins, planes, 1)
+        for planes in (contours, *picture.band_groups())
+    )
+    sums = [
+        _core.regions.areas(graph.basins)[:, None],
+        inside,
+        *(np.broadcast_to(color, (len(color), 3)) for color in colors),
+        _core.labels.label_sums(graph.basins, embeddings, EMBEDDING_CELL),
+    ]
+    return Stage.first(graph, np.hstack(sums))
+
+
+def _contours(network: Weights, picture: Picture) -> tuple[Floats, Floats]:
+    logits, embeddings = zip(
+        *(contour_network(network, g) for g in picture.band_groups()), strict=True
+    )
+    strength = gaussian(sigmoid(functools.reduce(np.maximum, logits)), _SIGMA)
+    return strength[None], np.concatenate(embeddings)

@@ -5,7 +5,7 @@ from typing import Literal, Protocol, Unpack
 
 from numpy.typing import ArrayLike
 
-from hierseg._checks import check_choice
+from hierseg._checks import as_number, check_choice
 from hierseg._types import Floats, PathLike, Seed
 from hierseg.hierarchy import Hierarchy
 from hierseg.methods.gpb import Gpb
@@ -13,6 +13,7 @@ from hierseg.methods.learned import Learned
 from hierseg.model import Model, as_model, palette_of
 from hierseg.picture import ImageOptions, Picture, as_picture, place_of
 from hierseg.provenance import Provenance
+from hierseg.scale import MAX_SCALE, choose_scale, resized, restored
 from hierseg.spectral import Affinity, Eigenproblem, SpectralStep
 from hierseg.watershed import RegionGraph
 
@@ -52,6 +53,10 @@ def segment(
         segmentation by weighted aggregation.
     model : Model or path-like, optional
         Weights from `hierseg.train`, for "learned" and "gpb".
+    scale : float, optional
+        Seek contours in a copy of this relative size, up to 4. The regions always come back at
+        full resolution. By default a large photograph is reduced until its objects, and not its
+        grain, stand out; georeferenced images and users' own models work at 1.
     eigenproblem, affinity, rng
         For "gpb"; see `hierseg.gpb`.
     channel_axis : int or None
@@ -80,18 +85,25 @@ def segment(
     if method == "swa" and model is not None:
         raise ValueError("method='swa' takes no model")
     picture = as_picture(image, **options)
+    place = place_of(image)
+    if scale is None:
+        # A map's pixels have a size on the ground, and a user's model was fitted to its own.
+        scale = 1 if any(place.values()) or model is not None else choose_scale(picture)
+    elif not as_number(scale, "scale", minimum=0, maximum=MAX_SCALE):
+        raise ValueError("scale must be above 0; leave it out to have it chosen")
+    working = resized(picture, scale)
     if method == "swa":
         from hierseg.methods.swa import swa_hierarchy
 
-        hierarchy = swa_hierarchy(picture)
+        hierarchy = swa_hierarchy(working)
     elif method == "gpb":
-        detector = Gpb.for_pictures([picture], as_model(model), spectral, rng)
-        hierarchy = detect_hierarchy(detector, picture, method)
+        detector = Gpb.for_pictures([working], as_model(model), spectral, rng)
+        hierarchy = detect_hierarchy(detector, working, method)
     else:
-        hierarchy = detect_hierarchy(
-            Learned(as_model(model), palette_of(picture.bands)), picture, method
-        )
-    return replace(hierarchy, provenance=replace(hierarchy.provenance, **place_of(image)))
+        palette = palette_of(working.bands)
+        hierarchy = detect_hierarchy(Learned(as_model(model), palette), working, method)
+    provenance = replace(hierarchy.provenance, scale=scale, **place)
+    return restored(replace(hierarchy, provenance=provenance), working, picture)
 
 
 def detect_hierarchy(detector: Detector, picture: Picture, method: Method) -> Hierarchy:

@@ -5,7 +5,9 @@ use pyo3::prelude::*;
 #[pymodule(submodule, name = "labels")]
 pub mod module {
     use hierseg_core::labels;
-    use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray3};
+    use numpy::{
+        IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3, PyReadwriteArray3,
+    };
 
     use super::*;
     use crate::convert::{Out, slice};
@@ -28,6 +30,17 @@ pub mod module {
     ) -> PyResult<Out<'py, i32, 2>> {
         let (labels, table) = (labels.as_array(), slice(&table));
         Ok(run_here(py, |_| labels::relabel(labels, &table))?.into_pyarray(py))
+    }
+
+    #[pyfunction]
+    fn label_sums<'py>(
+        py: Python<'py>,
+        labels: PyReadonlyArray2<'py, i32>,
+        planes: PyReadonlyArray3<'py, f32>,
+        cell: usize,
+    ) -> PyResult<Out<'py, f64, 2>> {
+        let (labels, planes) = (labels.as_array(), planes.as_array());
+        Ok(run(py, |context| labels::label_sums(labels, planes, cell, context))?.into_pyarray(py))
     }
 
     #[pyfunction]

@@ -1,0 +1,66 @@
+"""``hierseg train``."""
+
+import tempfile
+from pathlib import Path
+
+import click
+
+from hierseg.benchmark.truth import TruthKind
+from hierseg.cli._options import prepare_outputs
+from hierseg.training import train
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("images", type=_FOLDER)
+@click.argument("ground_truth", type=_FOLDER)
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The model file to write, such as cells.npz.",
+)
+@click.option(
+    "--truth-kind",
+    type=click.Choice(["auto", "labels", "membranes"]),
+    default="auto",
+    help="Whether the ground truth numbers the regions, or draws the lines that enclose them.",
+)
+@click.option(
+    "--value-range",
+    type=(float, float),
+    metavar="LOW HIGH",
+    help="The values that stand for black and white.  [default: from each image]",
+)
+@click.option("--steps", type=click.IntRange(min=1), help="[default: by the amount of data]")
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
+def command(
+    images: Path,
+    ground_truth: Path,
+    output: Path,
+    truth_kind: TruthKind,
+    value_range: tuple[float, float] | None,
+    steps: int | None,
+    seed: int,
+) -> None:
+    """Fit a model to the IMAGES and their GROUND_TRUTH, two folders whose files pair up by name.
+
+    Use the result with `hierseg segment --model`.
+    """
+    prepare_outputs([output], inputs=[*images.iterdir(), *ground_truth.iterdir()])
+    # A folder that cannot be written should fail now, not after an hour.
+    with tempfile.TemporaryFile(dir=output.parent):
+        pass
+    model = train(
+        images,
+        ground_truth,
+        truth_kind=truth_kind,
+        steps=steps,
+        seed=seed,
+        progress=True,
+        value_range=value_range,
+    )
+    model.save(output)
+    click.echo(output)

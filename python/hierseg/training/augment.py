@@ -1,0 +1,99 @@
+"""Random crops of the examples: turned, flipped, rescaled and recoloured."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from hierseg.picture import Picture
+from hierseg.training.examples import Example
+
+CROP_SIZE = 160
+BATCH_SIZE = 8
+
+_MAX_PEOPLE = 5
+_UPRIGHT_SHARE = 0.6  # photographs have an up; maps and micrographs do not
+_GREY_SHARE = 0.15
+_ZOOM = (0.65, 1.4)
+
+
+class Batch(NamedTuple):
+    """Crops with their targets; B crops of side S, each labelled by P people."""
+
+    rgb: Tensor  # (B, 3, S, S)
+    labels: Tensor  # (B, P, S, S)
+    boundary: Tensor  # (B, S, S): share of people with a boundary beside the pixel
+    known: Tensor  # (B, S, S): 1 where the pixel is labelled
+
+
+class CropSampler:
+    """An endless source of training batches."""
+
+    def __init__(self, examples: Sequence[Example], rng: np.random.Generator) -> None:
+        self._examples = examples
+        self._rng = rng
+        self._n_people = min(_MAX_PEOPLE, max(len(example.labels) for example in examples))
+        areas = np.array([example.labels[0].size for example in examples])
+        self._shares = areas / areas.sum()
+
+    def draw(self) -> Batch:
+        chosen = self._rng.choice(len(self._examples), BATCH_SIZE, p=self._shares)
+        crops = [self._crop(self._examples[index]) for index in chosen]
+        rgb, labels = (torch.stack(part) for part in zip(*crops, strict=True))
+        centre = labels[..., 1:-1, 1:-1]
+        beside = (
+            (centre != labels[..., :-2, 1:-1])
+            | (centre != labels[..., 2:, 1:-1])
+            | (centre != labels[..., 1:-1, :-2])
+            | (centre != labels[..., 1:-1, 2:])
+        )
+        return Batch(
+            rgb[..., 1:-1, 1:-1].contiguous(memory_format=torch.channels_last),
+            centre,
+            beside.float().mean(1),
+            (centre[:, 0] > 0).float(),
+        )
+
+    def _crop(self, example: Example) -> tuple[Tensor, Tensor]:
+        """Cut one crop with a margin of a pixel, mirroring where it leaves the image."""
+        height, width = example.labels.shape[1:]
+        grid = self._grid(height, width)
+        groups = Picture(example.bands).band_groups()
+        bands = torch.from_numpy(groups[self._rng.integers(len(groups))])
+        bands = functional.grid_sample(bands[None], grid, "bicubic", "reflection", False)
+        people = np.resize(self._rng.permutation(len(example.labels)), self._n_people)
+        labels = torch.from_numpy(example.labels[people]).float()
+        labels = functional.grid_sample(labels[None], grid, "nearest", "reflection", False)
+        return self._recolour(bands[0].clamp_(0, 1).expand(3, -1, -1)), labels[0]
+
+    def _grid(self, height: int, width: int) -> Tensor:
+        rng = self._rng
+        upright = rng.random() < _UPRIGHT_SHARE
+        angle = rng.normal(0, 0.15) if upright else rng.uniform(0, 2 * np.pi)
+        reach = (CROP_SIZE + 2) / np.exp(rng.uniform(*np.log(_ZOOM)))
+        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+        stretch = np.exp(rng.normal(0, 0.08, 2)) * (rng.choice([-1, 1]), 1)
+        extent = reach / np.array([width, height])
+        centre = rng.uniform(-1, 1, 2) * np.maximum(1 - 0.8 * extent, 0)
+        affine = np.column_stack([extent[:, None] * turn * stretch, centre])
+        size = [1, 1, CROP_SIZE + 2, CROP_SIZE + 2]
+        return functional.affine_grid(torch.from_numpy(affine).float()[None], size, False)
+
+    def _recolour(self, rgb: Tensor) -> Tensor:
+        rng = self._rng
+        if rng.random() < 0.2:
+            rgb = rgb[rng.permutation(3)]
+        grey = 0.299 * rgb[0] + 0.587 * rgb[1] + 0.114 * rgb[2]
+        if rng.random() < _GREY_SHARE:
+            rgb = grey.expand(3, -1, -1)
+        else:
+            cast = torch.from_numpy(np.exp(rng.normal(0, 0.05, (3, 1, 1)))).float()
+            rgb = (grey + (rgb - grey) * np.exp(rng.normal(0, 0.25))) * cast
+        rgb = (rgb - 0.45) * np.exp(rng.normal(-0.05, 0.2)) + 0.45 + rng.normal(0, 0.06)
+        if rng.random() < 0.15:
+            noise = rng.standard_normal(grey.shape, dtype=np.float32) * rng.uniform(0, 0.05)
+            rgb = rgb + torch.from_numpy(noise)
+        return rgb.clamp(0, 1)

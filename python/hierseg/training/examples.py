@@ -1,0 +1,121 @@
+"""Training images with their segmentations, checked before any long work starts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+
+from hierseg._types import Floats, Ints
+from hierseg.benchmark import load_ground_truth, pair_files
+from hierseg.benchmark.folders import describe, is_path, pair_by_name
+from hierseg.benchmark.truth import TruthKind
+from hierseg.color import to_grey
+from hierseg.io import read_image
+from hierseg.model import Palette
+from hierseg.picture import ImageOptions, Picture, as_picture
+
+MIN_EXAMPLES = 3
+MIN_SIDE = 32
+MAX_PIXELS = 500_000_000  # in all, since they are held in memory
+
+_HELD_OUT = 8  # one example in this many is kept from the network
+_PIECE_SIDE = 512
+
+
+class Example(NamedTuple):
+    """An image, and how each of P people parted it."""
+
+    bands: Floats  # (C, H, W) in [0, 1]
+    labels: Ints  # (P, H, W) from 1; 0 where the image is masked
+
+    @property
+    def picture(self) -> Picture:
+        known = self.labels[0] > 0
+        return Picture(self.bands, None if known.all() else known)
+
+    def flipped(self, axis: int) -> "Example":
+        return Example(*(np.flip(planes, axis).copy() for planes in self))
+
+    def in_palette(self, palette: Palette) -> "Example":
+        """Make a colour example grey, or a grey one colour."""
+        if palette == "color":
+            bands = self.bands if len(self.bands) >= 3 else self.bands[[0, 0, 0]]
+        else:
+            bands = to_grey(self.bands[:3])[None] if len(self.bands) >= 3 else self.bands
+        return Example(bands, self.labels)
+
+
+def load_examples(
+    images: Any, ground_truth: Any, truth_kind: TruthKind, **options: Unpack[ImageOptions]
+) -> list[Example]:
+    """Read two folders, or two sequences or mappings of paths or arrays."""
+    pairs: Mapping[Any, tuple[Any, Any]]
+    if is_path(images) and is_path(ground_truth):
+        pairs = pair_files(images, ground_truth, noun="image")
+    elif is_path(images) or is_path(ground_truth):
+        raise TypeError("images and ground_truth must both be folders, or both be collections")
+    else:
+        pairs = pair_by_name(_by_name(images), _by_name(ground_truth), "image")
+    if len(pairs) < MIN_EXAMPLES:
+        raise ValueError(
+            f"training needs at least {MIN_EXAMPLES} labelled images, but got {len(pairs)}; "
+            "cut a large one into pieces"
+        )
+    examples, n_pixels = [], 0
+    for key, (image, truth) in pairs.items():
+        examples.append(_load(image, truth, describe(image, key), truth_kind, options))
+        if (n_pixels := n_pixels + examples[-1].labels[0].size) > MAX_PIXELS:
+            raise ValueError(f"the training images hold over {MAX_PIXELS:,} pixels; use fewer")
+    if not all(any(map(_has_boundary, part)) for part in hold_out(examples)):
+        raise ValueError("too few of the segmentations have more than one region to learn from")
+    return examples
+
+
+def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
+    """Part the examples into those that the network sees, and those on which it is judged."""
+    return [e for i, e in enumerate(examples) if i % _HELD_OUT], list(examples[::_HELD_OUT])
+
+
+def pieces(examples: Sequence[Example], limit: int) -> list[Example]:
+    """Cut examples to about a photograph's size, and pick at most `limit` that are spread evenly."""
+    found = []
+    for example in examples:
+        counts = [max(round(side / _PIECE_SIDE), 1) for side in example.labels.shape[1:]]
+        parts = (
+            [
+                p
+                for row in np.array_split(planes, counts[0], 1)
+                for p in np.array_split(row, counts[1], 2)
+            ]
+            for planes in example
+        )
+        found += filter(_has_boundary, map(Example, *parts))
+    chosen = np.linspace(0, len(found), min(limit, len(found)), endpoint=False, dtype=int)
+    return [Example(*map(np.ascontiguousarray, found[index])) for index in chosen]
+
+
+def _by_name(items: Any) -> Mapping[Any, Any]:
+    return items if isinstance(items, Mapping) else {f"item {i}": x for i, x in enumerate(items)}
+
+
+def _load(image: Any, truth: Any, name: str, kind: TruthKind, options: ImageOptions) -> Example:
+    picture = as_picture(read_image(image) if is_path(image) else image, name=name, **options)
+    truth_name = describe(truth, f"the ground truth of {name}")
+    drawn = load_ground_truth(truth, kind=kind, name=truth_name)
+    if drawn.shape != picture.shape:
+        raise ValueError(f"{name} has shape {picture.shape}, but {truth_name} has {drawn.shape}")
+    if min(picture.shape) < MIN_SIDE:
+        raise ValueError(f"{name} has shape {picture.shape}; both sides must reach {MIN_SIDE}")
+    if not drawn.labels:
+        raise ValueError(
+            f"{truth_name} holds lines, but training needs regions; if the lines enclose them, "
+            "set truth_kind (--truth-kind) to 'membranes'"
+        )
+    # Numbered without gaps, labels stay exact when they are resampled as float32.
+    labels = np.array([np.unique(x, return_inverse=True)[1] + 1 for x in drawn.labels], np.int32)
+    return Example(picture.bands, labels if picture.mask is None else labels * picture.mask)
+
+
+def _has_boundary(example: Example) -> bool:
+    known = example.labels[:, example.labels[0] > 0]
+    return bool((known != known[:, :1]).any())

@@ -1,0 +1,45 @@
+"""Fit what `method="learned"` does after its contour network."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from hierseg._types import Floats
+from hierseg.hierarchy import Hierarchy
+from hierseg.merging import rescored
+from hierseg.methods.learned import first_stage, to_shares
+from hierseg.network import Weights
+from hierseg.training.calibration import best_threshold, fit_shares, truth_of
+from hierseg.training.examples import Example, pieces
+from hierseg.training.merging import fit_stages
+from hierseg.training.targets import count_overlaps
+
+
+def fit_merging(
+    network: Weights,
+    seen: Sequence[Example],
+    unseen: Sequence[Example],
+    rng: np.random.Generator,
+    advance: Callable[[float], object],
+) -> dict[str, Floats]:
+    """Return the stages, calibration and default cut for one palette; `advance` sums to 1.
+
+    The network is too sure of itself on the examples that it has `seen`. So only the others
+    calibrate, and these take part upside down, which it has rarely seen.
+    """
+    judged = pieces(unseen, 50)
+    judged += [example.flipped(2) for example in judged]
+    examples = judged + [example.flipped(1) for example in pieces(seen, 100)]
+    stages, overlaps = [], []
+    for example in examples:
+        stages.append(first_stage(network, example.picture))
+        overlaps.append(count_overlaps(stages[-1].graph.basins, example.labels))
+        advance(0.5 / len(examples))
+    weights = fit_stages(stages, overlaps, rng)
+    graphs = [rescored(stage, weights) for stage in stages[: len(judged)]]
+    truths = list(map(truth_of, judged))
+    shares = fit_shares([Hierarchy(graph.basins, graph.merge_tree()) for graph in graphs], truths)
+    trees = (graph.merge_tree(lambda heights: to_shares(heights, shares)) for graph in graphs)
+    calibrated = [Hierarchy(graph.basins, tree) for graph, tree in zip(graphs, trees, strict=True)]
+    advance(0.5)
+    return weights | {"shares": shares, "threshold": best_threshold(calibrated, truths)}
