@@ -1,5 +1,6 @@
 """Berkeley's ultrametric contour maps, and the MATLAB files in which the BSDS keeps its data."""
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -79,8 +80,9 @@ def write_ucm2(hierarchy: Hierarchy, path: PathLike) -> None:
 
     if not isinstance(hierarchy, Hierarchy):
         raise TypeError(f"hierarchy must be a Hierarchy, not {type(hierarchy).__name__}")
-    with atomic_path(path) as draft, draft.open("wb") as file:
-        savemat(file, {"ucm2": hierarchy.ucm2().astype(np.float64)}, do_compression=True)
+    variables = {"ucm2": hierarchy.ucm2().astype(np.float64)}
+    with atomic_path(path) as draft:
+        savemat(draft, variables, appendmat=False, do_compression=True)
 
 
 def as_ucm2(ucm2: ArrayLike, name: str = "ucm2") -> Floats:
@@ -95,14 +97,14 @@ def as_ucm2(ucm2: ArrayLike, name: str = "ucm2") -> Floats:
     low, high = array.min(), array.max()
     if not 0 <= low <= high <= full_scale:
         raise ValueError(f"{name} must lie in [0, 1], but goes from {low} to {high}; rescale it")
-    return np.divide(array, full_scale, dtype=np.float32, order="C")
+    return array.astype(np.float32, order="C") / np.float32(full_scale)
 
 
 def read_variable(path: PathLike, *names: str) -> tuple[str, NDArray[Any]]:
     """Return the first of `names` that a MATLAB file holds, and its value."""
     from scipy.io import loadmat
 
-    with Path(path).open("rb") as file:
+    with io.BytesIO(Path(path).read_bytes()) as file:
         try:
             variables = loadmat(file, variable_names=names)
         except NotImplementedError as error:

@@ -115,8 +115,9 @@ def evaluate(
     regions = None
     if len(overlaps) == len(pairs):
         tables, best_coverings, weights = zip(*overlaps, strict=True)
-        columns = np.moveaxis(_stack(tables, len(thresholds)), 2, 0)
-        regions = RegionScores(thresholds, *columns, np.array(best_coverings), np.array(weights))
+        covers, reverse, rand, variation = np.moveaxis(_stack(tables, len(thresholds)), 2, 0)
+        best, weight = np.array(best_coverings), np.array(weights)
+        regions = RegionScores(thresholds, covers, reverse, rand, variation, best, weight)
     return Scores(tuple(map(str, pairs)), boundaries, regions)
 
 
@@ -251,7 +252,8 @@ def _score_regions(case: _Case, thresholds: Doubles) -> _Overlaps:
     else:
         assert result.hierarchy is not None
         basins, tree = np.asarray(result.hierarchy.basins), result.hierarchy.tree
-        cuts = np.searchsorted(tree.join_heights, np.float32(thresholds), side="right").tolist()
+        levels = thresholds.astype(np.float32)  # as `Hierarchy.cut` compares them
+        cuts = np.searchsorted(tree.join_heights, levels, side="right").tolist()
         parts = [_core.evaluate.region_scores(basins, tree.joins, cuts, people)]
     tables, best_covers = zip(*parts, strict=True)
     weight = len(people) * people[0].size

@@ -21,7 +21,7 @@ def as_map(values: ArrayLike, name: str) -> NDArray[Any]:
 
     Each colour of an 8-bit picture becomes a uint32; an oriented edge map gives its maximum.
     """
-    array = as_real_array(np.ma.filled(values, 0), name, ndim=(2, 3))  # type: ignore[arg-type]
+    array = as_real_array(np.ma.filled(values, 0), name, ndim=(2, 3))
     check_size(name, *array.shape[:2])
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         raise ValueError(f"{name} holds NaN or infinite values; replace them")
@@ -34,7 +34,7 @@ def as_map(values: ArrayLike, name: str) -> NDArray[Any]:
     if array.dtype.kind == "f":
         return np.asarray(array.max(axis=2))
     if array.dtype == np.uint8 and array.shape[2] == 3:
-        return array @ np.array([1 << 16, 1 << 8, 1], np.uint32)
+        return np.asarray(array @ np.array([1 << 16, 1 << 8, 1], np.uint32))
     raise ValueError(f"{name} must have one band or be 8-bit RGB, but its shape is {array.shape}")
 
 
@@ -78,7 +78,7 @@ def as_partition(array: NDArray[Any], name: str) -> Ints:
         raise ValueError(f"{name} holds fractions, but labels must be whole numbers")
     if array.min() < 0 or array.max().item() > array.size:
         array = np.unique_inverse(array).inverse_indices
-    return np.require(array, np.int32, "CA")
+    return np.require(array, np.int32, ["C", "A"])
 
 
 def as_strength(array: NDArray[Any], name: str) -> Floats:
@@ -92,7 +92,7 @@ def as_strength(array: NDArray[Any], name: str) -> Floats:
             f"{name} goes from {low} to {high}, but an edge map of {array.dtype} must be grey "
             f"and lie in [0, {full_scale}]; rescale it"
         )
-    return np.divide(array, full_scale, dtype=np.float32, order="C")
+    return array.astype(np.float32, order="C") / np.float32(full_scale)
 
 
 def _has_fractions(array: NDArray[Any]) -> bool:

@@ -85,7 +85,7 @@ def write_berkeley_files(scores: Scores, folder: PathLike) -> None:
 
 
 def _headline(scores: Scores) -> dict[str, float]:
-    row = {}
+    row: dict[str, float] = {}
     if boundaries := scores.boundaries:
         row |= {"ODS": boundaries.ods.f, "OIS": boundaries.ois.f, "AP": boundaries.ap}
     if regions := scores.regions:

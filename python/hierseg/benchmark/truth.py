@@ -149,4 +149,4 @@ def _enclosed_regions(membranes: Bools) -> Ints:
 
     cells = _core.labels.connected_components((~membranes).astype(np.int32))
     nearest = distance_transform_edt(membranes, return_distances=False, return_indices=True)
-    return cells[tuple(nearest)]
+    return np.asarray(cells[tuple(nearest)])

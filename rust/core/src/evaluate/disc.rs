@@ -114,7 +114,7 @@ impl Disc {
             let squared = patch.least_squared_distance + u64::from(key >> PIXEL_BITS);
             if squared < least {
                 let (row, column) =
-                    (key % (1 << PIXEL_BITS) >> COLUMN_BITS, key % (1 << COLUMN_BITS));
+                    ((key >> COLUMN_BITS) % TILE_ROWS as u32, key % (1 << COLUMN_BITS));
                 (least, place) = (squared, self.layout.step(corner, row as isize, column as isize));
             }
         }

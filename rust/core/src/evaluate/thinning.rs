@@ -41,11 +41,8 @@ pub fn thin<S: Simd>(
         for (first, after) in changes.drain(..) {
             after.store_slice(&mut bitmap.words[first..first + TILE_ROWS]);
             for top in [first - stride, first, first + stride] {
-                for tile in (top - 1) / TILE_ROWS..top / TILE_ROWS + 2 {
-                    if std::mem::replace(&mut due[tile], 2) == 0 {
-                        pending.push(tile);
-                    }
-                }
+                let nearby = (top - 1) / TILE_ROWS..top / TILE_ROWS + 2;
+                pending.extend(nearby.filter(|&tile| std::mem::replace(&mut due[tile], 2) == 0));
             }
         }
         turned = !turned;
