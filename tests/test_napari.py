@@ -115,6 +115,8 @@ def segment_a_slice_of_a_placed_stack(viewer, widget, photo):
     widget.scribble.native.click()
     viewer.layers["cells scribbles"].paint((0, 20, 20), 7)
     assert_array_equal(viewer.layers["cells objects"].data[0], 7 * np.isfinite(stack[1]))
+    viewer.layers["cells scribbles"].undo()
+    assert not viewer.layers["cells objects"].data.any()
 
 
 if __name__ == "__main__":

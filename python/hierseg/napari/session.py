@@ -43,7 +43,8 @@ class Session:
 
     def _spread_scribbles(self) -> None:
         marks = np.asarray(self._layers["scribbles"].data).reshape(self.hierarchy.shape)
-        self._fill("objects", self.hierarchy.propagate(marks))
+        has_marks = np.logical_and(marks, self.hierarchy.basins).any()
+        self._fill("objects", self.hierarchy.propagate(marks) if has_marks else marks * 0)
 
     def _has(self, role: str) -> bool:
         return role in self._layers and self._layers[role] in self._viewer.layers
