@@ -32,7 +32,7 @@ def test_textures_of_equal_mean_and_variance_are_parted(inner, outer):
 
 def test_chan_vese_cannot_part_them():
     image, truth, start = two_textures("two-peaked", "normal", side=96)
-    found = chan_vese(image, init_level_set=start - 0.5)
+    found = chan_vese(image, mu=0.05, init_level_set=start - 0.5, tol=1e-4, max_num_iter=200)
     assert max(iou(found, truth), iou(~found, truth)) < 0.6
 
 
@@ -44,6 +44,16 @@ def test_the_object_is_found_from_within_around_and_beside(box, n_channels):
     contour = active_contour(image, ellipse_mask(FLOWER.shape, box))
     assert contour.converged
     assert iou(contour.mask, FLOWER) >= 0.95
+
+
+def test_a_large_image_is_begun_coarsely_and_finished_at_full_size():
+    truth = flower(1501)
+    y, x = np.indices(truth.shape)
+    image = np.where((x + y) % 2, 2 * truth, 1)  # a regular grid of samples would see only 1
+    contour = active_contour(image, ellipse_mask(truth.shape, (500, 700, 1200, 1400)))
+    assert contour.converged
+    assert contour.n_iter < 200
+    assert iou(contour.mask, truth) > 0.995
 
 
 def test_a_clean_shape_is_recovered_where_it_meets_the_frame():

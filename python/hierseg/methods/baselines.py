@@ -1,5 +1,6 @@
 """Soft Sobel and Canny edges: how many of a range of settings find an edge at each pixel."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Unpack
@@ -22,6 +23,7 @@ CANNY_SIGMAS = (1.0, 2.0, 3.0, 4.0)
 SOBEL_THRESHOLDS = tuple(step / 25 for step in range(4, 16))
 
 _LOW_RATIO = 0.4
+_NARROW = 32
 _SOBEL_SMOOTH, _SOBEL_STEP = np.array([[0.25, 0.5, 0.25], [-1, 0, 1]], np.float32)
 
 
@@ -55,7 +57,7 @@ def sobel(
         return down, _core.filters.separable(plane, _SOBEL_SMOOTH, _SOBEL_STEP)
 
     levels = _as_thresholds(thresholds)
-    crests = _crests(as_picture(image, **options), gradient)
+    crests = on_long_rows(lambda picture: _crests(picture, gradient), as_picture(image, **options))
     return _core.pb_lite.hysteresis_levels(crests, levels, 1.0) / np.float32(len(levels))
 
 
@@ -90,7 +92,17 @@ def canny(
     >>> canny([[0, 0, 0, 128, 255, 255, 255]], sigmas=[1])
     array([[0., 0., 0., 1., 0., 0., 0.]], dtype=float32)
     """
-    return soft_canny(as_picture(image, **options), sigmas, thresholds)
+    detect = functools.partial(soft_canny, sigmas=sigmas, thresholds=thresholds)
+    return on_long_rows(detect, as_picture(image, **options))
+
+
+def on_long_rows(detect: Callable[[Picture], Floats], picture: Picture) -> Floats:
+    """Apply a detector, transposing a tall strip because the kernels vectorise along rows."""
+    height, width = picture.shape
+    if width >= min(height, _NARROW):
+        return detect(picture)
+    mask = None if picture.mask is None else picture.mask.T
+    return detect(Picture(picture.bands.mT.copy(), mask)).T.copy()
 
 
 def soft_canny(

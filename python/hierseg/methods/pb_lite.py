@@ -13,7 +13,7 @@ from hierseg._types import Bytes, Doubles, Floats, Ints, Seed
 from hierseg.color import to_grey
 from hierseg.cues import N_ORIENTATIONS, Cue, ring_gradient
 from hierseg.kmeans import fit_centres, nearest_centres
-from hierseg.methods.baselines import soft_canny
+from hierseg.methods.baselines import on_long_rows, soft_canny
 from hierseg.picture import ImageOptions, Picture, as_picture
 from hierseg.textons import FilterBank, fit_textons, sample_pixels
 
@@ -66,19 +66,21 @@ def pb_lite(
     array([16])
     """
     check_choice(combine, "combine", ("l2", "max"))
-    picture = as_picture(image, **options)
     generator = np.random.default_rng(rng)
-    pixels = _sample(picture, generator)
 
-    def contrast(bands: Floats) -> Floats:
+    def contrast(bands: Floats, pixels: Ints) -> Floats:
         grey, bank = to_grey(bands), filter_bank()
-        textons = bank.nearest(grey, fit_textons(bank.sample(grey, pixels), N_TEXTONS, rng=generator))
-        colors = color_map(bands, pixels, dither=dither, rng=generator)
-        return label_contrast([textons, colors], combine=combine, rings=rings)
+        centres = fit_textons(bank.sample(grey, pixels), N_TEXTONS, rng=generator)
+        maps = [bank.nearest(grey, centres), color_map(bands, pixels, dither=dither, rng=generator)]
+        return label_contrast(maps, combine=combine, rings=rings)
 
-    edges = soft_canny(picture)
-    edges *= functools.reduce(np.maximum, map(contrast, picture.band_groups()))
-    return np.sqrt(edges, out=edges)
+    def detect(picture: Picture) -> Floats:
+        pixels, edges = _sample(picture, generator), soft_canny(picture)
+        contrasts = (contrast(bands, pixels) for bands in picture.band_groups())
+        edges *= functools.reduce(np.maximum, contrasts)
+        return np.sqrt(edges, out=edges)
+
+    return on_long_rows(detect, as_picture(image, **options))
 
 
 def derivative_filters() -> Doubles:

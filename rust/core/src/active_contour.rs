@@ -8,7 +8,7 @@ mod stencils;
 
 use ndarray::{Array2, ArrayView2};
 
-use self::plane::{LANES, Plane, Span};
+use self::plane::{LANES, Lanes, Plane, Span};
 use self::stencils::{BAND, REACH};
 use crate::cluster_colors::count_cells;
 use crate::grid::{ensure_indexable, row_major};
@@ -135,7 +135,7 @@ impl LevelSet {
     fn record_crossings(&mut self) {
         for &span in &self.band {
             let cells = &self.cells[self.phi.pixels(span)];
-            let inside = lanes_where(&self.phi.lanes(span)[..cells.len()], |phi| phi < 0.0);
+            let inside = lanes_where(self.phi.lanes(span), cells.len(), |phi| phi < 0.0);
             let sides = &mut self.sides[self.phi.index(span)];
             let mut crossed = inside ^ std::mem::replace(&mut sides.inside, inside);
             while crossed != 0 {
@@ -175,8 +175,8 @@ impl LevelSet {
     fn rebuild_band(&mut self) {
         self.length = 0;
         for span in std::mem::take(&mut self.band) {
-            let lanes = &self.phi.lanes(span)[..self.phi.pixels(span).len()];
-            let seeds = lanes_where(lanes, |phi| phi.abs() < BAND);
+            let count = self.phi.pixels(span).len();
+            let seeds = lanes_where(self.phi.lanes(span), count, |phi| phi.abs() < BAND);
             if seeds == 0 {
                 continue;
             }
@@ -193,6 +193,12 @@ impl LevelSet {
     }
 }
 
-fn lanes_where(lanes: &[f32], holds: impl Fn(f32) -> bool) -> u16 {
-    lanes.iter().enumerate().fold(0, |bits, (lane, &value)| bits | u16::from(holds(value)) << lane)
+/// One bit for each of the first `count` lanes, set where the condition holds.
+#[inline(always)]
+fn lanes_where(lanes: &Lanes, count: usize, holds: impl Fn(f32) -> bool) -> u16 {
+    let mut bits = 0_u32;
+    for (lane, &value) in lanes.iter().enumerate() {
+        bits |= if holds(value) { 1 << lane } else { 0 };
+    }
+    (bits & ((1 << count) - 1)) as u16
 }

@@ -7,6 +7,7 @@ from typing import TypedDict
 from numpy.typing import ArrayLike
 
 from hierseg._checks import as_count, as_number
+from hierseg._threads import serial_blas
 from hierseg.histogram import JointHistogram, check_channels
 from hierseg.methods.active_contour.contour import Contour, Status
 from hierseg.methods.active_contour.evolution import Evolution
@@ -37,7 +38,7 @@ def active_contour(
     n_bins: int | None = None,
     bandwidth: float | None = None,
     max_iter: int | None = None,
-    tol: float = 0.05,
+    tol: float = 0.03,
     callback: Callback | None = None,
     channel_axis: int | None = -1,
     mask: ArrayLike | None = None,
@@ -66,8 +67,9 @@ def active_contour(
         One iteration moves the contour by up to about 3 pixels. By default, the image's longer
         side, and at least 200.
     tol : float
-        The contour has converged once 10 iterations move it by no more than this many pixels,
-        on average along its length.
+        The contour has converged once 4 iterations move it by no more than this many pixels,
+        on average along its length. An image of over half a megapixel is begun on a coarser grid,
+        whose pixels then count.
     callback : callable, optional
         Called with a `Contour` at the start and after each iteration; see `Animation`. It can
         raise StopIteration to end the evolution.
@@ -110,21 +112,20 @@ def active_contour(
     )
     n_bins = _DEFAULT_BINS[len(picture.bands)] if n_bins is None else n_bins
     histogram = JointHistogram.of(picture, n_bins)
-    evolution = Evolution(histogram, start, bandwidth)
+    evolution = Evolution(histogram, start, bandwidth=bandwidth, tol=tol)
 
     def snapshot(status: Status) -> Contour:
-        return Contour(
-            evolution.level_set.phi(), status, evolution.n_iter, evolution.overlap, valid
-        )
+        return Contour(evolution.phi(), status, evolution.n_iter, evolution.overlap, valid)
 
-    while (status := evolution.status(max_iter, tol)) == "running":
-        try:
-            if callback is not None:
-                callback(snapshot(status))
-        except StopIteration:
-            return snapshot("stopped")
-        evolution.advance(smoothness)
-    contour = snapshot(status)
+    with serial_blas:  # once, because setting the limit takes longer than a product
+        while evolution.status == "running" and evolution.n_iter < max_iter:
+            try:
+                if callback is not None:
+                    callback(snapshot("running"))
+            except StopIteration:
+                return snapshot("stopped")
+            evolution.advance(smoothness)
+    contour = snapshot("max_iter" if evolution.status == "running" else evolution.status)
     if callback is not None:
         with contextlib.suppress(StopIteration):
             callback(contour)

@@ -90,6 +90,12 @@ pub fn relax(
 ) -> Result<Array2<i32>> {
     ensure_bands(bands, labels.dim())?;
     let (height, width) = labels.dim();
+    if width < BLOCK && height > width {
+        // Narrow rows would leave most lanes empty.
+        let turned =
+            relax(bands.permuted_axes([0, 2, 1]), labels.t(), classes, beta, max_sweeps, context)?;
+        return Ok(turned.t().as_standard_layout().into_owned());
+    }
     let n_blocks = width.div_ceil(BLOCK);
     let values = row_major(bands);
     let planes: Vec<_> = values.chunks_exact(height * width).collect();

@@ -29,7 +29,10 @@ pub fn fill_minor_valleys(
     ensure!(masses.dim() == landscape.dim(), "masses must have the shape of the landscape");
     let shape: [usize; 3] = landscape.dim().into();
     let (heights, masses) = (row_major(landscape), row_major(masses));
-    let mut rising: Vec<u32> = (0..heights.len() as u32).collect();
+    // Most of a histogram is one plateau at the top, which needs no flooding.
+    let top = heights.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    let mut rising: Vec<_> =
+        (0..heights.len() as u32).filter(|&e| heights[e as usize] < top).collect();
     rising.sort_by(|&a, &b| heights[a as usize].total_cmp(&heights[b as usize]));
 
     let is_full = |lake: &Lake, level| level - lake.floor >= min_depth && lake.mass >= min_mass;
@@ -55,7 +58,8 @@ pub fn fill_minor_valleys(
         lakes[sets.find(element) as usize] = Some(own);
     }
     let surfaces = (0..heights.len() as u32)
-        .map(|element| lakes[sets.find(element) as usize].expect("a root has a lake").surface);
+        .map(|element| lakes[sets.find(element) as usize].filter(|lake| is_full(lake, top)))
+        .map(|lake| lake.map_or(top, |lake| lake.surface));
     Ok(Array3::from_shape_vec(shape, surfaces.collect()).expect("one height an element"))
 }
 
