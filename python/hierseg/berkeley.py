@@ -1,6 +1,5 @@
 """Berkeley's ultrametric contour maps, and the MATLAB files in which the BSDS keeps its data."""
 
-import io
 from pathlib import Path
 from typing import Any
 
@@ -104,9 +103,9 @@ def read_variable(path: PathLike, *names: str) -> tuple[str, NDArray[Any]]:
     """Return the first of `names` that a MATLAB file holds, and its value."""
     from scipy.io import loadmat
 
-    with io.BytesIO(Path(path).read_bytes()) as file:
+    with Path(path).open("rb") as file:
         try:
-            variables = loadmat(file, variable_names=names)
+            variables = loadmat(file, variable_names=names)  # type: ignore[arg-type]
         except NotImplementedError as error:
             raise ValueError(f"{path} is a MATLAB 7.3 file; save it with '-v7'") from error
         except Exception as error:  # SciPy meets damage with errors of a dozen types
