@@ -7,9 +7,6 @@ nearest classes compete for each basin on distance and colour, and a minimum cut
 contests so that the classes part along strong boundaries.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -19,15 +16,14 @@ from hierseg._threads import serial_blas
 from hierseg._types import Doubles, Floats, Ints
 from hierseg.hierarchy import Hierarchy
 
-# Tuned on Weizmann horses and DAVIS frames with generated strokes.
-_HEIGHT_POWER = 2.0  # a step costs its height to this power,
-_STEP_COLOR = 1.0  # this much for its change of colour,
-_COLOR_POWER = 1.0
-_STEP_LENGTH = 0.5  # and this much for its length
+# Tuned on Weizmann horses, DAVIS frames and drawn cells, with generated strokes.
+_STEP_LENGTH = 0.5  # a step costs its height squared, its contrast, and this much of its span
+_SHORTCUT_FEE = 1.0  # to climb into the tree
+_SHORTCUT_COST = 10.0  # for each squared height climbed
 _DISTANCE_FLOOR = 1.0  # keeps the ratio of two distances finite at a seed
 _DISTANCE_WEIGHT = 2.0  # against 1 for colour
 _CERTAINTY_POWER = 8.0  # how closely colour samples keep to the marks
-_CELLS_PER_DEVIATION = 2.4  # the resolution of the colour histograms
+_CELLS_PER_DEVIATION = 4.8  # the resolution of the colour histograms
 _WHITENING_FLOOR = 0.1  # of the greatest deviation, so that noise is not blown up
 _COMMON_SHARE = 0.1  # of the whole image's histogram, added to each class's
 _SMOOTHNESS = 2.0
@@ -71,8 +67,8 @@ def propagate(hierarchy: Hierarchy, scribbles: ArrayLike) -> Ints:
     numbers = np.union1d(marks, np.int32(0))
     seeds = np.searchsorted(numbers, marks).astype(np.int32)
 
-    graph = _BasinGraph.of(hierarchy, basins, leaves)
-    rivals, distances = _core.propagate.two_nearest(graph.pairs, graph.step_costs(), seeds)
+    graph = _BasinGraph(hierarchy, basins, leaves)
+    rivals, distances = graph.two_nearest(seeds)
     near, far = distances.T + _DISTANCE_FLOOR
     contested = (seeds == 0) & (rivals[:, 1] > 0)
     leads = np.zeros(len(seeds))
@@ -83,40 +79,54 @@ def propagate(hierarchy: Hierarchy, scribbles: ArrayLike) -> Ints:
     return _core.labels.relabel(basins, numbers[np.append(0, classes)])
 
 
-@dataclass(frozen=True)
 class _BasinGraph:
     """Basins and their borders. Heights, contrasts and spans are relative to their means."""
 
-    areas: Doubles
-    colors: Doubles
-    pairs: Ints
-    lengths: Floats
-    heights: Doubles
-    contrasts: Doubles
-    spans: Doubles
-
-    @classmethod
-    def of(cls, hierarchy: Hierarchy, basins: Ints, leaves: Ints) -> Self:
+    def __init__(self, hierarchy: Hierarchy, basins: Ints, leaves: Ints) -> None:
         borders, regions = _core.borders.Borders(basins), _core.regions.measure(basins)
-        pairs, lengths = borders.pairs(), borders.lengths()
-        first, second = pairs.T
-        colors = _whitened(_leaf_colors(hierarchy)[leaves])
+        self.tree, self.leaves = hierarchy.tree, leaves
+        self.pairs, self.lengths = borders.pairs(), borders.lengths().astype(np.float64)
+        self.areas = regions.areas.astype(np.float64)
+        self.colors = _whitened(_leaf_colors(hierarchy)[leaves])
+        heights = np.minimum(self.tree.meeting_heights(*leaves[self.pairs].T), 1, dtype=np.float64)
+        self.mean_height = self._mean(heights)
+        self.heights = heights / self.mean_height
+        self.contrasts, self.spans = self._gaps(self.colors), self._gaps(regions.centroids)
 
-        def relative(values: Floats | Doubles) -> Doubles:
-            total = (values * lengths).sum(dtype=np.float64)
-            return np.float64(lengths.sum() / total if total else 0) * values
+    def _mean(self, values: Doubles) -> float:
+        total = (values * self.lengths).sum()
+        return float(total / self.lengths.sum()) if total else 1.0
 
-        def gaps(points: Doubles) -> Doubles:
-            return relative(np.sqrt(sum((axis[first] - axis[second]) ** 2 for axis in points.T)))
+    def _gaps(self, points: Doubles) -> Doubles:
+        first, second = self.pairs.T
+        gaps: Doubles = np.sqrt(sum((axis[first] - axis[second]) ** 2 for axis in points.T))
+        return gaps / self._mean(gaps)
 
-        heights = np.minimum(hierarchy.tree.meeting_heights(leaves[first], leaves[second]), 1)
-        measures = relative(heights), gaps(colors), gaps(regions.centroids)
-        return cls(regions.areas.astype(np.float64), colors, pairs, lengths, *measures)
+    def two_nearest(self, seeds: Ints) -> tuple[Ints, Floats]:
+        """Return each basin's nearest class and the runner-up, and their distances."""
+        steps = self.heights**2 + self.contrasts + _STEP_LENGTH * self.spans
+        branches, climbs = self._shortcuts()
+        classes, distances = _core.propagate.two_nearest(
+            np.concatenate([self.pairs, branches]),
+            np.concatenate([steps, climbs]),
+            np.pad(seeds, (0, len(self.tree.joins))),
+        )
+        return classes[: len(seeds)], distances[: len(seeds)]
 
-    def step_costs(self) -> Doubles:
-        """What it costs a path to cross each border."""
-        barriers: Doubles = self.heights**_HEIGHT_POWER + _STEP_COLOR * self.contrasts**_COLOR_POWER
-        return barriers + _STEP_LENGTH * self.spans
+    def _shortcuts(self) -> tuple[Ints, Doubles]:
+        """Make edges of the tree's branches, with its merges numbered after the basins.
+
+        Through them, two basins are never farther apart than their ultrametric distance warrants,
+        so one stroke claims a plain background however wide it is.
+        """
+        tree = self.tree
+        nodes = np.concatenate([self.leaves, np.arange(tree.n_leaves, len(tree.parents))])
+        below = np.flatnonzero(tree.parents[nodes] != nodes)
+        parents = tree.parents[nodes[below]]
+        levels = _SHORTCUT_COST * (tree.heights.astype(np.float64) / self.mean_height) ** 2
+        levels[tree.n_leaves :] += _SHORTCUT_FEE
+        branches = np.column_stack([below, parents + len(self.leaves) - tree.n_leaves])
+        return branches.astype(np.int32), levels[parents] - levels[nodes[below]]
 
     def bonds(self, seeds: Ints) -> Doubles:
         """What it costs to give the two sides of each border different classes."""
