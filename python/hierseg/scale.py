@@ -18,7 +18,7 @@ MAX_SCALE = 4
 _WORKING_PIXELS = 180_000  # about the size of the photographs that the methods were fitted to
 _MIN_WORKING_SIDE = 160
 _OBJECT_BLOCK = 8  # working pixels; contrast between blocks this wide is that of whole objects
-_DOMINANCE = 2.5
+_DOMINANCE = 2.0
 _MIN_PIECE = 4  # working pixels
 
 

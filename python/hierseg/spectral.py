@@ -27,7 +27,7 @@ _BASIN_SIGMA = 0.8  # halves the basins, and so the solve; 2 would cost 0.015 OD
 _MAX_DENSE = 120  # nodes for which a dense solve is the fastest
 _MAX_FACTORISED = 20_000  # nodes beyond which the factors fill too much memory
 _SHIFT = 1e-5  # makes the Laplacian invertible, and is below the eigenvalues of any photograph
-_TOLERANCE = 1e-2
+_TOLERANCE = 1e-3
 
 
 def affinity_matrix(

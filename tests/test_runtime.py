@@ -1,0 +1,110 @@
+"""Threads, processes, signals and memory."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import threadpoolctl
+
+import hierseg
+from hierseg import _core
+from hierseg._threads import serial_blas
+from scenes import content, photo
+
+METHODS = ["learned", "gpb", "swa"]
+
+
+def python(code, **environment):
+    command = [sys.executable, "-c", code]
+    return subprocess.check_output(command, env=os.environ | environment, text=True).strip()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("repeats", [(1, 1, 1), (1, 30, 1)], ids=["whole", "windows"])
+def test_the_thread_count_changes_no_byte(method, repeats):
+    image, results = np.tile(photo(), repeats), set()
+    for n_threads in (1, 2, 5):
+        with hierseg.limit_threads(n_threads):
+            results.add(content(hierseg.segment(image, method=method)))
+    assert len(results) == 1
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_eight_python_threads_agree(method):
+    run = lambda _: content(hierseg.segment(photo(), method=method))  # noqa: E731
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(run, range(16))) == {run(0)}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("start", multiprocessing.get_all_start_methods()[:2])
+def test_child_processes_agree_after_a_call_in_the_parent(start):
+    expected = [content(hierseg.segment(photo(), method=method)) for method in METHODS]
+    with multiprocessing.get_context(start).Pool(1) as pool:
+        calls = [pool.apply_async(hierseg.segment, (photo(),), {"method": m}) for m in METHODS]
+        assert [content(call.get(timeout=100)) for call in calls] == expected
+
+
+def test_dask_workers_agree():
+    distributed = pytest.importorskip("distributed")
+    with distributed.Client(n_workers=1, host="127.0.0.1", dashboard_address=None) as client:
+        for method in METHODS:
+            remote = client.submit(hierseg.segment, photo(), method=method).result()
+            assert content(remote) == content(hierseg.segment(photo(), method=method))
+
+
+@pytest.mark.parametrize("name", ["HIERSEG_NUM_THREADS", "OMP_NUM_THREADS"])
+def test_the_environment_limits_threads(name):
+    code = "from hierseg import _core; print(_core.runtime.thread_count())"
+    assert python(code, **{"HIERSEG_NUM_THREADS": "", name: "3"}) == "3"
+
+
+def test_blas_has_one_thread_inside_and_its_own_again_after():
+    def counts():
+        return {x["num_threads"] for x in threadpoolctl.threadpool_info() if "numpy" in x["filepath"]}
+
+    with threadpoolctl.threadpool_limits(2, "blas"):
+        with serial_blas:
+            with serial_blas:
+                assert counts() <= {1}
+            assert counts() <= {1}
+        assert counts() <= {2}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.timeout(60)
+def test_ctrl_c_stops_a_kernel_that_would_run_for_an_hour():
+    labels = np.random.default_rng(0).integers(64, size=(4000, 4000), dtype=np.uint8)
+    places = labels.astype(np.float32)
+    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        _core.cues.histogram_gradient(places, False, 128, 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's count of resident pages")
+def test_memory_stays_flat_over_a_thousand_calls():
+    code = """if True:
+        import numpy as np, hierseg
+        image = np.random.default_rng(0).random((48, 48, 3))
+        for call in range(1200):
+            hierseg.segment(image, method=["learned", "gpb", "swa"][call % 3]).cut()
+            if call in (200, 1199):
+                print(open("/proc/self/statm").read().split()[1])
+    """
+    before, after = map(int, python(code, HIERSEG_NUM_THREADS="1").split())
+    assert (after - before) * os.sysconf("SC_PAGESIZE") < 5e6
+
+
+def test_segmenting_imports_no_heavy_library():
+    code = """if True:
+        import sys, numpy, hierseg
+        hierseg.segment(numpy.eye(20)).cut()
+        print([name for name in ("torch", "scipy", "dask", "matplotlib") if name in sys.modules])
+    """
+    assert python(code) == "[]"
