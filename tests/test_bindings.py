@@ -15,7 +15,13 @@ from hierseg import _core
 
 ROUNDS = int(os.environ.get("HIERSEG_FUZZ_ROUNDS", "300"))
 
-DTYPES = {"Bools": bool, "Bytes": np.uint8, "Ints": np.int32, "Floats": np.float32, "Doubles": float}
+DTYPES = {
+    "Bools": bool,
+    "Bytes": np.uint8,
+    "Ints": np.int32,
+    "Floats": np.float32,
+    "Doubles": float,
+}
 WHOLE = [0, 1, 1, 2, 2, 3, 4, 5, 8, 300, -1, 2**31 - 1, 2**40, 2**63, 2**64 - 1]
 REAL = [0, 0.5, 1, 1.5, 2, 3, 5, -1, 1e-30, 1e30, np.inf, -np.inf, np.nan]
 ORDINARY = 9  # the first whole numbers above
@@ -34,7 +40,9 @@ def signatures():
         for member in members:
             is_call = member is node or getattr(member, "name", "") in ("__new__", "__init__")
             if is_call and topic != "runtime":
-                kinds = [argument.annotation for argument in member.args.args if argument.annotation]
+                kinds = [
+                    argument.annotation for argument in member.args.args if argument.annotation
+                ]
                 yield pytest.param(topic, node.name, kinds, id=f"{topic}.{node.name}")
 
 
@@ -80,7 +88,17 @@ class Arguments:
             "float": REAL if self.is_odd() else REAL[:7],
             "bool": [False, True],
         }
-        return self.pick(options.get(name, [None]))
+        return self.pick(options[name]) if name in options else Anything(self)
+
+
+class Anything:
+    """Stands for an object of settings, with a number for whatever attribute is read."""
+
+    def __init__(self, source):
+        self.source = source
+
+    def __getattr__(self, name):
+        return self.source.pick([1, 2, 4, 0, 2**40] if self.source.is_odd() else [1, 2])
 
 
 def is_array(kind):
@@ -119,7 +137,7 @@ def test_odd_arguments_raise_ordinary_errors(topic, name, kinds):
 def test_stubs_declare_what_the_extension_has():
     declared = {(topic, node.name) for topic, node in declarations()}
     topics = inspect.getmembers(_core, inspect.ismodule)
-    built = {(topic, name) for topic, module in topics for name in module.__all__}
+    built = {(topic, name) for topic, module in topics for name in dir(module) if name[0] != "_"}
     assert built == declared
 
 
@@ -127,4 +145,6 @@ def test_stubs_name_the_parameters_as_the_extension_does():
     for topic, node in declarations():
         if isinstance(node, ast.FunctionDef):
             signature = inspect.signature(getattr(getattr(_core, topic), node.name))
-            assert list(signature.parameters) == [a.arg for a in node.args.args + node.args.kwonlyargs]
+            assert list(signature.parameters) == [
+                a.arg for a in node.args.args + node.args.kwonlyargs
+            ]

@@ -47,7 +47,9 @@ def test_the_core_runs_the_network_that_torch_fitted(simd_level):
     with torch.no_grad():
         network(rgb)  # moves the normalisations off their starting values
         expected = network.eval()(rgb)
-    for found, wanted in zip(contour_network(network.export(), rgb[0].numpy()), expected, strict=True):
+    for found, wanted in zip(
+        contour_network(network.export(), rgb[0].numpy()), expected, strict=True
+    ):
         np.testing.assert_allclose(found, wanted[0], atol=1e-4)
 
 

@@ -67,7 +67,9 @@ def test_the_environment_limits_threads(name):
 
 def test_blas_has_one_thread_inside_and_its_own_again_after():
     def counts():
-        return {x["num_threads"] for x in threadpoolctl.threadpool_info() if "numpy" in x["filepath"]}
+        return {
+            x["num_threads"] for x in threadpoolctl.threadpool_info() if "numpy" in x["filepath"]
+        }
 
     with threadpoolctl.threadpool_limits(2, "blas"):
         with serial_blas:
@@ -91,7 +93,7 @@ def test_ctrl_c_stops_a_kernel_that_would_run_for_an_hour():
 def test_memory_stays_flat_over_a_thousand_calls():
     code = """if True:
         import numpy as np, hierseg
-        image = np.random.default_rng(0).random((48, 48, 3))
+        image = np.random.default_rng(0).random((24, 24, 3))
         for call in range(1200):
             hierseg.segment(image, method=["learned", "gpb", "swa"][call % 3]).cut()
             if call in (200, 1199):

@@ -22,18 +22,24 @@ def test_each_pixel_takes_the_label_with_most_votes(simd_level, rng, small, larg
     coarse, fine = (rng.random((n_bands, *shape), np.float32) for shape in (small, large))
     spline = BSpline.basis_element([-2, -1, 0, 1, 2], extrapolate=False)
     down, across = (
-        np.nan_to_num(spline((np.arange(big)[:, None] + 0.5) * few / big - 0.5 - np.arange(-2, few + 2)))
+        np.nan_to_num(
+            spline((np.arange(big)[:, None] + 0.5) * few / big - 0.5 - np.arange(-2, few + 2))
+        )
         for few, big in zip(small, large, strict=True)
     )
     cells = np.pad(coarse, ((0, 0), (2, 2), (2, 2)), "edge")
     likeness = (0.005 + np.square(fine[..., None, None] - cells[:, None, None]).sum(axis=0)) ** -2
-    votes = np.einsum("yxij,yi,xj,ijl->yxl", likeness, down, across, np.eye(4)[np.pad(labels, 2, "edge")])
+    votes = np.einsum(
+        "yxij,yi,xj,ijl->yxl", likeness, down, across, np.eye(4)[np.pad(labels, 2, "edge")]
+    )
     chosen = _core.scale.resample_labels(labels, coarse, fine)
     won = np.take_along_axis(votes, chosen[..., None], axis=-1)[..., 0]
     np.testing.assert_allclose(won, votes.max(axis=-1), rtol=1e-4)
 
 
-@given(generators, shapes(60), st.sampled_from([0.1, 0.37, 0.5, 2]), st.sampled_from([0.6, 0.97, 1]))
+@given(
+    generators, shapes(60), st.sampled_from([0.1, 0.37, 0.5, 2]), st.sampled_from([0.6, 0.97, 1])
+)
 def test_any_scale_gives_connected_regions_at_full_size(rng, shape, scale, valid_share):
     mask = rng.random(shape) < valid_share
     hierarchy = hierseg.segment(rng.random((*shape, 3)), scale=scale, mask=mask)

@@ -85,7 +85,8 @@ def test_grey_stored_as_rgb_is_grey(segment):
 
 
 @pytest.mark.parametrize(
-    ("low", "high"), [(0, 1.02), (200, 230), (-40, -10), (-1, 1), (5000, 5030), (0, 1e-6), (0, 1e30)]
+    ("low", "high"),
+    [(0, 1.02), (200, 230), (-40, -10), (-1, 1), (5000, 5030), (0, 1e-6), (0, 1e30)],
 )
 def test_other_ranges_give_a_useful_result(segment, low, high):
     target = disc((90, 90), 25)

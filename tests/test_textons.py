@@ -23,7 +23,9 @@ def test_each_pixel_gets_its_nearest_centre(simd_level, rng, height, width, coun
 @given(generators)
 def test_a_bank_with_all_the_energy_is_exact(rng):
     filters = rng.normal(size=(3, 5, 5))
-    np.testing.assert_allclose(FilterBank.approximating(filters, energy=1).filters, filters, atol=1e-5)
+    np.testing.assert_allclose(
+        FilterBank.approximating(filters, energy=1).filters, filters, atol=1e-5
+    )
 
 
 def test_the_separable_bank_is_close_to_the_published_one():

@@ -94,7 +94,9 @@ def test_the_target_is_the_share_of_people_who_part_two_regions():
 
 def test_a_saved_model_gives_the_same_hierarchy(tmp_path):
     Model.shipped().save(tmp_path / "copy")
-    assert content(hierseg.segment(photo(), model=tmp_path / "copy")) == content(hierseg.segment(photo()))
+    assert content(hierseg.segment(photo(), model=tmp_path / "copy")) == content(
+        hierseg.segment(photo())
+    )
     assert SHIPPED.stat().st_size < 5e6
 
 

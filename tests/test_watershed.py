@@ -73,7 +73,9 @@ def test_a_weak_arc_gains_nothing_from_a_strong_neighbour():
     oriented = np.zeros((40, 40, 8), np.float32)
     oriented[:, :, 0] = 0.9 * np.exp(-((np.arange(40) - 20) ** 2) / 50)  # a wide vertical ridge
     oriented[20, :20, 4] = 0.1  # a weak horizontal line that runs into it
-    graph = oriented_watershed(oriented, basins=np.block([[np.full((20, 20), k), np.full((20, 20), 3)] for k in (1, 2)]))
+    graph = oriented_watershed(
+        oriented, basins=np.block([[np.full((20, 20), k), np.full((20, 20), 3)] for k in (1, 2)])
+    )
     strengths = dict(zip(map(tuple, graph.pairs.tolist()), graph.strengths, strict=True))
     np.testing.assert_allclose([strengths[0, 1], strengths[0, 2]], [0.1, 0.9], rtol=1e-6)
 

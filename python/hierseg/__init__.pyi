@@ -1,11 +1,15 @@
 from . import benchmark as benchmark
+from . import berkeley as berkeley
 from . import color as color
 from . import cues as cues
+from . import draw as draw
+from . import export as export
 from . import io as io
 from . import ridges as ridges
 from . import kmeans as kmeans
 from . import spectral as spectral
 from . import textons as textons
+from . import viewer as viewer
 from . import watershed as watershed
 from ._threads import limit_threads as limit_threads
 from .benchmark import evaluate as evaluate

@@ -22,8 +22,8 @@ Eigenproblem = Literal["basins", "pixels"]
 N_EIGENVECTORS = 16
 
 _RADIUS = 5
-_PAIR_SPACING = 3
-_BASIN_SIGMA = 0.8  # halves the basins, and so the solve; 2 would cost 0.015 ODS
+_PAIR_SPACING = 2
+_BASIN_SIGMA = 0.5  # more smoothing means fewer basins and a faster solve, but a lower score
 _MAX_DENSE = 120  # nodes for which a dense solve is the fastest
 _MAX_FACTORISED = 20_000  # nodes beyond which the factors fill too much memory
 _SHIFT = 1e-5  # makes the Laplacian invertible, and is below the eigenvalues of any photograph

@@ -1,7 +1,7 @@
 """Fit gPb's weights by gradient ascent on the boundary F-measure, then its output sigmoid."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ import torch
 from hierseg import _core
 from hierseg._threads import serial_blas
 from hierseg._types import Floats
+from hierseg.benchmark import evaluate
 from hierseg.cues import N_ORIENTATIONS, weighted_cues
 from hierseg.hierarchy import Hierarchy
 from hierseg.methods.gpb import Gpb, rising_sigmoid, thin_mpb
@@ -20,9 +21,9 @@ from hierseg.training.published import PUBLISHED
 from hierseg.training.targets import count_overlaps, parted_share
 from hierseg.watershed import RegionGraph, oriented_cracks, oriented_watershed
 
-_Item = TypeVar("_Item")
-
 _MAX_PIECES = 200
+_LINE_STEPS = (0.2, 0.45)
+_MAX_PASSES = 3 + 4 * len(_LINE_STEPS)
 _ROUNDS = 4
 _STEPS = 40
 _SOFTNESS = 0.12  # of the threshold
@@ -36,41 +37,86 @@ class _Sample(NamedTuple):
     shares: Floats  # (borders,): of people who drew it
 
 
+class _Search:
+    """The best weights so far, by the benchmark's own F-measure on the training images."""
+
+    def __init__(
+        self, examples: Sequence[Example], palette: Palette, on_pass: Callable[[], object]
+    ) -> None:
+        self._examples, self._palette, self._on_pass = examples, palette, on_pass
+        self.truths = list(map(truth_of, examples))
+        self.weights, self._score = PUBLISHED[palette], -1.0
+        self.hierarchies: list[Hierarchy] = []
+        self._improves(self.weights)
+
+    def samples(self, row: int) -> list[_Sample]:
+        """Describe the borders of mPb (row 0) or gPb (row 1)."""
+        cues = self.weights["cues"]
+        mpb, mix = (
+            (cues[0], np.append(cues[1], self.weights["spectral"])) if row else (None, cues[0])
+        )
+        self._on_pass()
+        return [
+            _sample(e, _cue_planes(e, gpb, mpb), mix) for e, gpb in self._detectors(self.weights)
+        ]
+
+    def move_towards(self, **goal: Floats) -> None:
+        """Step along the line to `goal`, for as long as the score rises."""
+        start = self.weights
+        for step in _LINE_STEPS:
+            moved = {name: start[name] + step * (goal[name] - start[name]) for name in goal}
+            if not self._improves(start | moved):
+                return
+
+    def _improves(self, weights: dict[str, Floats]) -> bool:
+        graphs = (gpb.region_graph(example.picture) for example, gpb in self._detectors(weights))
+        hierarchies = [Hierarchy(graph.basins, graph.merge_tree()) for graph in graphs]
+        scores = evaluate(hierarchies, self.truths, n_thresholds=49, measures="boundaries")
+        self._on_pass()
+        # OIS steadies ODS, which alone is noisy in the third digit.
+        if (score := 2 * scores.ods + scores.ois) <= self._score:
+            return False
+        self.weights, self._score, self.hierarchies = weights, score, hierarchies
+        return True
+
+    def _detectors(self, weights: dict[str, Floats]) -> Iterator[tuple[Example, Gpb]]:
+        model = Model({f"gpb.{self._palette}.{name}": array for name, array in weights.items()})
+        for example in self._examples:
+            yield example, Gpb.for_pictures([example.picture], model, SpectralStep())
+
+
 def fit_gpb(
     examples: Sequence[Example], palette: Palette, advance: Callable[[float], object]
 ) -> dict[str, Floats]:
-    """Return one palette's weights, sigmoid and default cut; `advance` sums to 1."""
+    """Return one palette's weights, sigmoid and default cut; `advance` sums to at most 1.
+
+    A smooth F-measure on fixed basins gives each direction. It cannot see the basins move, and
+    overshoots, so the true F-measure of the whole method chooses the length of the step.
+    """
     from scipy.optimize import curve_fit
 
-    chosen = pieces(examples, _MAX_PIECES)
-    weights = {name: array.copy() for name, array in PUBLISHED[palette].items()}
+    search = _Search(pieces(examples, _MAX_PIECES), palette, lambda: advance(1 / _MAX_PASSES))
+    mpb, gpb = search.weights["cues"]
+    search.move_towards(cues=np.array([_ascend(search.samples(0), mpb), gpb]))
+    mpb = search.weights["cues"][0]
+    goal = _ascend(search.samples(1), np.append(gpb, search.weights["spectral"]))
+    search.move_towards(cues=np.array([mpb, goal[:-1]]))
+    # sPb shapes the basins most of all, so its weight is searched in both directions.
+    for factor in (2, 0.2):
+        search.move_towards(spectral=factor * search.weights["spectral"])
 
-    def each(measure: Callable[[Example, Gpb], _Item]) -> list[_Item]:
-        model = Model({f"gpb.{palette}.{name}": array for name, array in weights.items()})
-        found = []
-        for example in chosen:
-            found.append(
-                measure(example, Gpb.for_pictures([example.picture], model, SpectralStep()))
-            )
-            advance(1 / (3 * len(chosen)))
-        return found
-
-    cues = weights["cues"]
-    cues[0] = _ascend(each(lambda e, gpb: _sample(e, _cue_planes(e, gpb), cues[0])), cues[0])
-    start = np.append(cues[1], weights["spectral"])
-    fitted = _ascend(each(lambda e, gpb: _sample(e, _cue_planes(e, gpb, cues[0]), start)), start)
-    cues[1], weights["spectral"] = fitted[:-1], fitted[-1]
-
-    graphs = each(lambda example, gpb: gpb.region_graph(example.picture))
-    truths = list(map(truth_of, chosen))
-    raw = [Hierarchy(graph.basins, graph.merge_tree()) for graph in graphs]
-    strengths, shares, pixels = drawn_shares(raw, truths, 20)
+    strengths, shares, pixels = drawn_shares(search.hierarchies, search.truths, 20)
     sigmoid, _ = curve_fit(
-        rising_sigmoid, strengths, shares, weights["sigmoid"], pixels**-0.25,
-        bounds=([1, -20], [100, 20]), diff_step=1e-3,
-    )  # fmt: skip
-    level = best_threshold(raw, truths)
-    return weights | {"sigmoid": sigmoid, "threshold": rising_sigmoid(level, *sigmoid)}
+        rising_sigmoid,
+        strengths,
+        shares,
+        search.weights["sigmoid"],
+        sigma=pixels**-0.25,
+        bounds=([1, -20], [100, 20]),
+        diff_step=1e-3,
+    )
+    level = best_threshold(search.hierarchies, search.truths)
+    return search.weights | {"sigmoid": sigmoid, "threshold": rising_sigmoid(level, *sigmoid)}
 
 
 def _cue_planes(example: Example, gpb: Gpb, mpb_weights: Floats | None = None) -> Floats:

@@ -1,0 +1,101 @@
+"""`segment` and `from_edges` beside their peers on BSDS photographs, and each stage's time."""
+
+import collections
+import cProfile
+import pstats
+import statistics
+import subprocess
+import sys
+
+import higra
+import numpy as np
+from skimage.segmentation import felzenszwalb
+
+import hierseg
+from harness import DATA, print_table, race
+from hierseg.filters import gaussian
+
+PATHS = sorted((DATA / "bsds500" / "images" / "val").glob("*.jpg"))[5::10]
+
+# Each stage, and the functions whose cumulative time it is.
+STAGES = {
+    "input check": ["as_picture"],
+    "textons": ["for_pictures", "texton_maps"],
+    "Lab": ["to_lab"],
+    "cues": ["cues.weighted_cues"],
+    "thinning": ["thin_mpb"],
+    "watersheds": ["catchment_basins"],
+    "affinity": ["affinity_matrix"],
+    "eigenvectors": ["eigenvectors"],
+    "sPb": ["spectral.add_spectral_gradient"],
+    "network": ["contour_network"],
+    "learned merging": ["labels.label_sums", "rescored"],
+    "merge tree": ["merge_tree"],
+    "whole call": ["segment"],
+}
+
+
+def higra_from_edges(edges):
+    graph = higra.get_4_adjacency_graph(edges.shape)
+    weights = higra.weight_graph(graph, edges, higra.WeightFunction.mean)
+    return higra.mean_pb_hierarchy(graph, weights)
+
+
+def calls_on(image):
+    edges = hierseg.gpb(image).max(axis=-1)
+    down, across = (gaussian(np.float32(image.mean(axis=-1)), 1, order=o) for o in ((1, 0), (0, 1)))
+    maps = {"gPb": edges, "gradient": np.hypot(down, across) / 100}
+    calls = {
+        "felzenszwalb": lambda: felzenszwalb(image, scale=100),
+        "learned": lambda: hierseg.segment(image),
+        "gpb": lambda: hierseg.segment(image, method="gpb"),
+    }
+    for name, edge_map in maps.items():
+        calls[f"from_edges, {name}"] = lambda edge_map=edge_map: hierseg.from_edges(edge_map)
+        calls[f"mean_pb_hierarchy, {name}"] = lambda edge_map=edge_map: higra_from_edges(edge_map)
+    return calls
+
+
+def stage_times(images, method):
+    with cProfile.Profile() as profile:
+        for image in images:
+            hierseg.segment(image, method=method)
+    seconds = collections.Counter()
+    for (_, _, name), timing in pstats.Stats(profile).stats.items():
+        seconds[name.removeprefix("<built-in method ").removesuffix(">")] += timing[3]
+    return [sum(seconds[name] for name in names) / len(images) for names in STAGES.values()]
+
+
+def peak_megabytes(method):
+    code = (
+        f"import hierseg; hierseg.segment(hierseg.read_image({str(PATHS[0])!r}), method={method!r});"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    return int(subprocess.check_output([sys.executable, "-c", code])) // 1000
+
+
+def main():
+    images = [hierseg.read_image(path) for path in PATHS]
+    races = [race(calls_on(image), repeats=3) for image in images]
+    peers = {"learned": "felzenszwalb", "gpb": "felzenszwalb"}
+    peers |= {f"from_edges, {name}": f"mean_pb_hierarchy, {name}" for name in ("gPb", "gradient")}
+    rows = []
+    for ours, peer in peers.items():
+        times = [statistics.median(seconds[name] for seconds in races) for name in (ours, peer)]
+        ratio = statistics.median(seconds[ours] / seconds[peer] for seconds in races)
+        rows.append((ours, f"{1e3 * times[0]:.0f}", peer, f"{1e3 * times[1]:.0f}", f"{ratio:.2f}"))
+    print_table(("call", "ms", "peer", "ms", "ratio"), rows)
+
+    columns = {}
+    for method in ("gpb", "learned"):
+        columns[f"{method}, ms"] = stage_times(images, method)
+        with hierseg.limit_threads(1):
+            columns[f"{method}, one thread"] = stage_times(images, method)
+    cells = [[f"{1e3 * t:.1f}" if t else "" for t in column] for column in columns.values()]
+    print()
+    print_table(("stage", *columns), zip(STAGES, *cells, strict=True))
+    print("\nPeak memory of the process, MB:", {m: peak_megabytes(m) for m in ("gpb", "learned")})
+
+
+if __name__ == "__main__":
+    main()
