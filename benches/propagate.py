@@ -52,6 +52,18 @@ def random_walker(image, marks):
     return random_walker(image, marks, mode="bf", channel_axis=-1) == OBJECT
 
 
+def nearest_in_the_ultrametric(hierarchy, marks):
+    """The paper's rule. A basin follows the most marks under its lowest marked ancestor."""
+    counts = [
+        np.bincount(hierarchy.basins[marks == mark] - 1, minlength=hierarchy.n_basins)
+        for mark in (OBJECT, BACKGROUND)
+    ]
+    votes = hierarchy.tree.accumulate(np.column_stack(counts))
+    for node in np.flatnonzero(~votes.any(axis=1))[::-1]:
+        votes[node] = votes[hierarchy.parents[node]]
+    return (votes[:, 0] > votes[:, 1])[hierarchy.basins - 1]
+
+
 PEERS = {"OpenCV grabCut": grabcut, "scikit-image random_walker": random_walker}
 
 
@@ -80,7 +92,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--method", default="learned")
     method = parser.parse_args().method
-    ours, seconds = {folder: {} for folder in SETS}, []
+    ours, papers = ({folder: {} for folder in SETS} for _ in range(2))
+    seconds = []
     for name, image, truth, marks in cases():
         hierarchy = hierseg.segment(image, method=method)
         for folder in SETS:
@@ -88,7 +101,8 @@ def main():
             labels = hierarchy.propagate(marks[folder])
             seconds.append(time.process_time() - start)
             ours[folder][name] = iou(labels == OBJECT, truth)
-    scores = {f"propagate ({method})": ours, **peer_scores()}
+            papers[folder][name] = iou(nearest_in_the_ultrametric(hierarchy, marks[folder]), truth)
+    scores = {f"propagate ({method})": ours, "the paper's rule": papers, **peer_scores()}
     print_table(
         ["Mean IoU", "Set 1", "Set 2", "Set 1, not in BSDS", "Set 2, not in BSDS"],
         [[name, *mean_scores(by_set)] for name, by_set in scores.items()],

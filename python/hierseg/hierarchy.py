@@ -266,7 +266,7 @@ class Hierarchy:
     def to_geojson(
         self, path: PathLike | None = None, *, simplify: float = 0, **level: Unpack[Level]
     ) -> dict[str, Any]:
-        """Return a `cut` as GeoJSON, and write it to any `path`; see `hierseg.export.to_geojson`."""
+        """Return a `cut` as GeoJSON, written to any `path`; see `hierseg.export.to_geojson`."""
         from hierseg.export import to_geojson
 
         transform, crs = self.provenance.transform, self.provenance.crs
@@ -278,7 +278,7 @@ class Hierarchy:
     def to_coco(
         self, path: PathLike | None = None, *, image_name: str, **level: Unpack[Level]
     ) -> dict[str, Any]:
-        """Return a `cut` as COCO data, and write it to any `path`; see `hierseg.export.to_coco`."""
+        """Return a `cut` as COCO data, written to any `path`; see `hierseg.export.to_coco`."""
         from hierseg.export import to_coco
 
         document = to_coco({image_name: self.cut(**level)})

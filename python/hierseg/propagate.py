@@ -187,4 +187,5 @@ def _settle(pairs: Ints, bonds: Doubles, rivals: Ints, leads: Doubles) -> Ints:
         pulls = 1.0 * (nearest[there] == high[here]) - (nearest[there] == low[here])
         gains += np.bincount(here, pulls * bonds[~alike], len(gains))
     gains[low == high] = 0
-    return np.where(_core.propagate.min_cut(pairs[alike], bonds[alike], gains), high, low)
+    takes_high = _core.propagate.min_cut(pairs[alike], bonds[alike], gains)
+    return np.asarray(np.where(takes_high, high, low))

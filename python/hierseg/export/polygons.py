@@ -61,6 +61,6 @@ def to_polygons(
     parts = shapely.orient_polygons(parts[order])
     numbers, starts, counts = np.unique(owners[order], return_index=True, return_counts=True)
     return {
-        number: parts[start] if count == 1 else shapely.multipolygons(parts[start : start + count])
+        number: parts[start] if count == 1 else shapely.MultiPolygon(parts[start:][:count])
         for number, start, count in np.column_stack([numbers, starts, counts]).tolist()
     }

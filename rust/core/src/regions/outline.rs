@@ -29,7 +29,7 @@ pub fn trace(labels: ArrayView2<i32>, context: &Context) -> Result<Outlines> {
     let components = connected_components(labels, context)?;
     let (height, width) = labels.dim();
     let mut framed = Array2::zeros((height + 2, width + 2));
-    framed.slice_each_axis_mut(|_| Slice::from(1..-1)).assign(&components);
+    framed.slice_each_axis_mut(|_| Slice::new(1, Some(-1), 1)).assign(&components);
     let patches = framed.as_slice().expect("a new array is contiguous");
     let mut walker =
         Walker { patches, stride: width + 2, walked: vec![false; patches.len()], path: vec![] };
