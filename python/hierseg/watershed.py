@@ -92,6 +92,8 @@ def oriented_watershed(
 def oriented_cracks(borders: _core.borders.Borders, shape: tuple[int, ...]) -> NDArray[np.int64]:
     """Return the (2, cracks) flat indices at which each crack's two pixels read (K, H, W) planes."""
     count, height, width = shape
+    if count == 1:
+        return borders.crack_pixels()
     nearest = np.rint(borders.crack_angles() * np.float32(count / np.pi)).astype(np.int64)
     nearest[nearest == count] = 0
     return borders.crack_pixels() + nearest * (height * width)

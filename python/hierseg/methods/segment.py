@@ -3,8 +3,10 @@
 from dataclasses import replace
 from typing import Literal, Protocol, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from hierseg import _core
 from hierseg._checks import as_number, check_choice
 from hierseg._types import Floats, PathLike, Seed
 from hierseg.hierarchy import Hierarchy
@@ -15,6 +17,7 @@ from hierseg.picture import ImageOptions, Picture, as_picture, place_of
 from hierseg.provenance import Provenance
 from hierseg.scale import MAX_SCALE, choose_scale, resized, restored
 from hierseg.spectral import Affinity, Eigenproblem, SpectralStep
+from hierseg.tree import Tree
 from hierseg.watershed import RegionGraph
 
 Method = Literal["learned", "gpb", "swa"]
@@ -69,6 +72,7 @@ def segment(
     Returns
     -------
     hierarchy : Hierarchy
+        Its attribute ``"color"`` holds each node's mean of the first three bands, in [0, 1].
 
     Examples
     --------
@@ -103,7 +107,8 @@ def segment(
         palette = palette_of(working.bands)
         hierarchy = detect_hierarchy(Learned(as_model(model), palette), working, method)
     provenance = replace(hierarchy.provenance, scale=scale, **place)
-    return restored(replace(hierarchy, provenance=provenance), working, picture)
+    tree = _with_mean_colors(hierarchy, working)
+    return restored(replace(hierarchy, tree=tree, provenance=provenance), working, picture)
 
 
 def detect_hierarchy(detector: Detector, picture: Picture, method: Method) -> Hierarchy:
@@ -111,3 +116,10 @@ def detect_hierarchy(detector: Detector, picture: Picture, method: Method) -> Hi
     graph = detector.region_graph(picture)
     provenance = Provenance(method, detector.model.fingerprint, 1, detector.default_threshold)
     return Hierarchy(graph.basins, graph.merge_tree(detector.calibrate), provenance)
+
+
+def _with_mean_colors(hierarchy: Hierarchy, picture: Picture) -> Tree:
+    tree = hierarchy.tree
+    sums = tree.accumulate(_core.labels.label_sums(hierarchy.basins, picture.bands[:3], 1))
+    colors = np.clip(sums / hierarchy.areas[:, None], 0, 1).astype(np.float32)
+    return replace(tree, attributes={**tree.attributes, "color": colors})

@@ -1,0 +1,76 @@
+"""Large photographs: the default scale, growth at scale=1, and the gain from a second core."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from skimage.segmentation import felzenszwalb
+
+import hierseg
+from harness import DATA, print_table, race
+
+PHOTOS = [hierseg.read_image(p) for p in sorted((DATA / "bsds500/images/val").glob("*.jpg"))]
+WIDE = [photo for photo in PHOTOS if photo.shape[0] == 321]
+
+
+def mosaic(side):
+    photos = np.resize(WIDE, (side, side, *WIDE[0].shape))
+    return np.vstack([np.hstack(row) for row in photos])
+
+
+def phone_photo():
+    """12 megapixels, with a sensor's grain."""
+    smooth = np.asarray(Image.fromarray(WIDE[3]).resize((4240, 2830)))
+    grain = np.random.default_rng(0).integers(-6, 7, smooth.shape, np.int16)
+    return np.clip(smooth + grain, 0, 255).astype(np.uint8)
+
+
+def peak_megabytes(image, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(path := Path(folder, "image.npy"), image)
+        code = (
+            f"import hierseg, numpy; hierseg.segment(numpy.load({str(path)!r}), **{options});"
+            "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+        )
+        return int(subprocess.check_output([sys.executable, "-c", code])) // 1000
+
+
+def with_threads(count, image, method):
+    with hierseg.limit_threads(count):
+        hierseg.segment(image, method=method, scale=1)
+
+
+def main():
+    photo = phone_photo()
+    calls = {
+        "peer": lambda: felzenszwalb(WIDE[3], scale=100),
+        "ours": lambda: hierseg.segment(photo),
+    }
+    seconds = race(calls, repeats=3)
+    print(
+        f"12 MP by default: {seconds['ours']:.2f} s, {seconds['ours'] / seconds['peer']:.1f}x "
+        f"felzenszwalb at 481x321, {peak_megabytes(photo)} MB\n"
+    )
+    rows = []
+    for method in ("learned", "gpb"):
+        for image in map(mosaic, (1, 3, 10)):
+            megapixels = image.size / 3e6
+            seconds = race({0: lambda i=image, m=method: hierseg.segment(i, method=m, scale=1)}, 1)
+            memory = peak_megabytes(image, method=method, scale=1)
+            rows.append((method, f"{megapixels:.2f}", f"{seconds[0] / megapixels:.2f}", memory))
+    print_table(("method", "megapixels", "seconds a megapixel", "peak MB"), rows)
+
+    rows, image = [], mosaic(5)
+    for method in ("learned", "gpb"):
+        seconds = race({n: lambda n=n, m=method: with_threads(n, image, m) for n in (1, 2)}, 3)
+        gain = seconds[1] / seconds[2]
+        rows.append((method, f"{gain:.2f}", f"{2 / gain - 1:.0%}"))
+    print()
+    print_table(("3.9 MP at scale=1", "two cores over one", "serial share, by Amdahl's law"), rows)
+
+
+if __name__ == "__main__":
+    main()
