@@ -53,6 +53,13 @@ def test_neighbours_correct_what_colour_alone_gets_wrong():
     assert agreement(cluster_colors(image).labels, halves) > 0.999
 
 
+@pytest.mark.parametrize("noise", [0.5, 2, 5])
+def test_a_shaded_surface_is_one_class(noise):
+    rng, halves = np.random.default_rng(0), np.repeat([[0, 1]], 64, axis=1).repeat(128, axis=0)
+    shaded = np.array([[200, 60, 40], [50, 90, 190]])[halves] * rng.normal(1, 0.12, (128, 128, 1))
+    assert agreement(cluster_colors(rng.normal(shaded, noise).clip(0, 255)).labels, halves) == 1
+
+
 def test_the_corners_of_the_cube_survive():
     corners = np.array(list(itertools.product([0, 255], repeat=3)), np.uint8)
     clusters = cluster_colors(np.tile(corners, (8, 1, 1)).repeat(4, axis=1))

@@ -1,6 +1,7 @@
 """An active contour on optical flow, which finds what moves unlike its surroundings."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, Unpack
 
 import numpy as np
@@ -15,7 +16,6 @@ from hierseg.methods.active_contour import Contour, ContourOptions, active_conto
 from hierseg.methods.active_contour.features import as_start, feature_ranges
 from hierseg.picture import (
     ImageOptions,
-    Picture,
     as_picture,
     band_extremes,
     default_value_range,
@@ -26,7 +26,7 @@ from hierseg.picture import (
 _MIN_FLOW_SIDE = 32
 _MAX_FLOW_SIDE = 32766
 _MIN_FLOW_RANGE = 2.0  # pixels; finer bins would resolve only the errors of the flow
-_CAMERA_SAMPLES = 5000
+_CAMERA_SAMPLES = 2000
 _CAMERA_ROUNDS = 10
 
 
@@ -59,7 +59,7 @@ def optical_flow(frame1: ArrayLike, frame2: ArrayLike, **options: Unpack[ImageOp
     >>> optical_flow(frame, np.roll(frame, (3, -2), axis=(0, 1)))[48, 48].round()
     array([ 3., -2.], dtype=float32)
     """
-    return _dense_inverse_search(*_as_frames(frame1, frame2, options))
+    return _dense_inverse_search(_Frames(frame1, frame2, options))
 
 
 def segment_motion(
@@ -113,17 +113,17 @@ def segment_motion(
     """
     check_choice(features, "features", ("flow", "flow+grey"))
     reading = ImageOptions(channel_axis=channel_axis, mask=mask, value_range=value_range)
-    first, second = _as_frames(frame1, frame2, reading)
-    as_start(init, first.shape, first.mask)  # fail before the slow part
+    frames = _Frames(frame1, frame2, reading)
+    as_start(init, frames.shape, frames.valid)  # fail before the slow part
     if flow is None:
-        flow = _dense_inverse_search(first, second)
-    planes, valid = _as_flow(flow, first)
-    start = as_start(init, first.shape, valid)
+        flow = _dense_inverse_search(frames)
+    planes, valid = _as_flow(flow, frames)
+    start = as_start(init, frames.shape, valid)
 
     relative = planes
     if remove_camera_motion:
         relative = planes - _camera_motion(planes, ~start if valid is None else ~start & valid)
-    bands = np.stack([*relative, *([_grey(first)] if features == "flow+grey" else [])])
+    bands = np.stack([*relative, *(frames.greys[:1] if features == "flow+grey" else [])])
     ranges = feature_ranges(bands, start, valid)
     ranges[:2] += np.maximum(_MIN_FLOW_RANGE - np.diff(ranges[:2]), 0) * [-0.5, 0.5]
     contour = active_contour(
@@ -139,57 +139,60 @@ def segment_motion(
     )
 
 
-def _as_frames(frame1: ArrayLike, frame2: ArrayLike, options: ImageOptions) -> list[Picture]:
-    """Read both frames with one mask and value range, so that what is equal stays equal."""
-    axis = options.get("channel_axis", -1)
-    first, valid = stored_bands(frame1, channel_axis=axis, mask=options.get("mask"), name="frame1")
-    if stored_bands(frame2, channel_axis=axis, name="frame2")[0].shape != first.shape:
-        raise ValueError(
-            "frame1 and frame2 must have one size and number of bands, but their shapes are "
-            f"{np.shape(frame1)} and {np.shape(frame2)}"
+class _Frames:
+    """Two frames with one mask and value range, so that what is equal in them stays equal."""
+
+    def __init__(self, frame1: ArrayLike, frame2: ArrayLike, options: ImageOptions) -> None:
+        axis, mask = options.get("channel_axis", -1), options.get("mask")
+        first, valid = stored_bands(frame1, channel_axis=axis, mask=mask, name="frame1")
+        if stored_bands(frame2, channel_axis=axis, name="frame2")[0].shape != first.shape:
+            raise ValueError(
+                "frame1 and frame2 must have one size and number of bands, but their shapes are "
+                f"{np.shape(frame1)} and {np.shape(frame2)}"
+            )
+        second, self.valid = stored_bands(frame2, channel_axis=axis, mask=valid, name="frame2")
+        self.shape: tuple[int, ...] = first.shape[1:]
+        self._bands = {"frame1": first, "frame2": second}
+        self._value_range = options.get("value_range")
+
+    @cached_property
+    def greys(self) -> list[Floats]:
+        span = self._value_range
+        if span is None:
+            extremes = [band_extremes(b, self.valid, name=name) for name, b in self._bands.items()]
+            span = default_value_range(np.sort(np.hstack(extremes))[:, [0, -1]])
+        pictures = (
+            as_picture(bands, channel_axis=0, mask=self.valid, value_range=span, name=name)
+            for name, bands in self._bands.items()
         )
-    second, valid = stored_bands(frame2, channel_axis=axis, mask=valid, name="frame2")
-    frames = {"frame1": first, "frame2": second}
-    extremes = np.hstack([band_extremes(bands, valid, name=name) for name, bands in frames.items()])
-    value_range = options.get("value_range")
-    if value_range is None:
-        value_range = default_value_range(np.sort(extremes)[:, [0, -1]])
-    return [
-        as_picture(bands, channel_axis=0, mask=valid, value_range=value_range)
-        for bands in frames.values()
-    ]
+        return [to_grey(picture.band_groups()[0]) for picture in pictures]
 
 
-def _grey(frame: Picture) -> Floats:
-    return to_grey(frame.band_groups()[0])
-
-
-def _dense_inverse_search(first: Picture, second: Picture) -> Floats:
+def _dense_inverse_search(frames: _Frames) -> Floats:
     with needs_extra("flow"):
         import cv2
 
-    height, width = first.shape
+    height, width = frames.shape
     if max(height, width) > _MAX_FLOW_SIDE:
         raise ValueError(
             f"frames of {height} x {width} pixels are over optical flow's limit of "
             f"{_MAX_FLOW_SIDE} a side; crop them, or pass flow="
         )
-    padding = [(0, max(_MIN_FLOW_SIDE - side, 0)) for side in first.shape]
+    padding = [(0, max(_MIN_FLOW_SIDE - side, 0)) for side in frames.shape]
     before, after = (
-        np.pad((_grey(frame) * 255 + 0.5).astype(np.uint8), padding, "edge")
-        for frame in (first, second)
+        np.pad((grey * 255 + 0.5).astype(np.uint8), padding, "edge") for grey in frames.greys
     )
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     across_and_down = search.calc(before, after, None)  # type: ignore[call-overload]
     return np.ascontiguousarray(across_and_down[:height, :width, ::-1], np.float32)
 
 
-def _as_flow(flow: ArrayLike, frame: Picture) -> tuple[Floats, Bools | None]:
-    """Check a flow; return its (2, H, W) planes, and where it and the frame are both valid."""
+def _as_flow(flow: ArrayLike, frames: _Frames) -> tuple[Floats, Bools | None]:
+    """Check a flow; return its (2, H, W) planes, and where it and the frames are both valid."""
     shape = as_real_array(flow, "flow", ndim=(3,)).shape
-    if shape != (*frame.shape, 2):
-        raise ValueError(f"flow must have the shape {(*frame.shape, 2)}, not {shape}")
-    planes, valid = stored_bands(flow, channel_axis=2, mask=frame.mask, name="flow")
+    if shape != (*frames.shape, 2):
+        raise ValueError(f"flow must have the shape {(*frames.shape, 2)}, not {shape}")
+    planes, valid = stored_bands(flow, channel_axis=2, mask=frames.valid, name="flow")
     band_extremes(planes, valid, name="flow")
     known = planes if valid is None else np.where(valid, planes, 0)
     return np.array(known, np.float32, order="C"), valid
@@ -213,4 +216,4 @@ def _camera_motion(planes: Floats, background: Bools) -> Floats:
     shift, down, across = model[..., None, None]
     rows, columns = np.indices(background.shape, sparse=True)
     by_row, by_column = shift + down * (rows - centre[0]), across * (columns - centre[1])
-    return np.asarray(np.add(by_row, by_column, dtype=np.float32))
+    return np.asarray(by_row.astype(np.float32) + by_column.astype(np.float32))

@@ -49,6 +49,7 @@ impl LevelSet {
         ensure_indexable("the padded image", &[height, width.next_multiple_of(LANES)])?;
         let mut inside_counts = count_cells(cells, n_cells)?;
         inside_counts.fill(0);
+        let inside = row_major(inside);
         let phi = Plane::new(height, width, inside.iter().map(|&is| if is { -BAND } else { BAND }));
         let band: Vec<_> = phi.spans().collect();
         let mut level_set = Self {

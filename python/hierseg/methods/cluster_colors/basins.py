@@ -10,11 +10,12 @@ from hierseg.watershed import catchment_basins
 
 
 def inverted_log(counts: Ints, sigma: float) -> Floats:
-    """Turn clusters into valleys and smooth them. Empty cells are at 0, the highest level."""
+    """Smooth the clusters and turn them into valleys. Empty cells are at 0, the highest level."""
     from scipy import ndimage
 
-    # Mirroring keeps the clusters of black, white and saturated colours at their full depth.
-    return ndimage.gaussian_filter(-np.log1p(counts, dtype=np.float32), sigma, mode="reflect")
+    # The paper smooths after the logarithm, which breaks the thin, slanting cluster of a shaded
+    # surface into beads. Zeros beyond the faces damp the pile of values that were clipped.
+    return -np.log1p(ndimage.gaussian_filter(counts.astype(np.float32), sigma, mode="constant"))
 
 
 def close(landscape: Floats, radius: int) -> Floats:

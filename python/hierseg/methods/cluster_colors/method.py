@@ -25,7 +25,7 @@ def cluster_colors(
     n_bins: int | None = None,
     sigma: float = 0.7,
     closing_radius: int = 1,
-    min_depth: float = 0.015,
+    min_depth: float = 0.04,
     min_share: float = 0.002,
     beta: float = 1.0,
     max_sweeps: int = 10,
@@ -47,11 +47,12 @@ def cluster_colors(
         Bins a channel; by default 64, 48 and 32 for one, two and three channels. More bins part
         closer colours, and need more pixels.
     sigma : float
-        Smoothing of the log histogram, in bins.
+        Smoothing of the histogram, in bins.
     closing_radius : int
         Valleys narrower than a ball of this radius, in bins, are filled.
     min_depth : float
-        How deep a valley must be to make a class, as a share of the deepest one.
+        How deep a valley must be to make a class, as a share of the deepest one. Lower it to
+        find more classes.
     min_share : float
         The least share of the pixels that makes a class, from 0.00025 to 1.
     beta : float
