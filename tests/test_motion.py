@@ -71,8 +71,9 @@ def test_two_motions_of_equal_area_do_not_pass_for_a_zoom():
     assert iou(contour.mask, right) > 0.98
 
 
-def test_unknown_flow_can_be_masked():
-    flow = np.ma.masked_invalid(np.where(np.eye(160, dtype=bool)[..., None], np.nan, FLOW))
+@pytest.mark.parametrize("unknown", [np.nan, 1.7e9])
+def test_unknown_flow_is_masked(unknown):
+    flow = np.ma.masked_invalid(np.where(np.eye(160, dtype=bool)[..., None], unknown, FLOW))
     contour = segment_motion(BLANK, BLANK, START, flow=flow)
     assert iou(contour.mask, FLOWER & ~np.eye(160, dtype=bool)) > 0.97
     assert not contour.mask.diagonal().any()

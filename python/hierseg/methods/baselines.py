@@ -58,7 +58,8 @@ def sobel(
 
     levels = _as_thresholds(thresholds)
     crests = on_long_rows(lambda picture: _crests(picture, gradient), as_picture(image, **options))
-    return _core.pb_lite.hysteresis_levels(crests, levels, 1.0) / np.float32(len(levels))
+    votes = _core.pb_lite.hysteresis_levels(crests, levels, 1.0)
+    return np.asarray(votes / np.float32(len(levels)))
 
 
 def canny(

@@ -26,6 +26,7 @@ from hierseg.picture import (
 _MIN_FLOW_SIDE = 32
 _MAX_FLOW_SIDE = 32766
 _MIN_FLOW_RANGE = 2.0  # pixels; finer bins would resolve only the errors of the flow
+_UNKNOWN_FLOW = 1e9  # the mark of .flo files
 _CAMERA_SAMPLES = 2000
 _CAMERA_ROUNDS = 10
 
@@ -88,7 +89,8 @@ def segment_motion(
         unlike its surroundings.
     flow : (H, W, 2) array_like, optional
         From `frame1` to `frame2`, in pixels, with its two components in either order. By default
-        `optical_flow` finds it, which needs the ``flow`` extra.
+        `optical_flow` finds it, which needs the ``flow`` extra. Pixels where it is masked, or
+        above 1e9 as in ``.flo`` files, are masked out.
     remove_camera_motion : bool
         Subtract the affine motion that most of the outside of `init` shares: pan, zoom and roll.
     channel_axis, mask, value_range
@@ -193,7 +195,9 @@ def _as_flow(flow: ArrayLike, frames: _Frames) -> tuple[Floats, Bools | None]:
     if shape != (*frames.shape, 2):
         raise ValueError(f"flow must have the shape {(*frames.shape, 2)}, not {shape}")
     planes, valid = stored_bands(flow, channel_axis=2, mask=frames.valid, name="flow")
-    band_extremes(planes, valid, name="flow")
+    if np.abs(band_extremes(planes, valid, name="flow")).max() > _UNKNOWN_FLOW:
+        is_known = (np.abs(planes) <= _UNKNOWN_FLOW).all(axis=0)
+        valid = is_known if valid is None else valid & is_known
     known = planes if valid is None else np.where(valid, planes, 0)
     return np.array(known, np.float32, order="C"), valid
 
@@ -214,6 +218,6 @@ def _camera_motion(planes: Floats, background: Bools) -> Floats:
             weights = 1 / (1 + (errors / (2 * np.median(errors) + 0.01)) ** 2)
             model = np.linalg.lstsq(design * weights, observed * weights)[0]
     shift, down, across = model[..., None, None]
-    rows, columns = np.indices(background.shape, sparse=True)
+    rows, columns = np.arange(planes.shape[1])[:, None], np.arange(planes.shape[2])
     by_row, by_column = shift + down * (rows - centre[0]), across * (columns - centre[1])
     return np.asarray(by_row.astype(np.float32) + by_column.astype(np.float32))

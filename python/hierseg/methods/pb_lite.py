@@ -162,7 +162,8 @@ def _ring_contrast(maps: list[Bytes]) -> Floats:
         samples = (m.take(rows, 0, mode="clip").take(columns, 1, mode="clip") for m in maps)
         blocks = np.sum([ring_gradient(labels, radius=radius / step) for labels in samples], axis=0)
         total += blocks.repeat(step, axis=1).repeat(step, axis=0)[:height, :width]
-    return total / (len(maps) * len(_DISCS))
+    total /= len(maps) * len(_DISCS)
+    return total
 
 
 def _sample(picture: Picture, rng: Seed) -> Ints:

@@ -43,6 +43,7 @@ class Evolution:
         bandwidth = as_number(bandwidth, "bandwidth", minimum=0.0001, maximum=1)
         self._kernel = Kernel(len(counts), bandwidth * len(counts))
         self._tol = tol * block
+        self._densities: Densities | None = None
         self.n_iter = 0
         self._begin(start, block)
         self._refine()

@@ -15,7 +15,7 @@ _MAX_SAMPLES = 20_000
 
 def as_start(init: ArrayLike, shape: tuple[int, ...], valid: Bools | None) -> Bools:
     """Check that a start has valid pixels on both sides."""
-    start = as_mask(np.ma.filled(init, 0), "init", shape)  # type: ignore[arg-type]
+    start = as_mask(np.ma.filled(init, 0), "init", shape)
     seen = start if valid is None else start[valid]
     if not seen.any():
         raise ValueError("init is empty: it must cover some unmasked pixels of the object")
@@ -27,7 +27,7 @@ def as_start(init: ArrayLike, shape: tuple[int, ...], valid: Bools | None) -> Bo
 def feature_ranges(bands: NDArray[Any], start: Bools, valid: Bools | None) -> Doubles:
     """Return (C, 2) ranges that hold nearly all of each side, so that outliers waste no bins."""
     extremes = band_extremes(bands, valid, name="features")
-    tails = []
+    tails: list[Doubles] = []
     for side in (start, ~start):
         pixels = np.flatnonzero(side if valid is None else side & valid)
         rows, columns = np.divmod(pixels[:: len(pixels) // _MAX_SAMPLES + 1], start.shape[1])

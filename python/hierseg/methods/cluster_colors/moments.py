@@ -49,7 +49,7 @@ class Moments:
             is_rival = (groups == np.arange(len(groups))) & (groups != group)
             costs[group] = costs[:, group] = np.where(is_rival, errors, np.inf)
 
-        for group in groups:
+        for group in range(len(groups)):
             price(group)
         for _ in range(len(groups) - n_groups):
             kept, lost = divmod(int(costs.argmin()), len(groups))
