@@ -1,0 +1,145 @@
+"""A rough mask snapped to a hierarchy's boundaries (Borenstein, Sharon and Ullman 2004)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+from hierseg import _core
+from hierseg._checks import as_number, as_real_array
+from hierseg._types import Bools, Floats
+from hierseg.hierarchy import Hierarchy
+
+STIFFNESS = 0.6
+_SOFTENING = 0.25  # the height, in default thresholds, over which a tie weakens by e
+_OVERSHOOT = 0.2  # beyond 0 and 1, as cubic resampling leaves it
+
+
+@dataclass(frozen=True, eq=False)
+class FigureGround:
+    """An object's pixels, and how sure each pixel's label is.
+
+    Attributes
+    ----------
+    mask : (H, W) ndarray of bool
+        True on the object.
+    confidence : (H, W) ndarray of float32
+        From 0, where the other label would do as well, to 1. It is 0 on masked pixels.
+    """
+
+    mask: Bools
+    confidence: Floats
+
+
+def snap(
+    hierarchy: Hierarchy,
+    soft_mask: ArrayLike,
+    *,
+    stiffness: float = STIFFNESS,
+    value_range: tuple[float, float] | None = None,
+) -> FigureGround:
+    """Label each region of a hierarchy figure or ground, so as to follow a rough mask.
+
+    A basin pays for each pixel at which it contradicts the mask. A region pays for taking
+    another label than its parent, in proportion to its area, and less the stronger the boundary
+    between it and its sibling. The labelling of least cost is found exactly.
+
+    Parameters
+    ----------
+    hierarchy : Hierarchy
+        Made by any method.
+    soft_mask : (h, w) array_like
+        Stretched over the image if its shape is another. Booleans, probabilities, 8- or 16-bit
+        grey levels, or signed scores such as logits, which are positive on the object. Further
+        axes of length 1 are ignored, and masked entries say nothing.
+    stiffness : float
+        The cost for each pixel of parting regions with no boundary between them, where 1 is that
+        of contradicting a sure mask. At 0 each basin takes its own majority.
+    value_range : (float, float), optional
+        The values for sure ground and sure figure, if they are not to follow from the data.
+
+    Returns
+    -------
+    result : FigureGround
+
+    Examples
+    --------
+    >>> import hierseg
+    >>> image = np.zeros((64, 64))
+    >>> image[12:45, 20:50] = 1
+    >>> coarse = image.reshape(8, 8, 8, 8).mean(axis=(1, 3))
+    >>> np.array_equal(hierseg.segment(image, method="swa").snap(coarse).mask, image)
+    True
+    """
+    stiffness = as_number(stiffness, "stiffness", minimum=0, maximum=1e12)
+    scores = _stretched(_as_scores(soft_mask, value_range), hierarchy.shape)
+    basins, n_basins = np.asarray(hierarchy.basins), hierarchy.n_basins
+    evidence = np.zeros(len(hierarchy.parents))
+    evidence[:n_basins] = np.bincount(basins.ravel(), scores.ravel(), n_basins + 1)[1:]
+    outlines = hierarchy.heights[hierarchy.parents].astype(np.float64)
+    unit = _SOFTENING * max(hierarchy.default_threshold, 1e-6)
+    ties = stiffness * hierarchy.areas * np.exp(-outlines / unit)
+    is_figure, margins = _core.snap.min_sum(hierarchy.parents, evidence, ties)
+    greatest = np.maximum(hierarchy.areas[:n_basins], 1) * (1 + stiffness)
+    confidence = np.minimum(np.abs(margins[:n_basins]) / greatest, 1, dtype=np.float32)
+    return FigureGround(np.pad(is_figure, (1, 0))[basins], np.pad(confidence, (1, 0))[basins])
+
+
+def _as_scores(soft_mask: ArrayLike, value_range: tuple[float, float] | None) -> Floats:
+    """Check a mask, and bring it to -1 for sure ground and 1 for sure figure."""
+    values = as_real_array(soft_mask, "soft_mask", ndim=(2, 3, 4))
+    if values.ndim > 2 and np.squeeze(values).ndim > 2:
+        raise ValueError(
+            f"soft_mask must be one map, but its shape is {values.shape}; pass the object's channel"
+        )
+    shape = values.shape if values.ndim == 2 else np.atleast_2d(np.squeeze(values)).shape
+    unknown = np.ma.getmaskarray(soft_mask) if np.ma.isMaskedArray(soft_mask) else None
+    known = values if unknown is None else values[~unknown]
+    if not np.isfinite(known).all():
+        raise ValueError("soft_mask holds NaN or infinity; pass np.ma.masked_invalid(soft_mask)")
+    ends = _sure_values(known) if value_range is None else _as_ends(value_range)
+    with np.errstate(over="ignore", invalid="ignore"):  # masked values may be anything
+        floats = values.astype(np.float32)
+        if ends is None:
+            scores = np.tanh(floats / 2)
+        else:
+            scores = np.clip((floats - (ends[0] + ends[1]) / 2) * (2 / (ends[1] - ends[0])), -1, 1)
+    if unknown is not None:
+        scores[unknown] = 0
+    return scores.reshape(shape)
+
+
+def _sure_values(values: NDArray[Any]) -> tuple[float, float] | None:
+    """Tell from a mask's values which stand for sure ground and figure; None for logits."""
+    low, high = float(values.min(initial=0)), float(values.max(initial=0))
+    if low < -_OVERSHOOT:
+        return (-1, 1) if max(-low, high) <= 1 + _OVERSHOOT else None
+    if high <= 1 + _OVERSHOOT:
+        return 0, 1
+    is_image = values.dtype.kind == "u" and values.dtype.itemsize <= 2
+    full = 65535 if is_image and high > 255 else 255
+    # Dim grey levels may be a map that finds nothing, but a few small numbers are likely labels.
+    if full / 2 < high <= full or (is_image and len(np.unique(values)) > 8):
+        return 0, full
+    raise ValueError(
+        f"soft_mask holds values from {values.min()} to {values.max()}, so it is not clear which "
+        "are figure; give value_range=(ground, figure), or a boolean mask such as labels == 2"
+    )
+
+
+def _as_ends(value_range: tuple[float, float]) -> tuple[float, float]:
+    if np.shape(value_range) != (2,) or value_range[0] == value_range[1]:
+        raise ValueError(f"value_range must be two numbers, (ground, figure), not {value_range!r}")
+    return as_number(value_range[0], "value_range"), as_number(value_range[1], "value_range")
+
+
+def _stretched(scores: Floats, shape: tuple[int, int]) -> Floats:
+    if scores.shape == shape:
+        return scores
+    if scores.shape == shape[::-1]:
+        raise ValueError(
+            f"soft_mask has the shape {scores.shape}, and the image {shape}; transpose the mask"
+        )
+    return np.asarray(Image.fromarray(scores).resize(shape[::-1], Image.Resampling.BILINEAR))
