@@ -36,5 +36,6 @@ def opponent_channels(bands: Floats, *, color_gain: float) -> Floats:
 
 def _helmert(size: int) -> Doubles:
     """Return an orthonormal basis of the vectors that sum to 0; SciPy's is too slow to import."""
-    rows = np.tri(size, k=-1)[1:] - np.diag(np.arange(size))[1:]
-    return np.divide(rows, np.linalg.norm(rows, axis=1, keepdims=True))
+    rows: Doubles = np.tri(size, k=-1)[1:] - np.diag(np.arange(size))[1:]
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    return rows

@@ -110,7 +110,8 @@ def _border_strengths(pyramid: _core.swa.Pyramid, levels: list[int], sides: Ints
         areas = pyramid.areas(level)[holders].min(axis=0, initial=_LARGE_AREA)
         contrasts = np.linalg.norm(first - second, axis=1)
         total[parted] += contrasts**_CONTRAST_POWER * areas**_AREA_POWER
-    return np.negative(np.expm1(-total / _STRENGTH_SCALE))
+    strengths: Floats = -np.expm1(-total / _STRENGTH_SCALE)
+    return strengths
 
 
 def _saliencies(pyramid: _core.swa.Pyramid, tree: Tree, basins: Ints, valid: Bools) -> Floats:
@@ -123,4 +124,6 @@ def _saliencies(pyramid: _core.swa.Pyramid, tree: Tree, basins: Ints, valid: Boo
     sums = [np.bincount(nodes, weights, len(tree.parents)) for nodes in (enclosing, first)]
     columns = np.column_stack(sums).astype(np.float64)
     inside, total = _core.tree.accumulate(tree.parents, columns, "sum").T
-    return np.divide(inside, total, out=np.ones(len(total), np.float32), where=total > 0)
+    saliencies = np.ones(len(total), np.float32)
+    np.divide(inside, total, out=saliencies, where=total > 0)
+    return saliencies
