@@ -19,7 +19,7 @@ PHOTO = Image.open(files("hierseg") / "samples/coffee.png").convert("RGB")
 
 
 def swa(image):
-    return hierseg.segment(image, method="swa")
+    return hierseg.segment(image, method="swa", scale=1)
 
 
 def accuracy():

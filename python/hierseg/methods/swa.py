@@ -5,6 +5,7 @@ the pixels, are the basins. A border between basins gains strength from each lev
 two sides belong to different aggregates, and the tree merges across the weakest borders first.
 """
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -83,6 +84,7 @@ def swa_hierarchy(picture: Picture, settings: Settings = DEFAULTS) -> Hierarchy:
     valid = np.ones(picture.shape, np.bool_) if picture.mask is None else picture.mask
     channels = opponent_channels(picture.bands, color_gain=settings.color_gain)
     pyramid = _core.swa.Pyramid(channels, valid, settings)
+    # A pyramid that ends early repeats its last level, so that heights compare between images.
     levels = np.minimum(range(settings.leaf_level, settings.top_level + 1), len(pyramid) - 1)
 
     owners = np.zeros(picture.shape, np.int32)
@@ -102,14 +104,14 @@ def swa_hierarchy(picture: Picture, settings: Settings = DEFAULTS) -> Hierarchy:
 def _border_strengths(pyramid: _core.swa.Pyramid, levels: list[int], sides: Ints) -> Floats:
     """Add up over `levels` the contrast between the aggregates that hold the (2, N) `sides`."""
     total = np.zeros(sides.shape[1], np.float32)
-    for level in levels:
+    for level, repeats in Counter(levels).items():
         holders = pyramid.sharpen(level, levels[0])[sides]
         parted = np.flatnonzero(holders[0] != holders[1])
         holders = holders.take(parted, axis=1)
         first, second = pyramid.means(level).take(holders, axis=0)
         areas = pyramid.areas(level)[holders].min(axis=0, initial=_LARGE_AREA)
         contrasts = np.linalg.norm(first - second, axis=1)
-        total[parted] += contrasts**_CONTRAST_POWER * areas**_AREA_POWER
+        total[parted] += repeats * contrasts**_CONTRAST_POWER * areas**_AREA_POWER
     strengths: Floats = -np.expm1(-total / _STRENGTH_SCALE)
     return strengths
 
