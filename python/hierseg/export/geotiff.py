@@ -1,0 +1,74 @@
+"""Label images as GeoTIFF."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from hierseg._extras import needs_extra
+from hierseg._files import atomic_path
+from hierseg._types import PathLike
+from hierseg.export.blocks import as_label_raster, each_block
+from hierseg.io.large import gdal_tiff
+from hierseg.provenance import as_crs, as_transform
+
+_SOFTWARE = {"TIFFTAG_SOFTWARE": "hierseg"}
+
+
+def write_geotiff(
+    path: PathLike, labels: Any, *, crs: str | None = None, transform: Iterable[float] | None = None
+) -> None:
+    """Write labels to a tiled, deflated int32 GeoTIFF whose nodata value is 0.
+
+    The file appears only once it is complete. It replaces no file but an earlier one of its kind.
+
+    Parameters
+    ----------
+    path : str or Path
+    labels : (H, W) array_like or Dask array of int
+        A Dask array is streamed.
+    crs, transform : optional
+        As in `hierseg.Provenance`.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from hierseg import read_image
+    >>> place = {"crs": "EPSG:32633", "transform": (10, 0, 500, 0, -10, 900)}
+    >>> with TemporaryDirectory() as folder:
+    ...     write_geotiff(f"{folder}/labels.tif", [[1, 2]], **place)
+    ...     read_image(f"{folder}/labels.tif").crs
+    'EPSG:32633'
+    """
+    with needs_extra("gis"):
+        from rasterio import Affine
+
+    labels = as_label_raster(labels)
+    if Path(path).is_file() and Path(path).stat().st_size and not _is_ours(Path(path)):
+        raise FileExistsError(f"{path} holds something other than hierseg's labels; move it first")
+    profile = {
+        "height": labels.shape[0],
+        "width": labels.shape[1],
+        "count": 1,
+        "dtype": "int32",
+        "nodata": 0,
+        "crs": None if crs is None else as_crs(crs),
+        "transform": None if transform is None else Affine(*as_transform(transform)),
+        "tiled": True,
+        "compress": "deflate",
+        "zlevel": 1,
+        "bigtiff": "if_safer",
+    }
+    with atomic_path(path) as draft, gdal_tiff(draft, "w", **profile) as dataset:
+        dataset.update_tags(**_SOFTWARE)
+        for top, left, block in each_block(labels):
+            if block.any():  # GDAL fills the rest with nodata
+                window = (top, top + block.shape[0]), (left, left + block.shape[1])
+                dataset.write(block, 1, window=window)
+
+
+def _is_ours(path: Path) -> bool:
+    try:
+        with gdal_tiff(path) as dataset:
+            return bool(dataset.tags().items() >= _SOFTWARE.items())
+    except OSError:
+        return False

@@ -1,0 +1,77 @@
+"""Label images as Zarr arrays."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hierseg._extras import needs_extra
+from hierseg._types import PathLike
+from hierseg.export.blocks import as_label_raster
+from hierseg.provenance import as_crs, as_transform
+
+_CHUNK = 1024
+
+
+def write_zarr(
+    path: PathLike, labels: Any, *, crs: str | None = None, transform: Iterable[float] | None = None
+) -> None:
+    """Write labels to an int32 Zarr array with the attributes ``crs``, ``transform``, ``nodata``.
+
+    The store appears only once it is complete. It replaces nothing but an earlier one of its kind.
+
+    Parameters
+    ----------
+    path, labels, crs, transform
+        As for `hierseg.export.geotiff.write_geotiff`. On a cluster, the workers write the chunks.
+
+    Examples
+    --------
+    >>> import zarr
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_zarr(f"{folder}/labels.zarr", [[1, 2]])
+    ...     zarr.open_array(f"{folder}/labels.zarr")[:].tolist()
+    [[1, 2]]
+    """
+    with needs_extra("tiled"):
+        import dask.array as da
+        import zarr
+
+    labels, target = da.asarray(as_label_raster(labels)).rechunk(_CHUNK), Path(path).absolute()
+    attributes: dict[str, Any] = {
+        "software": "hierseg",
+        "nodata": 0,
+        "crs": None if crs is None else as_crs(crs),
+        "transform": None if transform is None else as_transform(transform),
+    }
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
+    if target.exists() and not _is_ours(target):
+        raise FileExistsError(f"{path} holds something other than hierseg's labels; move it first")
+    with tempfile.TemporaryDirectory(prefix=".hierseg-", dir=target.parent) as drafts:
+        array = zarr.create_array(
+            Path(drafts, "new"),
+            shape=labels.shape,
+            chunks=labels.chunksize,
+            dtype=np.int32,
+            dimension_names=("y", "x"),
+            attributes=attributes,
+            zarr_format=3,
+        )
+        da.store(labels, array, lock=False)
+        if target.exists():
+            target.rename(Path(drafts, "old"))
+        Path(drafts, "new").rename(target)
+
+
+def _is_ours(path: Path) -> bool:
+    import zarr
+
+    if path.is_dir() and not any(path.iterdir()):
+        return True
+    try:
+        return zarr.open_array(path, mode="r").attrs.get("software") == "hierseg"
+    except (OSError, ValueError):
+        return False
