@@ -92,6 +92,8 @@ class Batch:
         files = sorted({*Receipt.load(self.output, job.name).files, *outputs})
         Receipt(files).save(self.output, job.name)
         for file in outputs:
+            if (self.output / file).is_dir():  # a Zarr store, which goes with the drafts
+                (self.output / file).rename(Path(tempfile.mkdtemp(dir=drafts), "replaced"))
             if (drafts / file).exists():
                 (drafts / file).replace(self.output / file)
             else:

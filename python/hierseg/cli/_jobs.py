@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 
 from hierseg.io import count_pages
+from hierseg.io.large import is_tiled_hierarchy, is_zarr
 
 inputs_argument = click.argument(
     "inputs", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path)
@@ -36,12 +37,14 @@ def find_jobs(
 ) -> list[Job]:
     """List each file once, searching folders and their subfolders for `suffixes`.
 
+    A Zarr store counts as a ``.zarr`` file, and a tiled hierarchy's folder as a ``.npz`` file.
+
     A job is named after its file's path below the folder that was given. If two such paths are
     the same, all of them start from the folder that the inputs have in common.
     """
     jobs: dict[Path, Job] = {}
     for given in inputs:
-        is_folder = given.is_dir()
+        is_folder = given.is_dir() and _store_kind(given) not in suffixes
         files = list(_walk(given, suffixes, leave_out)) if is_folder else [given]
         if not files:
             raise ValueError(f"{given} holds no file that ends in {', '.join(sorted(suffixes))}")
@@ -63,8 +66,16 @@ def _walk(
         if not path.is_dir():
             if path.suffix.lower() in suffixes:
                 yield path
+        elif kind := _store_kind(path):
+            if kind in suffixes:
+                yield path
         elif not path.is_symlink() and not leave_out(path):
             yield from _walk(path, suffixes, leave_out)
+
+
+def _store_kind(folder: Path) -> str | None:
+    """Tell which kind of file a folder stands for, whatever it is called."""
+    return ".zarr" if is_zarr(folder) else ".npz" if is_tiled_hierarchy(folder) else None
 
 
 def _without_suffixes(jobs: Collection[Job], suffixes: Collection[str]) -> list[Job]:

@@ -27,6 +27,7 @@ from numpy.typing import NDArray
 from hierseg._checks import as_number
 from hierseg._types import Bools
 from hierseg.io import read_image
+from hierseg.map_units import area_in_pixels
 from hierseg.picture import ImageOptions
 
 Command = Callable[..., Any]
@@ -123,10 +124,29 @@ class Level:
         as_number(self.threshold or 0, "--threshold")
         as_number(self.min_area, "--min-area")
 
+    def in_pixels(self, transform: Iterable[float] | None) -> "Level":
+        """Return the level for a hierarchy with this place on the map."""
+        return self
+
+
+@dataclass(frozen=True)
+class MapLevel(Level):
+    """A level whose minimum area may be in the map's units."""
+
+    min_map_area: float = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        as_number(self.min_map_area, "--min-map-area")
+
+    def in_pixels(self, transform: Iterable[float] | None) -> Level:
+        min_area = area_in_pixels(self.min_area, self.min_map_area, transform)
+        return Level(self.n_regions, self.threshold, min_area)
+
 
 level_options = option_group(
     "level",
-    Level,
+    MapLevel,
     click.option(
         "--regions",
         "n_regions",
@@ -146,6 +166,13 @@ level_options = option_group(
         default=0,
         metavar="PIXELS",
         help="Merge smaller regions into a neighbour.",
+    ),
+    click.option(
+        "--min-map-area",
+        type=click.FloatRange(min=0),
+        default=0,
+        metavar="AREA",
+        help="The same in the map's units, such as square metres.",
     ),
 )
 

@@ -37,8 +37,10 @@ def stamp(settings: object, inputs: Iterable[Path | None]) -> str:
     """Digest what results depend on: the repr of `settings`, and the state of each input."""
     states = [
         (path.resolve(), path.stat().st_size, path.stat().st_mtime_ns)
-        for path in inputs
-        if path and path.exists()
+        for given in inputs
+        if given
+        for path in (sorted(given.rglob("*")) if given.is_dir() else [given])
+        if path.exists()
     ]
     return hashlib.sha256(ascii((settings, states)).encode()).hexdigest()
 

@@ -1,23 +1,35 @@
 """The files that ``segment`` and ``cut`` write for one level of a hierarchy."""
 
 import csv
+import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+import numpy as np
 from numpy.typing import NDArray
 
+from hierseg._checks import MAX_PIXELS
 from hierseg._types import Ints
 from hierseg.cli import _receipts
 from hierseg.cli._jobs import Job
 from hierseg.cli._options import Level, option_group
 from hierseg.draw import draw_labels, draw_regions
+from hierseg.export.blocks import is_lazy
+from hierseg.export.geopackage import write_geopackage
+from hierseg.export.geotiff import write_geotiff
+from hierseg.export.zarr_store import write_zarr
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import PNG_MAX_LABEL, write_labels, write_picture
 from hierseg.picture import ImageOptions
+
+if TYPE_CHECKING:
+    from hierseg.tiled.raster import Raster
+
+_MAX_TILED_PICTURE = 4096  # pixels on the longer side
 
 
 @dataclass(frozen=True)
@@ -29,9 +41,21 @@ class Cut:
     level: Level
     image: NDArray[Any] | None
     options: ImageOptions
+    raster: "Raster | None" = None  # in place of the image, for a tiled hierarchy
+    simplify: float = 0
+
+    @property
+    def is_tiled(self) -> bool:
+        return is_lazy(self.hierarchy.basins)
+
+    @property
+    def place(self) -> dict[str, Any]:
+        provenance = self.hierarchy.provenance
+        return {"crs": provenance.crs, "transform": provenance.transform}
 
     @cached_property
     def labels(self) -> Ints:
+        """A Dask array, if the hierarchy is tiled."""
         return self.hierarchy.cut(**asdict(self.level))
 
     @cached_property
@@ -39,12 +63,33 @@ class Cut:
         return int(self.hierarchy.cut_table(**asdict(self.level)).max())
 
 
-def _write_picture(path: Path, cut: Cut) -> None:
-    if cut.image is None:
-        write_picture(path, draw_labels(cut.labels))
+def _write_whole(path: Path, cut: Cut) -> None:
+    if math.prod(cut.hierarchy.shape) > MAX_PIXELS:
+        raise ValueError(f"it is too large for a {path.suffix} file; choose --labels tif or zarr")
+    write_labels(path, np.asarray(cut.labels))
+
+
+def _write_tif(path: Path, cut: Cut) -> None:
+    if cut.is_tiled or any(cut.place.values()):
+        write_geotiff(path, cut.labels, **cut.place)
     else:
-        options = cut.options | ImageOptions(mask=cut.labels)
-        write_picture(path, draw_regions(cut.image, cut.labels, **options))
+        write_labels(path, cut.labels)
+
+
+def _write_zarr(path: Path, cut: Cut) -> None:
+    write_zarr(path, cut.labels, **cut.place)
+
+
+def _write_picture(path: Path, cut: Cut) -> None:
+    labels, image = cut.labels, cut.image
+    if cut.is_tiled:
+        step = math.ceil(max(cut.hierarchy.shape) / _MAX_TILED_PICTURE)
+        labels = np.asarray(labels[::step, ::step])
+        image = None if cut.raster is None else cut.raster.sample(step)
+    if image is None:
+        write_picture(path, draw_labels(labels))
+    else:
+        write_picture(path, draw_regions(image, labels, **cut.options | ImageOptions(mask=labels)))
 
 
 def _write_html(path: Path, cut: Cut) -> None:
@@ -66,7 +111,11 @@ def _write_csv(path: Path, cut: Cut) -> None:
 
 
 def _write_geojson(path: Path, cut: Cut) -> None:
-    cut.hierarchy.to_geojson(path, **asdict(cut.level))
+    cut.hierarchy.to_geojson(path, simplify=cut.simplify, **asdict(cut.level))
+
+
+def _write_geopackage(path: Path, cut: Cut) -> None:
+    write_geopackage(path, cut.labels, simplify=cut.simplify, **cut.place)
 
 
 @dataclass(frozen=True)
@@ -82,14 +131,17 @@ class Format:
 
 
 LABELS = {
-    name: Format("labels", f".{name}", lambda path, cut: write_labels(path, cut.labels))
-    for name in ("png", "tif", "npy")
+    "png": Format("labels", ".png", _write_whole),
+    "tif": Format("labels", ".tif", _write_tif),
+    "npy": Format("labels", ".npy", _write_whole),
+    "zarr": Format("labels", ".zarr", _write_zarr),
 }
 PICTURE = Format("pictures", ".png", _write_picture)
 EXTRAS = {
     "html": Format("html", ".html", _write_html),
     "csv": Format("csv", ".csv", _write_csv),
     "geojson": Format("geojson", ".geojson", _write_geojson),
+    "gpkg": Format("gpkg", ".gpkg", _write_geopackage),
 }
 
 
@@ -99,6 +151,7 @@ class Results:
 
     labels: str | None = None
     extras: tuple[str, ...] = ()
+    simplify: float = 0
 
     def files(self, job: Job) -> list[str]:
         """List all that `write` might write."""
@@ -107,7 +160,9 @@ class Results:
 
     def write(self, cut: Cut, folder: Path) -> str:
         """Write a cut's files below `folder`, and describe it."""
-        for kind in self._formats(cut.n_regions):
+        cut = replace(cut, simplify=self.simplify)
+        needs_tif = self.labels is None and (cut.is_tiled or any(cut.place.values()))
+        for kind in (replace(self, labels="tif") if needs_tif else self)._formats(cut.n_regions):
             kind.write(folder / kind.file(cut.job), cut)
         return "1 region" if cut.n_regions == 1 else f"{cut.n_regions} regions"
 
@@ -122,7 +177,8 @@ results_options = option_group(
     click.option(
         "--labels",
         type=click.Choice(list(LABELS)),
-        help=f"The format of label images.  [default: png; tif above {PNG_MAX_LABEL} regions]",
+        help="The format of label images.  [default: png; tif if georeferenced, tiled or above "
+        f"{PNG_MAX_LABEL} regions]",
     ),
     click.option(
         "--also",
@@ -130,6 +186,13 @@ results_options = option_group(
         type=click.Choice(list(EXTRAS)),
         multiple=True,
         help="Also write a page with a slider, a table of regions, or polygons. May be repeated.",
+    ),
+    click.option(
+        "--simplify",
+        type=click.FloatRange(min=0),
+        default=0,
+        metavar="PIXELS",
+        help="For polygons: straighten bends of up to this size. 2 removes the pixels' stairs.",
     ),
 )
 

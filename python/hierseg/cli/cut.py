@@ -11,6 +11,7 @@ from hierseg.cli._options import Level, file_identity, level_options
 from hierseg.cli._results import Cut, Results, results_options
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import SUFFIXES, count_pages, read_image
+from hierseg.io.large import is_zarr
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,9 @@ class Cutting:
         return self.results.files(job)
 
     def __call__(self, job: Job, folder: Path) -> str:
-        cut = Cut(job, Hierarchy.load(job.source), self.level, image=None, options={})
+        hierarchy = Hierarchy.load(job.source)
+        level = self.level.in_pixels(hierarchy.provenance.transform)
+        cut = Cut(job, hierarchy, level, image=None, options={})
         return self.results.write(cut if self.images is None else self._with_image(cut), folder)
 
     def _with_image(self, cut: Cut) -> Cut:
@@ -36,6 +39,11 @@ class Cutting:
         paths = self._candidates(cut.job)
         if len(paths) != 1:
             raise ValueError(f"{self.images} holds {len(paths)} images called {name}, not one")
+        if cut.is_tiled:
+            from hierseg.tiled.raster import open_raster
+
+            raster = open_raster(paths[0], name=str(paths[0]), shape=cut.hierarchy.shape)
+            return replace(cut, raster=raster)
         image = read_image(paths[0], page=page)
         shape = cut.hierarchy.shape
         if shape not in (image.shape[:2], image.shape[1:]):
@@ -45,12 +53,12 @@ class Cutting:
 
     def _candidates(self, job: Job) -> list[Path]:
         """Find the images after which ``segment`` would have named this hierarchy."""
-        if self.images is None or not self.images.is_dir():
+        if self.images is None or not self.images.is_dir() or is_zarr(self.images):
             return [self.images] if self.images else []
         stem = self.images / split_name(job.name)[0]
-        endings = ("", *SUFFIXES, *map(str.upper, SUFFIXES))
-        found = {file_identity(p): p for e in endings if (p := Path(f"{stem}{e}")).is_file()}
-        return sorted(found.values())
+        endings = ("", ".zarr", *SUFFIXES, *map(str.upper, SUFFIXES))
+        paths = (Path(f"{stem}{ending}") for ending in endings)
+        return sorted({file_identity(p): p for p in paths if p.is_file() or is_zarr(p)}.values())
 
 
 @click.command()
@@ -73,6 +81,8 @@ def command(
     For photo.npz, the output folder gets
       labels/photo.png    each pixel's region, from 1; 0 is masked out
       pictures/photo.png  the regions in colour, or drawn over --image
+
+    A tiled hierarchy's folder, such as ortho.hierseg, is cut in the same way.
     """
     jobs = find_jobs(inputs, {".npz"})
     if len(jobs) > 1 and images and not images.is_dir() and count_pages(images) == 1:

@@ -1,6 +1,6 @@
 """``hierseg segment``."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +19,10 @@ from hierseg.cli._options import (
     reading_options,
 )
 from hierseg.cli._results import Cut, Results, holds_results, results_options
+from hierseg.cli._tiling import Tiling, tiling_options
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import SUFFIXES
-from hierseg.picture import ImageOptions
+from hierseg.picture import ImageOptions, place_of
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Method:
     spectral: bool = False
 
     def __post_init__(self) -> None:
-        if self.edges and self._keywords():
+        if self.edges and self.keywords():
             raise click.UsageError("--edges cannot be used with --method, --model or --scale")
         if self.spectral and not self.edges:
             raise click.UsageError("--spectral needs --edges")
@@ -44,9 +45,13 @@ class Method:
         if self.edges:
             edge_map = _without_equal_bands(image)
             return hierseg.from_edges(edge_map, spectral=self.spectral, **options)
-        return hierseg.segment(image, **self._keywords(), **options)
+        return hierseg.segment(image, **self.keywords(), **options)
 
-    def _keywords(self) -> dict[str, Any]:
+    @property
+    def can_be_tiled(self) -> bool:
+        return not self.edges and self.method != "swa"
+
+    def keywords(self) -> dict[str, Any]:
         keywords = {"method": self.method, "model": self.model, "scale": self.scale}
         return {name: value for name, value in keywords.items() if value is not None}
 
@@ -92,6 +97,8 @@ class Segmenting:
     method: Method
     level: Level
     results: Results
+    tiling: Tiling
+    batch: Batch = field(repr=False)
 
     def inputs(self, job: Job) -> list[Path | None]:
         return [job.source, self.reading.mask, self.method.model]
@@ -100,10 +107,40 @@ class Segmenting:
         return [f"{job.name}.npz", *self.results.files(job)]
 
     def __call__(self, job: Job, folder: Path) -> str:
+        if job.page is None and self._is_tiled(job.source):
+            with self.tiling.scheduler():
+                return self.results.write(self._tiled_cut(job), folder)
+        if job.page is not None and self.tiling.is_asked_for:
+            raise ValueError("a page of a multi-page file cannot be tiled; save it as a file")
         image, options = replace(self.reading, page=job.page).read(job.source)
+        level = self.level.in_pixels(place_of(image).get("transform"))
         hierarchy = self.method(image, options)
         hierarchy.save(folder / f"{job.name}.npz")
-        return self.results.write(Cut(job, hierarchy, self.level, image, options), folder)
+        return self.results.write(Cut(job, hierarchy, level, image, options), folder)
+
+    def _is_tiled(self, path: Path) -> bool:
+        is_tiled = self.method.can_be_tiled and self.tiling.suits(path, self.method.scale)
+        if path.is_dir() and not is_tiled:
+            raise ValueError("Zarr needs tiles, so not --no-tiled, --edges or --method swa")
+        return is_tiled
+
+    def _tiled_cut(self, job: Job) -> Cut:
+        from hierseg.tiled.raster import open_raster
+
+        raster = open_raster(job.source, self.reading.channel_axis)
+        level = self.level.in_pixels(raster.transform)
+        hierarchy = hierseg.segment_tiled(
+            raster,
+            # Not among the drafts, which are thrown away when a run is interrupted.
+            self.batch.output / f"{job.name}.hierseg",
+            tile_size=self.tiling.tile_size,
+            mask=self.reading.mask,
+            value_range=self.reading.value_range,
+            progress=not self.batch.quiet,
+            **self.method.keywords(),
+        )
+        options = ImageOptions(value_range=self.reading.value_range)
+        return Cut(job, hierarchy, level, None, options, raster)
 
 
 @click.command()
@@ -113,6 +150,7 @@ class Segmenting:
 @results_options
 @method_options
 @reading_options
+@tiling_options
 def command(
     inputs: tuple[Path, ...],
     batch: Batch,
@@ -120,6 +158,7 @@ def command(
     results: Results,
     method: Method,
     reading: Reading,
+    tiling: Tiling,
 ) -> None:
     """Segment images, or folders of them.
 
@@ -130,6 +169,12 @@ def command(
       pictures/photo.png  the regions drawn over the image
 
     Each page of a multi-page file is segmented, unless --page chooses one.
+
+    Zarr stores and large TIFFs are segmented tile by tile. Their hierarchy is a folder, such as
+    ortho.hierseg, from which an interrupted run resumes.
     """
-    jobs = split_pages(find_jobs(inputs, SUFFIXES, leave_out=holds_results), reading.page)
-    batch.run(Segmenting(reading, method, level, results), list(jobs))
+    if tiling.is_asked_for and not method.can_be_tiled:
+        raise click.UsageError("--edges and --method swa cannot be tiled")
+    found = find_jobs(inputs, SUFFIXES | {".zarr"}, leave_out=holds_results)
+    jobs = list(split_pages(found, reading.page))
+    batch.run(Segmenting(reading, method, level, results, tiling, batch), jobs)

@@ -1,0 +1,83 @@
+"""When and how ``hierseg segment`` works tile by tile."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from hierseg._checks import MAX_PIXELS
+from hierseg.cli._options import option_group
+from hierseg.io.large import is_zarr, read_header
+
+_MAX_WORKING_PIXELS = 4096**2  # of three bands; whole, they take over a gigabyte
+_MAX_PHOTO_PIXELS = 201_000_000  # a TIFF with no place on Earth may be a camera's, up to this size
+_MAX_PIXELS_PER_BYTE = 4096  # well past what deflate achieves
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """What the user said about tiles."""
+
+    tiled: bool | None = None
+    tile_size: int | None = None
+    cluster: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.tiled is False and self.is_asked_for:
+            raise click.UsageError("--no-tiled cannot be used with --tile-size or --cluster")
+
+    @property
+    def is_asked_for(self) -> bool:
+        return bool(self.tiled or self.tile_size or self.cluster)
+
+    def suits(self, path: Path, scale: float | None) -> bool:
+        """Whether a file is to be tiled, judging by its header."""
+        if self.is_asked_for or self.tiled is False:
+            return self.is_asked_for
+        if path.is_dir() or (header := read_header(path)) is None:
+            return is_zarr(path)
+        if header.n_pixels > max(MAX_PIXELS, _MAX_PIXELS_PER_BYTE * path.stat().st_size):
+            raise ValueError(
+                f"it is a small file that declares {header.n_pixels:,} pixels; if it really is "
+                "that large and mostly empty, pass --tiled"
+            )
+        if header.n_pixels > _MAX_PHOTO_PIXELS:
+            return True
+        if scale is None and header.transform is None:
+            return False
+        return (
+            header.n_pixels * (scale or 1) ** 2 * max(header.n_bands / 3, 1) > _MAX_WORKING_PIXELS
+        )
+
+    @contextmanager
+    def scheduler(self) -> Iterator[None]:
+        """Send Dask's work to the user's cluster, if there is one."""
+        if self.cluster is None:
+            yield
+            return
+        from distributed import Client
+
+        with Client(self.cluster):
+            yield
+
+
+tiling_options = option_group(
+    "tiling",
+    Tiling,
+    click.option(
+        "--tiled/--no-tiled",
+        default=None,
+        help="Work tile by tile, in little memory.  [default: for Zarr and large TIFFs]",
+    ),
+    click.option(
+        "--tile-size",
+        type=click.IntRange(min=64),
+        metavar="PIXELS",
+        help="Use tiles of this side, a multiple of 16.  [default: 2048]",
+    ),
+    click.option(
+        "--cluster", metavar="ADDRESS", help="Run the tiles on the Dask scheduler at this address."
+    ),
+)
