@@ -80,7 +80,7 @@ def test_edge_maps_however_they_are_saved():
     run("segment maps/grey.png --edges --spectral -o spectral")
     assert_holds("spectral/grey.npz", hierseg.from_edges(edges, spectral=True))
     assert_holds("out/oriented.npz", hierseg.from_edges(oriented))
-    assert_array_equal(read_values("out/labels/rgb.png"), read_values("out/labels/grey.png"))
+    assert_array_equal(read_values("out/labels/rgb.tif"), read_values("out/labels/grey.png"))
     assert Hierarchy.load("out/rgb.npz").provenance.transform == (2, 0, 0, 0, -2, 0)
 
 

@@ -68,7 +68,7 @@ def survey(raster: Raster, grid: Grid, value_range: ArrayLike | None, *, progres
     return Survey(
         Tones(ranges, 1 if is_grey else raster.n_bands),
         [tile is not None for tile in findings],
-        [cell for tile in found for cell in tile.cells],
+        sorted(cell for tile in found for cell in tile.cells),
         digest.hexdigest(),
     )
 
