@@ -82,7 +82,7 @@ def test_spb(case):
     _, stages = case
     spb = np.zeros((8, *stages["mpb_max"].shape), np.float32)
     SpectralStep().add_to(spb, 1, stages["mpb_max"], stages["mpb_thin"])
-    assert correlation(spb.max(axis=0), stages["spb_max"]) > 0.85
+    assert correlation(spb.max(axis=0) ** 2, stages["spb_max"]) > 0.85
 
 
 def test_ucm_from_berkeleys_gpb():

@@ -24,6 +24,7 @@ N_EIGENVECTORS = 16
 _RADIUS = 5
 _PAIR_SPACING = 2
 _BASIN_SIGMA = 0.5  # more smoothing means fewer basins and a faster solve, but a lower score
+_TYPICAL_SPB = 20
 _MAX_DENSE = 120  # nodes for which a dense solve is the fastest
 _MAX_FACTORISED = 20_000  # nodes beyond which the factors fill too much memory
 _SHIFT = 1e-5  # makes the Laplacian invertible, and is below the eigenvalues of any photograph
@@ -144,7 +145,11 @@ class SpectralStep:
         check_choice(self.affinity, "affinity", ("logistic", "exponential"))
 
     def add_to(self, oriented: Floats, weight: float, strength: Floats, contours: Floats) -> None:
-        """Add `weight` times sPb to (8, H, W) strengths, given a boundary map and its crests."""
+        """Add ``weight * sqrt(20 * sPb)`` to (8, H, W) strengths, given a map and its crests.
+
+        The paper adds sPb itself. The root leaves a typical contour as it is, but keeps the few
+        that cut the image best from drowning the rest.
+        """
         if self.eigenproblem == "pixels":
             basins, spacing = _own_basins(strength), 1
         else:
@@ -152,7 +157,7 @@ class SpectralStep:
         matrix = affinity_matrix(contours, basins, affinity=self.affinity, spacing=spacing)
         values, vectors = eigenvectors(matrix)
         # The floor bounds the gain of a part that the contours cut off entirely.
-        gains = weight / (np.ptp(vectors, axis=0) * np.sqrt(np.maximum(values, _SHIFT)))
+        gains = _TYPICAL_SPB * weight**2 / (np.ptp(vectors, axis=0) * np.sqrt(np.maximum(values, _SHIFT)))
         _core.spectral.add_spectral_gradient(oriented, basins, (vectors * gains).astype(np.float32))
 
 

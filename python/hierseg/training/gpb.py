@@ -22,8 +22,9 @@ from hierseg.training.targets import count_overlaps, parted_share
 from hierseg.watershed import RegionGraph, oriented_cracks, oriented_watershed
 
 _MAX_PIECES = 200
-_LINE_STEPS = (0.2, 0.45)
-_MAX_PASSES = 3 + 4 * len(_LINE_STEPS)
+_FINER = np.array([2, 1, 0.2], np.float32)  # factors for the three radii
+_LINE_STEPS = (0.3, 0.6)
+_MAX_PASSES = 3 + 5 * len(_LINE_STEPS)
 _ROUNDS = 4
 _STEPS = 40
 _SOFTNESS = 0.12  # of the threshold
@@ -98,6 +99,10 @@ def fit_gpb(
     search = _Search(pieces(examples, _MAX_PIECES), palette, lambda: advance(1 / _MAX_PASSES))
     mpb, gpb = search.weights["cues"]
     search.move_towards(cues=np.array([_ascend(search.samples(0), mpb), gpb]))
+    # Small discs sharpen the contours that the spectral step starts from, which mPb's own
+    # F-measure does not reward.
+    mpb = search.weights["cues"][0]
+    search.move_towards(cues=np.array([mpb * np.resize(_FINER, len(mpb)), gpb]))
     mpb = search.weights["cues"][0]
     goal = _ascend(search.samples(1), np.append(gpb, search.weights["spectral"]))
     search.move_towards(cues=np.array([mpb, goal[:-1]]))

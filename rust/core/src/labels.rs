@@ -42,9 +42,15 @@ pub fn connected_components(labels: ArrayView2<i32>, context: &Context) -> Resul
 
 /// Replaces each label by its entry in `table`.
 pub fn relabel(labels: ArrayView2<i32>, table: &[i32]) -> Result<Array2<i32>> {
-    let largest = labels.fold(0, |largest, &label| largest.max(label as u32)) as usize;
-    ensure!(largest < table.len(), "a label lies outside the table of {} entries", table.len());
-    let values = row_major(labels).iter().map(|&label| table[label as usize]).collect();
+    // Checking in the same pass as the look-up halves the time.
+    let mut all_fit = true;
+    let mut miss = || {
+        all_fit = false;
+        0
+    };
+    let look_up = |&label: &i32| table.get(label as usize).copied().unwrap_or_else(&mut miss);
+    let values = row_major(labels).iter().map(look_up).collect();
+    ensure!(all_fit, "a label lies outside the table of {} entries", table.len());
     Ok(Array2::from_shape_vec(labels.dim(), values).expect("one value a pixel"))
 }
 

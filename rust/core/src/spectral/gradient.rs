@@ -17,7 +17,7 @@ use crate::{Context, Result, ensure};
 const ORIENTATIONS: usize = 8;
 const REACH: usize = 3;
 
-/// Adds the sPb of `(basins, N)` eigenvectors to `(8, H, W)` strengths. Basin 0 has the value 0.
+/// Adds the square root of the sPb of `(basins, N)` eigenvectors to `(8, H, W)` strengths.
 pub fn add_spectral_gradient(
     mut oriented: ArrayViewMut3<f32>,
     basins: ArrayView2<i32>,
@@ -28,21 +28,19 @@ pub fn add_spectral_gradient(
     ensure!(count_labels(basins)? <= vectors.nrows(), "vectors need a row for each basin");
     ensure!(oriented.dim() == (ORIENTATIONS, height, width), "strengths must be 8 x the basins");
     let labels = row_major(basins);
-    for vectors in vectors.axis_chunks_iter(Axis(1), 16) {
-        let mut table = vec![[0.0; 16]; vectors.nrows() + 1];
-        for (entry, row) in table[1..].iter_mut().zip(vectors.outer_iter()) {
-            entry.iter_mut().zip(row).for_each(|(lane, &value)| *lane = value);
-        }
-        let rows = oriented.axis_iter_mut(Axis(1)).into_par_iter().enumerate();
-        rows.try_for_each_init(Vec::new, |columns, (y, sums)| {
-            let window = std::array::from_fn(|step| {
-                &labels[mirror((y + step) as isize - REACH as isize, height) * width..][..width]
-            });
-            dispatch!(context.level, simd => add_row(simd, &table, window, columns, sums));
-            context.check()
-        })?;
+    ensure!(vectors.ncols() <= 16, "there must be at most 16 eigenvectors");
+    let mut table = vec![[0.0; 16]; vectors.nrows() + 1];
+    for (entry, row) in table[1..].iter_mut().zip(vectors.outer_iter()) {
+        entry.iter_mut().zip(row).for_each(|(lane, &value)| *lane = value);
     }
-    Ok(())
+    let rows = oriented.axis_iter_mut(Axis(1)).into_par_iter().enumerate();
+    rows.try_for_each_init(Vec::new, |columns, (y, sums)| {
+        let window = std::array::from_fn(|step| {
+            &labels[mirror((y + step) as isize - REACH as isize, height) * width..][..width]
+        });
+        dispatch!(context.level, simd => add_row(simd, &table, window, columns, sums));
+        context.check()
+    })
 }
 
 /// A Gaussian of sigma 1 and its derivative from the centre outwards, each of unit L1 norm.
@@ -95,7 +93,7 @@ fn add_row<S: Simd>(
         // Summing neighbouring lanes four times leaves each orientation's total in one lane.
         let [a, b, c, d, e, f, g, h] = steered;
         let halves = fold(fold(fold(a, b), fold(c, d)), fold(fold(e, f), fold(g, h)));
-        let totals = fold(halves, halves).to_array();
+        let totals = fold(halves, halves).sqrt().to_array();
         for k in 0..ORIENTATIONS {
             sums[k] += totals[k];
         }
