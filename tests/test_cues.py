@@ -83,12 +83,12 @@ def test_ring_gradient_matches_masks(simd_level, rng, shape, radius):
     np.testing.assert_allclose(ring_gradient(labels, radius=radius), expected, atol=1e-5)
 
 
-@given(generators, st.tuples(st.integers(1, 10), st.integers(1, 19)))
-def test_weighted_cues_match_each_cue_taken_alone(simd_level, rng, cells):
+@given(generators, st.tuples(st.integers(1, 10), st.integers(1, 19)), st.integers(1, 3))
+def test_weighted_cues_match_each_cue_taken_alone(simd_level, rng, cells, n_sums):
     shape = (4 * cells[0], 4 * cells[1])
     places = np.float32([rng.uniform(0, 6, shape), rng.integers(3, size=shape)])
-    cues = [(0, 3, 0), (1, 3, 0), (0, 5, 1), (1, 10, 1), (1, 12, 2)]
-    weights = rng.random((2, len(cues)), np.float32)
+    cues = [(0, 3, 0), (1, 3, 0), (0, 5, 1), (0, 10, 1), (1, 10, 1), (1, 12, 2)]
+    weights = rng.random((n_sums, len(cues)), np.float32)
     each = []
     for channel, radius, halvings in cues:
         pool = 2**halvings

@@ -49,6 +49,10 @@ class Picture:
         mask = None if self.mask is None else self.mask[rows, columns]
         return Picture(np.ascontiguousarray(self.bands[:, rows, columns]), mask)
 
+    def transposed(self) -> "Picture":
+        """Copy the picture with rows and columns swapped."""
+        return Picture(self.bands.swapaxes(1, 2).copy(), None if self.mask is None else self.mask.T)
+
     def band_groups(self) -> list[Floats]:
         """Split the bands into the colour and grey images in which contours are sought.
 

@@ -157,7 +157,11 @@ class SpectralStep:
         matrix = affinity_matrix(contours, basins, affinity=self.affinity, spacing=spacing)
         values, vectors = eigenvectors(matrix)
         # The floor bounds the gain of a part that the contours cut off entirely.
-        gains = _TYPICAL_SPB * weight**2 / (np.ptp(vectors, axis=0) * np.sqrt(np.maximum(values, _SHIFT)))
+        gains = (
+            _TYPICAL_SPB
+            * weight**2
+            / (np.ptp(vectors, axis=0) * np.sqrt(np.maximum(values, _SHIFT)))
+        )
         _core.spectral.add_spectral_gradient(oriented, basins, (vectors * gains).astype(np.float32))
 
 

@@ -67,9 +67,12 @@ class FilterBank:
         """Return the (N, F) responses at the pixels with the given flat indices."""
         size = self.kernels.shape[1]
         windows = sliding_window_view(np.pad(grey, size // 2, "symmetric"), (size, size))
-        patches = windows[np.unravel_index(np.asarray(pixels), grey.shape)]
+        places = np.array(np.unravel_index(np.asarray(pixels), grey.shape))
+        filters = self.filters.reshape(-1, size**2).T
+        # A few hundred patches at a time stay in cache.
+        chunks = np.array_split(places, places.shape[1] // 256 + 1, axis=1)
         with serial_blas:
-            return patches.reshape(-1, size**2) @ self.filters.reshape(-1, size**2).T
+            return np.concatenate([windows[y, x].reshape(-1, size**2) @ filters for y, x in chunks])
 
     def nearest(self, grey: Floats, centres: Floats) -> Bytes:
         """Label each pixel by the nearest of (K, F) centres to its responses."""

@@ -22,6 +22,8 @@ from hierseg.watershed import RegionGraph
 
 Method = Literal["learned", "gpb", "swa"]
 
+_MIN_WIDTH = 24  # shorter rows leave the vector lanes empty, so such a strip is laid on its side
+
 
 class Detector(Protocol):
     """A method that weighs the borders of basins, ready for one image or any part of it."""
@@ -113,7 +115,12 @@ def segment(
 
 def detect_hierarchy(detector: Detector, picture: Picture, method: Method) -> Hierarchy:
     """Run a detector on a whole picture."""
-    graph = detector.region_graph(picture)
+    height, width = picture.shape
+    if width < _MIN_WIDTH < height:
+        graph = detector.region_graph(picture.transposed())
+        graph = graph._replace(basins=graph.basins.T)
+    else:
+        graph = detector.region_graph(picture)
     provenance = Provenance(method, detector.model.fingerprint, 1, detector.default_threshold)
     return Hierarchy(graph.basins, graph.merge_tree(detector.calibrate), provenance)
 

@@ -5,24 +5,20 @@
 
 mod disc;
 mod sharpen;
+mod tiles;
 mod votes;
 
-use std::f64::consts::PI;
-
-use fearless_simd::dispatch;
-use fearless_simd::prelude::*;
-use ndarray::{Array3, Array4, ArrayView2, ArrayView3, Axis, aview1};
-use rayon::prelude::*;
+use ndarray::{Array3, Array4, ArrayView2, ArrayView3, Axis};
 
 pub use self::disc::Split;
-use self::disc::{Disc, MAX_ORIENTATIONS, TILE_WIDTH};
-use self::votes::{Channel, MAX_BINS, Votes, Window};
-use crate::filters::{Plane, STRIP};
+use self::disc::{Disc, MAX_ORIENTATIONS};
+use self::sharpen::{Layer, sharpen_and_add};
+use self::tiles::{Term, gradient_sums};
+use self::votes::{Channel, MAX_BINS};
+use crate::filters::Plane;
 use crate::grid::{ensure_indexable, row_major};
-use crate::stencil::LANES;
 use crate::{Context, Result, ensure};
 
-const TILE_HEIGHT: usize = 32;
 const MAX_HALVINGS: usize = 4;
 
 /// One channel seen through one disc.
@@ -47,8 +43,9 @@ pub fn histogram_gradient(
 ) -> Result<Array3<f32>> {
     let values = row_major(places);
     let channels = as_channels(&values, places.insert_axis(Axis(0)).shape(), &[is_smooth])?;
-    let terms = [(channels[0], vec![1.0])];
-    let sums = gradient_sums(&terms, &Disc::new(radius, split)?, 1, context)?;
+    let terms = [Term { channel: 0, disc: 0, first_layer: 0, weights: vec![1.0] }];
+    let discs = [Disc::new(radius, split, radius as usize)?];
+    let sums = gradient_sums(&channels, &discs, &terms, 1, context)?;
     Ok(sums.index_axis_move(Axis(0), 0))
 }
 
@@ -72,25 +69,64 @@ pub fn weighted_cues(
     let mut coarser = None;
     for halvings in (0..=cues.iter().map(|cue| cue.halvings).max().unwrap_or(0)).rev() {
         let pool = 1 << halvings;
-        let mut members: Vec<_> = (cues.iter().zip(weights.columns()))
-            .filter(|(cue, weights)| cue.halvings == halvings && weights.iter().any(|&w| w != 0.0))
-            .collect();
-        members.sort_by(|a, b| a.0.radius.total_cmp(&b.0.radius));
-        let mut scales = Vec::new();
-        for family in members.chunk_by(|a, b| a.0.radius == b.0.radius) {
-            let radius = family[0].0.radius / pool as f32;
-            let disc = Disc::new(radius, Split::Lines(n_orientations))?;
-            let terms: Vec<_> = family
-                .iter()
-                .map(|(cue, weights)| (channels[cue.channel], weights.to_vec()))
-                .collect();
-            scales.push((radius, gradient_sums(&terms, &disc, pool, context)?));
-        }
+        let Plan { discs, terms, layers } = Plan::new(cues, weights, halvings, n_orientations)?;
         let [height, width] = [1, 2].map(|axis| places.shape()[axis].div_ceil(pool));
-        let shape = (weights.nrows(), n_orientations, height, width);
-        coarser = Some(sharpen_and_add(&scales, coarser.as_ref(), shape, context)?);
+        let raw = match terms.is_empty() {
+            true => Array4::zeros((0, n_orientations, height, width)),
+            false => gradient_sums(&channels, &discs, &terms, pool, context)?,
+        };
+        coarser = Some(sharpen_and_add(&raw, &layers, weights.nrows(), coarser.as_ref(), context)?);
     }
     Ok(coarser.expect("the full size is always visited"))
+}
+
+/// How the cues on cells of one size reach the sums, through as few sharpened layers as possible.
+#[derive(Default)]
+struct Plan {
+    discs: Vec<Disc>,
+    terms: Vec<Term>,
+    layers: Vec<Layer>,
+}
+
+impl Plan {
+    fn new(
+        cues: &[Cue],
+        weights: ArrayView2<f32>,
+        halvings: usize,
+        n_orientations: usize,
+    ) -> Result<Self> {
+        let mut members: Vec<_> = (cues.iter().zip(weights.columns()))
+            .filter(|(cue, weights)| cue.halvings == halvings && weights.iter().any(|&w| w != 0.0))
+            .map(|(cue, weights)| {
+                (cue.radius / (1 << halvings) as f32, cue.channel, weights.to_vec())
+            })
+            .collect();
+        members.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let margin = members.last().map_or(0, |&(radius, ..)| radius as usize);
+        let mut plan = Self::default();
+        for family in members.chunk_by(|a, b| a.0 == b.0) {
+            let (radius, disc) = (family[0].0, plan.discs.len());
+            plan.discs.push(Disc::new(radius, Split::Lines(n_orientations), margin)?);
+            // Weigh before sharpening if there are fewer sums than cues, and else after it.
+            let (n_sums, first_layer) = (weights.nrows(), plan.layers.len());
+            let weigh_first = n_sums < family.len();
+            for (_, channel, weights) in family {
+                let (first_layer, weights) = if weigh_first {
+                    (first_layer, weights.clone())
+                } else {
+                    plan.layers.push(Layer { radius, gains: weights.clone() });
+                    (plan.layers.len() - 1, vec![1.0])
+                };
+                plan.terms.push(Term { channel: *channel, disc, first_layer, weights });
+            }
+            if weigh_first {
+                let only = |sum: usize| (0..n_sums).map(|other| f32::from(other == sum)).collect();
+                plan.layers.extend((0..n_sums).map(|sum| Layer { radius, gains: only(sum) }));
+            }
+        }
+        plan.terms.sort_by_key(|term| term.channel);
+        Ok(plan)
+    }
 }
 
 fn as_channels<'a>(
@@ -104,112 +140,4 @@ fn as_channels<'a>(
     ensure!(highest < (MAX_BINS as f32).to_bits(), "bins must lie between 0 and 255");
     let planes = values.chunks(shape[1] * shape[2]).map(|values| Plane { values, width: shape[2] });
     Ok(planes.zip(smooth).map(|(plane, &is_smooth)| Channel { plane, is_smooth }).collect())
-}
-
-/// `(N, K, h, w)` sums of one disc's gradients on pooled cells; each channel has `N` weights.
-fn gradient_sums(
-    terms: &[(Channel, Vec<f32>)],
-    disc: &Disc,
-    pool: usize,
-    context: &Context,
-) -> Result<Array4<f32>> {
-    let (plane, n_sums) = (terms[0].0.plane, terms[0].1.len());
-    let (height, width) = (plane.height().div_ceil(pool), plane.width.div_ceil(pool));
-    let mut sums = Array3::zeros((n_sums * disc.n_outputs(), height, width));
-    // Rows are shared out evenly: a last tile of one row would be all margin.
-    let tile_height = height.div_ceil(height.div_ceil(TILE_HEIGHT.max(4 * disc.margin())));
-    let mut strips: Vec<_> = sums.axis_chunks_iter_mut(Axis(1), tile_height).collect();
-    let tiles: Vec<_> = (strips.iter_mut().enumerate())
-        .flat_map(|(row, strip)| {
-            let tiles = strip.axis_chunks_iter_mut(Axis(2), TILE_WIDTH).enumerate();
-            tiles.map(move |(column, tile)| (row * tile_height, column * TILE_WIDTH, tile))
-        })
-        .collect();
-    tiles.into_par_iter().try_for_each_init(Votes::default, |votes, (top, left, mut tile)| {
-        let (margin, (n_planes, n_rows, n_columns)) = (disc.margin(), tile.dim());
-        let [top, left] = [top, left].map(|start| start as isize - margin as isize);
-        let window = Window { top, left, height: n_rows + 2 * margin, width: disc.stride(), pool };
-        let mut rows = vec![[0.0; TILE_WIDTH]; n_rows * n_planes];
-        for term in terms {
-            dispatch!(context.level, simd => add_gradient(simd, term, disc, window, votes, &mut rows, context))?;
-        }
-        for (index, mut plane) in tile.outer_iter_mut().enumerate() {
-            for (mut target, row) in plane.outer_iter_mut().zip(rows.chunks(n_planes)) {
-                target.assign(&aview1(&row[index][..n_columns]));
-            }
-        }
-        Ok(())
-    })?;
-    let shape = (n_sums, disc.n_outputs(), height, width);
-    Ok(sums.into_shape_with_order(shape).expect("only the first axis is split"))
-}
-
-/// Adds one channel's share to a tile laid out as `[row][sum][orientation]`.
-#[inline(always)]
-fn add_gradient<S: Simd>(
-    simd: S,
-    (channel, weights): &(Channel, Vec<f32>),
-    disc: &Disc,
-    window: Window,
-    votes: &mut Votes,
-    tile: &mut [[f32; TILE_WIDTH]],
-    context: &Context,
-) -> Result<()> {
-    let bins = votes.count(simd, *channel, window);
-    let mut scratch = [[S::f32s::splat(simd, 0.0); _]; _];
-    let mut distances = vec![[0.0; TILE_WIDTH]; disc.n_outputs()];
-    for (y, rows) in tile.chunks_mut(weights.len() * distances.len()).enumerate() {
-        context.check()?;
-        distances.fill([0.0; TILE_WIDTH]);
-        for plane in bins.clone() {
-            disc.add_bin(simd, plane, y, &mut distances, &mut scratch);
-        }
-        for (sums, weight) in rows.chunks_mut(distances.len()).zip(weights) {
-            for (sum, distance) in sums.as_flattened_mut().iter_mut().zip(distances.as_flattened())
-            {
-                *sum += weight * distance;
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Adds up the sharpened sums of each radius and the enlarged sums of the `coarser` cells.
-fn sharpen_and_add(
-    scales: &[(f32, Array4<f32>)],
-    coarser: Option<&Array4<f32>>,
-    shape: (usize, usize, usize, usize),
-    context: &Context,
-) -> Result<Array4<f32>> {
-    fn plane(sums: &Array4<f32>, index: usize) -> Plane<'_> {
-        let (_, _, height, width) = sums.dim();
-        let values = sums.as_slice().expect("sums are row-major");
-        Plane { values: &values[index * height * width..][..height * width], width }
-    }
-    let (n_sums, n_orientations, height, width) = shape;
-    let mut totals = vec![0.0; n_sums * n_orientations * height * width];
-    totals.par_chunks_mut(height * width).enumerate().try_for_each(|(index, total)| {
-        let angle = (index % n_orientations) as f64 * PI / n_orientations as f64;
-        let (mut scratch, mut sharpened) = (Vec::new(), vec![0.0; width.next_multiple_of(LANES)]);
-        if let Some(coarser) = coarser {
-            for (y, row) in total.chunks_mut(width).enumerate() {
-                plane(coarser, index).enlarge_row(context.level, y, &mut scratch, row);
-            }
-        }
-        for (radius, sums) in scales {
-            let (source, margin) = (plane(sums, index), sharpen::margin(*radius));
-            let stride = source.padded_width(margin);
-            let sharpener = sharpen::sharpener(*radius, angle, stride);
-            for (strip, rows) in total.chunks_mut(STRIP * width).enumerate() {
-                context.check()?;
-                source.pad_rows(strip * STRIP, rows.len() / width, margin, &mut scratch);
-                for (y, row) in rows.chunks_mut(width).enumerate() {
-                    sharpener.apply(context.level, &scratch[y * stride..], &mut sharpened);
-                    row.iter_mut().zip(&sharpened).for_each(|(sum, value)| *sum += value);
-                }
-            }
-        }
-        Ok(())
-    })?;
-    Ok(Array4::from_shape_vec(shape, totals).expect("one value a cell"))
 }

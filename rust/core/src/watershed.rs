@@ -21,19 +21,29 @@ pub fn watershed(landscape: ArrayView3<f32>, context: &Context) -> Result<Array3
     let heights = row_major(landscape);
     let mut downhill = steepest_descent(&heights, shape);
     let stuck = drain_plateaus(&heights, shape, &mut downhill, context)?;
-    let mut labels = label_minima(&heights, shape, &stuck, context)?;
-    let mut path = Vec::new();
-    for start in 0..labels.len() {
-        context.check()?;
-        let mut element = start;
-        while labels[element] == 0 && downhill[element] as usize != element {
-            path.push(element);
-            element = downhill[element] as usize;
-        }
-        let label = labels[element];
-        path.drain(..).for_each(|passed| labels[passed] = label);
-    }
+    let minima = label_minima(&heights, shape, &stuck, context)?;
+    follow_to_the_end(&mut downhill, context)?;
+    let labels = downhill.into_iter().map(|end| minima[end as usize]).collect();
     Ok(Array3::from_shape_vec(shape, labels).expect("one label an element"))
+}
+
+/// Points each element at the end of its path.
+///
+/// A sweep at least halves every path, and finishes those that run against it. Unlike walking
+/// each path, it has no branch to mispredict.
+fn follow_to_the_end(downhill: &mut [u32], context: &Context) -> Result<()> {
+    fn sweep(downhill: &mut [u32], order: impl Iterator<Item = usize>) -> bool {
+        order.fold(false, |moved, element| {
+            let next = downhill[element];
+            downhill[element] = downhill[next as usize];
+            moved | (downhill[element] != next)
+        })
+    }
+    let elements = 0..downhill.len();
+    while sweep(downhill, elements.clone()) && sweep(downhill, elements.clone().rev()) {
+        context.check()?;
+    }
+    Ok(())
 }
 
 /// Each element's lowest neighbour if that is lower, and else the element itself.

@@ -40,8 +40,10 @@ pub struct Disc {
 }
 
 impl Disc {
-    pub fn new(radius: f32, split: Split) -> Result<Self> {
+    /// For tiles padded by `margin` cells, which is at least the radius.
+    pub fn new(radius: f32, split: Split, margin: usize) -> Result<Self> {
         ensure!((1.5..=MAX_RADIUS).contains(&radius), "a radius must be 1.5 to {MAX_RADIUS} cells");
+        ensure!(margin as f32 <= MAX_RADIUS, "a radius must be at most {MAX_RADIUS} cells");
         let n_slices = match split {
             Split::Lines(count) => count.saturating_mul(2),
             Split::Ring => 2,
@@ -50,7 +52,7 @@ impl Disc {
             (1..=2 * MAX_ORIENTATIONS).contains(&n_slices),
             "there must be 1 to {MAX_ORIENTATIONS} orientations"
         );
-        let mut disc = Self { split, margin: radius as usize, slices: vec![vec![]; n_slices] };
+        let mut disc = Self { split, margin, slices: vec![vec![]; n_slices] };
         let (reach, stride) = (disc.margin as isize, disc.stride() as isize);
         for (y, x) in (-reach..=reach).flat_map(|y| (0..=reach).map(move |x| (y, x))) {
             let distance = (y * y + x * x) as f32;

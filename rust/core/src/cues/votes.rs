@@ -33,17 +33,18 @@ pub struct Votes {
     phases: Vec<f32>,
     columns: Vec<u32>,
     planes: Vec<f32>,
+    plane_len: usize,
+    n_planes: usize,
 }
 
 impl Votes {
-    /// Returns a plane for each bin that gets any vote in the window. Most get none.
+    /// A plane for each bin that got any vote in the last window counted. Most get none.
+    pub fn planes(&self) -> impl Iterator<Item = &[f32]> {
+        self.planes.chunks_exact(self.plane_len).take(self.n_planes)
+    }
+
     #[inline(always)]
-    pub fn count<S: Simd>(
-        &mut self,
-        simd: S,
-        channel: Channel,
-        window: Window,
-    ) -> std::slice::ChunksExact<'_, f32> {
+    pub fn count<S: Simd>(&mut self, simd: S, channel: Channel, window: Window) {
         let len = (window.height * window.width).next_multiple_of(LANES);
         self.gather(channel.plane, window, len);
         let bins = self.occupied_bins(channel.is_smooth);
@@ -69,7 +70,7 @@ impl Votes {
                 (sum * share).store_slice(cells);
             }
         }
-        self.planes[..bins.len() * len].chunks_exact(len)
+        (self.plane_len, self.n_planes) = (len, bins.len());
     }
 
     #[inline(always)]
