@@ -1,4 +1,7 @@
-"""The figures of docs/accuracy.md. Name the parts to run: bsds, objects, enlarged, approximations, pixels."""
+"""The figures of docs/accuracy.md.
+
+Name the parts to run, or none for all: bsds, objects, enlarged, approximations, pixels.
+"""
 
 import contextlib
 import functools

@@ -3,10 +3,10 @@
 import time
 
 import numpy as np
-from harness import PROJECT, print_table, race
 from PIL import Image
 
 import hierseg
+from harness import PROJECT, print_table, race
 from hierseg.methods.active_contour import ellipse_mask
 
 

@@ -2,6 +2,8 @@
 
 import os
 import statistics
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -24,3 +26,9 @@ def print_table(header, rows):
     """Print a Markdown table."""
     for row in (header, ["---"] * len(header), *rows):
         print("|", " | ".join(map(str, row)), "|", flush=True)
+
+
+def peak_megabytes(code):
+    """Run Python code in a new process on Linux, and return its peak resident memory."""
+    report = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    return int(subprocess.check_output([sys.executable, "-c", f"{code}\n{report}"])) // 1000

@@ -1,7 +1,5 @@
 """Large photographs: the default scale, growth at scale=1, and the gain from a second core."""
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -10,7 +8,7 @@ from PIL import Image
 from skimage.segmentation import felzenszwalb
 
 import hierseg
-from harness import DATA, print_table, race
+from harness import DATA, peak_megabytes, print_table, race
 
 PHOTOS = [hierseg.read_image(p) for p in sorted((DATA / "bsds500/images/val").glob("*.jpg"))]
 WIDE = [photo for photo in PHOTOS if photo.shape[0] == 321]
@@ -28,14 +26,11 @@ def phone_photo():
     return np.clip(smooth + grain, 0, 255).astype(np.uint8)
 
 
-def peak_megabytes(image, **options):
+def peak_memory(image, **options):
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder, "image.npy"), image)
-        code = (
-            f"import hierseg, numpy; hierseg.segment(numpy.load({str(path)!r}), **{options});"
-            "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-        )
-        return int(subprocess.check_output([sys.executable, "-c", code])) // 1000
+        call = f"hierseg.segment(numpy.load({str(path)!r}), **{options})"
+        return peak_megabytes(f"import hierseg, numpy; {call}")
 
 
 def with_threads(count, image, method):
@@ -52,14 +47,14 @@ def main():
     seconds = race(calls, repeats=3)
     print(
         f"12 MP by default: {seconds['ours']:.2f} s, {seconds['ours'] / seconds['peer']:.1f}x "
-        f"felzenszwalb at 481x321, {peak_megabytes(photo)} MB\n"
+        f"felzenszwalb at 481x321, {peak_memory(photo)} MB\n"
     )
     rows = []
     for method in ("learned", "gpb"):
         for image in map(mosaic, (1, 3, 10)):
             megapixels = image.size / 3e6
             seconds = race({0: lambda i=image, m=method: hierseg.segment(i, method=m, scale=1)}, 1)
-            memory = peak_megabytes(image, method=method, scale=1)
+            memory = peak_memory(image, method=method, scale=1)
             rows.append((method, f"{megapixels:.2f}", f"{seconds[0] / megapixels:.2f}", memory))
     print_table(("method", "megapixels", "seconds a megapixel", "peak MB"), rows)
 

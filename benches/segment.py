@@ -4,15 +4,13 @@ import collections
 import cProfile
 import pstats
 import statistics
-import subprocess
-import sys
 
 import higra
 import numpy as np
 from skimage.segmentation import felzenszwalb
 
 import hierseg
-from harness import DATA, print_table, race
+from harness import DATA, peak_megabytes, print_table, race
 from hierseg.filters import gaussian
 
 PATHS = sorted((DATA / "bsds500" / "images" / "val").glob("*.jpg"))[5::10]
@@ -66,12 +64,9 @@ def stage_times(images, method):
     return [sum(seconds[name] for name in names) / len(images) for names in STAGES.values()]
 
 
-def peak_megabytes(method):
-    code = (
-        f"import hierseg; hierseg.segment(hierseg.read_image({str(PATHS[0])!r}), method={method!r});"
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    )
-    return int(subprocess.check_output([sys.executable, "-c", code])) // 1000
+def peak_memory(method):
+    image = f"hierseg.read_image({str(PATHS[0])!r})"
+    return peak_megabytes(f"import hierseg; hierseg.segment({image}, method={method!r})")
 
 
 def main():
@@ -94,7 +89,7 @@ def main():
     cells = [[f"{1e3 * t:.1f}" if t else "" for t in column] for column in columns.values()]
     print()
     print_table(("stage", *columns), zip(STAGES, *cells, strict=True))
-    print("\nPeak memory of the process, MB:", {m: peak_megabytes(m) for m in ("gpb", "learned")})
+    print("\nPeak memory of the process, MB:", {m: peak_memory(m) for m in ("gpb", "learned")})
 
 
 if __name__ == "__main__":

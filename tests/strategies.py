@@ -21,7 +21,7 @@ def hierarchy_of(landscape, mask=None):
     """Merge the basins of a landscape in [0, 1] by its mean along their borders."""
     basins = catchment_basins(landscape, mask=mask)
     borders = _core.borders.Borders(basins)
-    strengths = borders.means(np.float32(landscape)[None])[:, 0]
+    strengths = borders.average(np.float32(landscape).take(borders.crack_pixels()).mean(axis=0))
     tree = Tree.from_borders(borders.n_basins, borders.pairs(), strengths, borders.lengths())
     return Hierarchy(basins, tree)
 

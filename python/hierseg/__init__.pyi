@@ -5,8 +5,9 @@ from . import cues as cues
 from . import draw as draw
 from . import export as export
 from . import io as io
-from . import ridges as ridges
 from . import kmeans as kmeans
+from . import regions as regions
+from . import ridges as ridges
 from . import spectral as spectral
 from . import textons as textons
 from . import viewer as viewer

@@ -82,7 +82,7 @@ def as_mask(mask: ArrayLike, name: str, shape: tuple[int, ...]) -> Bools:
 
 def as_labels(labels: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> Ints:
     """Check an image of whole numbers from 0, keeping the numbers. Masked entries become 0."""
-    array = as_real_array(np.ma.filled(labels, 0), name, ndim=(2,))  # type: ignore[arg-type]
+    array = as_real_array(np.ma.filled(labels, 0), name, ndim=(2,))
     check_size(name, *array.shape)
     if shape is not None:
         check_shape(array, name, shape)

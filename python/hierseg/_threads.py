@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
@@ -81,7 +81,7 @@ class _SerialBlas:
 serial_blas = _SerialBlas()
 
 
-def in_threads(function: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+def in_threads(function: Callable[[Item], Outcome], items: Collection[Item]) -> Iterator[Outcome]:
     """Map over the allowed threads, in order. NumPy and the core release the GIL.
 
     Only a few results wait at a time, so memory stays flat and Ctrl-C is answered promptly.

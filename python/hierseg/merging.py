@@ -48,10 +48,10 @@ class Stage:
 
     @property
     def strengths(self) -> Floats:
-        return np.mean(self.scores, axis=0)
+        return np.asarray(np.mean(self.scores, axis=0))
 
     def borders(self) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
-        """Return the basin borders still there, the region border that each is in, and its sides."""
+        """Return the basin borders that remain, the region border of each, and its sides."""
         a, b = self.regions[self.graph.pairs.T].astype(np.intp)
         live = np.flatnonzero(a != b)
         keys = (np.minimum(a, b) * len(self.regions) + np.maximum(a, b))[live]

@@ -136,7 +136,7 @@ def stored_bands(
         )
     valid = None if mask is None else as_mask(mask, "mask", (height, width))
     if isinstance(image, np.ma.MaskedArray):
-        unmasked = ~bands_first(np.ma.getmaskarray(image)).any(axis=0)
+        unmasked = np.asarray(~bands_first(np.ma.getmaskarray(image)).any(axis=0))
         valid = unmasked if valid is None else valid & unmasked
     return bands, None if valid is None or valid.all() else valid
 

@@ -21,7 +21,7 @@ def ridge_orientation(strength: ArrayLike, *, sigma: float = 2.0) -> Floats:
     """
     plane = as_floats(strength, "strength")
     cosine, sine, _ = structure_tensor(plane, as_number(sigma, "sigma", minimum=0.5, maximum=100))
-    return np.arctan2(-sine, -cosine) / 2 + np.float32(np.pi / 2)
+    return np.asarray((np.arctan2(-sine, -cosine) + np.pi) / 2, np.float32)
 
 
 def structure_tensor(plane: Floats, sigma: float) -> tuple[Floats, Floats, Floats]:

@@ -44,7 +44,7 @@ def choose_scale(picture: Picture) -> float:
 
 
 def _contrast_by_octave(picture: Picture, n_octaves: int) -> Doubles:
-    """Measure the squared second difference between blocks of 1, 2, 4... pixels; ramps have none."""
+    """Measure squared second differences, which ignore ramps, of blocks 1, 2, 4... wide."""
     from PIL import Image
 
     def measure(band: Floats) -> list[float]:
@@ -57,7 +57,7 @@ def _contrast_by_octave(picture: Picture, n_octaves: int) -> Doubles:
             image = image.reduce(2)
         return contrast
 
-    return np.sum(list(in_threads(measure, list(picture.bands))), axis=0)
+    return np.array(list(in_threads(measure, picture.bands))).sum(axis=0, dtype=np.float64)
 
 
 def resized(picture: Picture, scale: float) -> Picture:

@@ -1,6 +1,6 @@
 """The merge tree of a hierarchy, which knows basins by number and nothing of pixels."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import MappingProxyType
@@ -75,10 +75,18 @@ class Tree:
         return Tree, (self.n_leaves, self.joins, self.join_heights, dict(self.attributes))
 
     @classmethod
-    def from_borders(cls, n_leaves: int, pairs: Ints, strengths: Floats, lengths: Floats) -> Self:
+    def from_borders(
+        cls,
+        n_leaves: int,
+        pairs: Ints,
+        strengths: Floats,
+        lengths: Floats,
+        calibrate: Callable[[Floats], Floats] = np.asarray,
+    ) -> Self:
         """Keep merging the two regions whose common border is weakest on average.
 
         Border ``i`` parts the leaves ``pairs[i]``; borders between the same two are pooled.
+        `calibrate` is a rising map from mean strengths to heights, which are clipped to [0, 1].
 
         Examples
         --------
@@ -87,6 +95,8 @@ class Tree:
         array([0.   , 0.   , 0.   , 0.1  , 0.625], dtype=float32)
         """
         removed, heights = _core.merge.average_linkage(n_leaves, pairs, strengths, lengths)
+        # Rounding in the map must not make a height fall.
+        heights = np.maximum.accumulate(np.clip(calibrate(heights), 0, 1))
         return cls(n_leaves, pairs[removed], heights)
 
     @classmethod

@@ -22,11 +22,7 @@ class RegionGraph(NamedTuple):
 
     def merge_tree(self, calibrate: Callable[[Floats], Floats] = np.asarray) -> Tree:
         """Merge the weakest border first; `calibrate` is a rising map of the heights to [0, 1]."""
-        n_basins = int(self.basins.max())
-        removed, heights = _core.merge.average_linkage(n_basins, *self[1:])
-        # Rounding in the map must not make a height fall.
-        heights = np.maximum.accumulate(np.clip(calibrate(heights), 0, 1))
-        return Tree(n_basins, self.pairs[removed], heights)
+        return Tree.from_borders(int(self.basins.max()), *self[1:], calibrate)
 
 
 def catchment_basins(landscape: ArrayLike, *, mask: ArrayLike | None = None) -> Ints:
@@ -90,10 +86,10 @@ def oriented_watershed(
 
 
 def oriented_cracks(borders: _core.borders.Borders, shape: tuple[int, ...]) -> NDArray[np.int64]:
-    """Return the (2, cracks) flat indices at which each crack's two pixels read (K, H, W) planes."""
+    """Return the (2, cracks) flat indices at which the cracks read (K, H, W) planes."""
     count, height, width = shape
     if count == 1:
         return borders.crack_pixels()
     nearest = np.rint(borders.crack_angles() * np.float32(count / np.pi)).astype(np.int64)
     nearest[nearest == count] = 0
-    return borders.crack_pixels() + nearest * (height * width)
+    return np.asarray(borders.crack_pixels() + nearest * (height * width))

@@ -1,12 +1,10 @@
 """Scores a dataset: pairs results with ground truth, loads ahead, and pools the counts."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +12,7 @@ from tqdm import tqdm
 
 from hierseg import _core
 from hierseg._checks import as_count, check_choice
+from hierseg._threads import in_threads
 from hierseg._types import Doubles, Floats
 from hierseg.benchmark.folders import describe, files_by_stem, is_path, pair_by_name
 from hierseg.benchmark.pixels import TOLERANCE, as_tolerance, label_boundaries
@@ -25,8 +24,6 @@ from hierseg.hierarchy import Hierarchy
 Measures = Literal["auto", "both", "boundaries", "regions"]
 MEASURES = get_args(Measures)
 MAX_THRESHOLDS = 10_000
-
-_T = TypeVar("_T")
 
 
 def evaluate(
@@ -100,7 +97,7 @@ def evaluate(
     counts, overlaps, forms = [], [], _Forms()
     hidden = None if progress else True  # None hides the bar unless there is a terminal
     with tqdm(total=len(pairs), unit="image", leave=False, disable=hidden) as bar:
-        for case in _load_ahead(load, pairs):
+        for case in in_threads(load, pairs):
             case.check(measures)
             forms.admit(case)
             if measures != "regions":
@@ -206,21 +203,6 @@ def _collect(items: Any, name: str) -> Mapping[Any, Any] | list[Any]:
     if not collected:
         raise ValueError(f"{name} is empty")
     return collected
-
-
-def _load_ahead(load: Callable[[Any], _T], keys: Iterable[Any]) -> Iterator[_T]:
-    """Yield ``load(key)`` in order, while threads load the next few."""
-    n_threads = _core.runtime.thread_count()
-    if n_threads == 1:
-        yield from map(load, keys)
-        return
-    loading: deque[Future[_T]] = deque()
-    with ThreadPoolExecutor(n_threads) as pool:
-        for key in keys:
-            loading.append(pool.submit(load, key))
-            if len(loading) > n_threads:
-                yield loading.popleft().result()
-        yield from (future.result() for future in loading)
 
 
 def _count_boundaries(case: _Case, thresholds: Doubles, tolerance: float) -> NDArray[np.int64]:

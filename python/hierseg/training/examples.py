@@ -77,7 +77,7 @@ def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]
 
 
 def pieces(examples: Sequence[Example], limit: int) -> list[Example]:
-    """Cut examples to about a photograph's size, and pick at most `limit` that are spread evenly."""
+    """Cut examples to about a photograph's size, and pick at most `limit`, spread evenly."""
     found = []
     for example in examples:
         counts = [max(round(side / _PIECE_SIDE), 1) for side in example.labels.shape[1:]]

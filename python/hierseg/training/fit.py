@@ -63,7 +63,7 @@ def train(
 
     seed = as_count(seed, "seed", minimum=0, maximum=2**63)
     examples = load_examples(images, ground_truth, truth_kind, **options)
-    seen, unseen = hold_out(examples)
+    seen, _ = hold_out(examples)
     if steps is None:
         steps = int(np.clip(sum(e.labels[0].size for e in seen) // _PIXELS_A_STEP, *_STEP_LIMITS))
     steps = as_count(steps, "steps")

@@ -112,7 +112,7 @@ def fit_gpb(
 
     strengths, shares, pixels = drawn_shares(search.hierarchies, search.truths, 20)
     sigmoid, _ = curve_fit(
-        rising_sigmoid,
+        lambda x, gain, offset: rising_sigmoid(x.astype(np.float32), gain, offset),
         strengths,
         shares,
         search.weights["sigmoid"],
@@ -187,5 +187,7 @@ def _merges(sample: _Sample, weights: Floats) -> Floats:
     graph = sample.graph._replace(strengths=np.maximum((sample.cues * weights).sum(axis=1), 0))
     tree = graph.merge_tree()
     merges = _core.tree.meeting_joins(tree.n_leaves, tree.joins, graph.pairs)
-    columns = (1, sample.shares, sample.shares > 0, *sample.cues.T)
+    columns = np.vstack(
+        [np.ones_like(sample.shares), sample.shares, sample.shares > 0, sample.cues.T]
+    )
     return np.array([np.bincount(merges, graph.lengths * c) for c in columns], np.float32).T

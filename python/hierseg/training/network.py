@@ -45,9 +45,9 @@ class Convolution(nn.Module):
     def folded(self) -> tuple[Tensor, Tensor]:
         """Return the kernel and bias of the one convolution that does the same."""
         norm = self.norm
-        assert norm.running_mean is not None and norm.running_var is not None
-        gain = norm.weight / torch.sqrt(norm.running_var + norm.eps)
-        return self.kernel() * gain[:, None, None, None], norm.bias - gain * norm.running_mean
+        mean, variance = norm.get_buffer("running_mean"), norm.get_buffer("running_var")
+        gain = norm.weight / torch.sqrt(variance + norm.eps)
+        return self.kernel() * gain[:, None, None, None], norm.bias - gain * mean
 
 
 class ContourNetwork(nn.Module):

@@ -27,4 +27,4 @@ def parted_share(overlaps: Overlaps, regions: Ints, sides: NDArray[np.integer]) 
     for table in overlaps:
         owners = csr_array((table.data, (regions[table.row], table.col))).argmax(axis=1)
         parted.append(owners[sides[0]] != owners[sides[1]])
-    return np.mean(parted, axis=0, dtype=np.float32)
+    return np.asarray(np.mean(parted, axis=0), np.float32)

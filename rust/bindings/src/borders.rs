@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 #[pymodule(submodule, name = "borders")]
 pub mod module {
     use hierseg_core::{arcs, borders};
-    use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
+    use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 
     use super::*;
     use crate::convert::{Out, from_pairs, slice};
@@ -51,15 +51,6 @@ pub mod module {
             values: PyReadonlyArray1<'py, f32>,
         ) -> Out<'py, f32, 1> {
             self.0.average(slice(&values).iter().copied()).into_pyarray(py)
-        }
-
-        fn means<'py>(
-            &self,
-            py: Python<'py>,
-            planes: PyReadonlyArray3<'py, f32>,
-        ) -> PyResult<Out<'py, f32, 2>> {
-            let planes = planes.as_array();
-            Ok(run(py, |_| self.0.means(planes))?.into_pyarray(py))
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The borders between the basins of a label image: its region adjacency graph.
 
-use ndarray::{Array2, ArrayView2, ArrayView3};
+use ndarray::ArrayView2;
 use rustc_hash::FxHashMap;
 
 use crate::grid::row_major;
@@ -84,20 +84,6 @@ impl Borders {
             sums[crack.border as usize] += f64::from(value);
         }
         sums.iter().zip(self.lengths()).map(|(sum, len)| (sum / f64::from(len)) as f32).collect()
-    }
-
-    /// `(borders, C)` means of `(C, H, W)` planes over the pixels on both sides of each border.
-    pub fn means(&self, planes: ArrayView3<f32>) -> Result<Array2<f32>> {
-        let (n_planes, height, width) = planes.dim();
-        ensure!((height, width) == self.shape, "planes must have the basins' shape");
-        let mut means = Array2::zeros((self.pairs.len(), n_planes));
-        for (plane, mut column) in planes.outer_iter().zip(means.columns_mut()) {
-            let plane = row_major(plane);
-            let across =
-                |&Crack { pixels: [a, b], .. }| plane[a as usize].midpoint(plane[b as usize]);
-            column.assign(&ndarray::aview1(&self.average(self.cracks.iter().map(across))));
-        }
-        Ok(means)
     }
 }
 
