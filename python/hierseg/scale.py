@@ -57,7 +57,7 @@ def _contrast_by_octave(picture: Picture, n_octaves: int) -> Doubles:
             image = image.reduce(2)
         return contrast
 
-    return np.array(list(in_threads(measure, picture.bands))).sum(axis=0, dtype=np.float64)
+    return np.asarray(np.sum(list(in_threads(measure, picture.bands)), axis=0))
 
 
 def resized(picture: Picture, scale: float) -> Picture:

@@ -116,7 +116,7 @@ def _with_gaps_bridged(strength: Floats) -> Floats:
     if low == high or floor.mean() < _MIN_FLOOR:
         return strength
     tilt = np.float32(_GAP_STRENGTH * (high - low)) / (1 + _core.ridges.distance_to_edges(floor))
-    return np.maximum(strength, low + tilt)
+    return np.asarray(np.maximum(strength, low + tilt))
 
 
 def _along_ridges(strength: Floats, borders: _core.borders.Borders) -> Floats:

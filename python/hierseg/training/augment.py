@@ -96,4 +96,4 @@ class CropSampler:
         if rng.random() < 0.15:
             noise = rng.standard_normal(grey.shape, dtype=np.float32) * rng.uniform(0, 0.05)
             rgb = rgb + torch.from_numpy(noise)
-        return rgb.clamp(0, 1)
+        return torch.clamp(rgb, 0, 1)

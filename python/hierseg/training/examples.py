@@ -1,5 +1,6 @@
 """Training images with their segmentations, checked before any long work starts."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Unpack
 
@@ -34,7 +35,7 @@ class Example(NamedTuple):
         return Picture(self.bands, None if known.all() else known)
 
     def flipped(self, axis: int) -> "Example":
-        return Example(*(np.flip(planes, axis).copy() for planes in self))
+        return Example(np.flip(self.bands, axis).copy(), np.flip(self.labels, axis).copy())
 
     def in_palette(self, palette: Palette) -> "Example":
         """Make a colour example grey, or a grey one colour."""
@@ -78,20 +79,19 @@ def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]
 
 def pieces(examples: Sequence[Example], limit: int) -> list[Example]:
     """Cut examples to about a photograph's size, and pick at most `limit`, spread evenly."""
-    found = []
-    for example in examples:
-        counts = [max(round(side / _PIECE_SIDE), 1) for side in example.labels.shape[1:]]
-        parts = (
-            [
-                p
-                for row in np.array_split(planes, counts[0], 1)
-                for p in np.array_split(row, counts[1], 2)
-            ]
-            for planes in example
-        )
-        found += filter(_has_boundary, map(Example, *parts))
-    chosen = np.linspace(0, len(found), min(limit, len(found)), endpoint=False, dtype=int)
+    cut = (
+        Example(bands[:, rows, columns], labels[:, rows, columns])
+        for bands, labels in examples
+        for rows, columns in itertools.product(*map(_even_slices, labels.shape[1:]))
+    )
+    found = list(filter(_has_boundary, cut))
+    chosen = np.linspace(0, len(found), min(limit, len(found)), endpoint=False).astype(int)
     return [Example(*map(np.ascontiguousarray, found[index])) for index in chosen]
+
+
+def _even_slices(length: int) -> list[slice]:
+    ends = np.linspace(0, length, max(round(length / _PIECE_SIDE), 1) + 1).astype(int)
+    return list(map(slice, ends[:-1], ends[1:]))
 
 
 def _by_name(items: Any) -> Mapping[Any, Any]:

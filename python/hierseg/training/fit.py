@@ -79,16 +79,15 @@ def train(
     def keep(part: str, fitted: dict[str, Floats]) -> None:
         arrays.update({f"{part}.{name}": array for name, array in fitted.items()})
 
-    short_part = 3 * min(len(examples), 200)  # about its time, in steps of the network
+    short_part = 5 * min(len(examples), 200)  # about its time, in steps of the network
+    total = steps + 4 * short_part
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     threads_before = torch.get_num_threads()
     torch.set_num_threads(min(threads_before, _core.runtime.thread_count()))
-    bar = tqdm(
-        desc="network", total=steps + 4 * short_part, disable=not progress, bar_format=layout
-    )
+    bar = tqdm(desc="network", total=total, disable=not progress, bar_format=layout)
 
     def advance(share: float) -> None:
-        bar.update(min(share * short_part, bar.total - bar.n))
+        bar.update(min(share * short_part, total - bar.n))
 
     try:
         network = fit_network(seen, steps=steps, seed=seed, on_step=lambda _: bar.update())
@@ -100,6 +99,7 @@ def train(
             keep(f"learned.{palette}", fit_merging(network, *hold_out(converted), rng, advance))
             bar.set_description_str(f"gPb, {palette}")
             keep(f"gpb.{palette}", fit_gpb(converted, palette, advance))
+        advance(4)  # the line searches may stop early
     finally:
         bar.close()
         torch.set_num_threads(threads_before)

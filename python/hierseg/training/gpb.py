@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.optimize import least_squares
 
 from hierseg import _core
 from hierseg._threads import serial_blas
@@ -24,7 +25,7 @@ from hierseg.watershed import RegionGraph, oriented_cracks, oriented_watershed
 _MAX_PIECES = 200
 _FINER = np.array([2, 1, 0.2], np.float32)  # factors for the three radii
 _LINE_STEPS = (0.3, 0.6)
-_MAX_PASSES = 3 + 5 * len(_LINE_STEPS)
+_MAX_PASSES = 3 + 6 * len(_LINE_STEPS)
 _ROUNDS = 4
 _STEPS = 40
 _SOFTNESS = 0.12  # of the threshold
@@ -39,7 +40,7 @@ class _Sample(NamedTuple):
 
 
 class _Search:
-    """The best weights so far, by the benchmark's own F-measure on the training images."""
+    """The best weights so far, by the benchmark's own scores on the training images."""
 
     def __init__(
         self, examples: Sequence[Example], palette: Palette, on_pass: Callable[[], object]
@@ -72,10 +73,11 @@ class _Search:
     def _improves(self, weights: dict[str, Floats]) -> bool:
         graphs = (gpb.region_graph(example.picture) for example, gpb in self._detectors(weights))
         hierarchies = [Hierarchy(graph.basins, graph.merge_tree()) for graph in graphs]
-        scores = evaluate(hierarchies, self.truths, n_thresholds=49, measures="boundaries")
+        scores = evaluate(hierarchies, self.truths, n_thresholds=49)
         self._on_pass()
-        # OIS steadies ODS, which alone is noisy in the third digit.
-        if (score := 2 * scores.ods + scores.ois) <= self._score:
+        # ODS alone is noisy in the third digit, and blind to a gap that merges two large regions.
+        score = np.dot((2, 1, 1), np.array([scores.ods, scores.ois, scores.covering], float))
+        if score <= self._score:
             return False
         self.weights, self._score, self.hierarchies = weights, score, hierarchies
         return True
@@ -92,10 +94,8 @@ def fit_gpb(
     """Return one palette's weights, sigmoid and default cut; `advance` sums to at most 1.
 
     A smooth F-measure on fixed basins gives each direction. It cannot see the basins move, and
-    overshoots, so the true F-measure of the whole method chooses the length of the step.
+    overshoots, so the true scores of the whole method choose the length of the step.
     """
-    from scipy.optimize import curve_fit
-
     search = _Search(pieces(examples, _MAX_PIECES), palette, lambda: advance(1 / _MAX_PASSES))
     mpb, gpb = search.weights["cues"]
     search.move_towards(cues=np.array([_ascend(search.samples(0), mpb), gpb]))
@@ -103,6 +103,9 @@ def fit_gpb(
     # F-measure does not reward.
     mpb = search.weights["cues"][0]
     search.move_towards(cues=np.array([mpb * np.resize(_FINER, len(mpb)), gpb]))
+    # Nor does it see mPb's scale, which sets how firmly a contour parts pixels.
+    mpb = search.weights["cues"][0]
+    search.move_towards(cues=np.array([2 * mpb, gpb]), spectral=0.6 * search.weights["spectral"])
     mpb = search.weights["cues"][0]
     goal = _ascend(search.samples(1), np.append(gpb, search.weights["spectral"]))
     search.move_towards(cues=np.array([mpb, goal[:-1]]))
@@ -111,15 +114,12 @@ def fit_gpb(
         search.move_towards(spectral=factor * search.weights["spectral"])
 
     strengths, shares, pixels = drawn_shares(search.hierarchies, search.truths, 20)
-    sigmoid, _ = curve_fit(
-        lambda x, gain, offset: rising_sigmoid(x.astype(np.float32), gain, offset),
-        strengths,
-        shares,
-        search.weights["sigmoid"],
-        sigma=pixels**-0.25,
+    sigmoid = least_squares(
+        lambda x: (rising_sigmoid(strengths.astype(np.float32), *x) - shares) * pixels**0.25,
+        search.weights["sigmoid"].astype(np.float64),
         bounds=([1, -20], [100, 20]),
         diff_step=1e-3,
-    )
+    ).x.astype(np.float32)
     level = best_threshold(search.hierarchies, search.truths)
     return search.weights | {"sigmoid": sigmoid, "threshold": rising_sigmoid(level, *sigmoid)}
 

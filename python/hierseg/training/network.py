@@ -75,7 +75,8 @@ class ContourNetwork(nn.Module):
 
     def forward(self, rgb: Tensor) -> tuple[Tensor, Tensor]:
         planes, encoded = rgb - 0.5, []
-        for halve, *rest in self.encoder:  # type: ignore[misc]
+        for level_layers in self.encoder:
+            halve, *rest = level_layers.children()
             planes = halve(planes).relu_()
             for layer in rest:
                 planes = (layer(planes) + planes).relu_()
@@ -153,7 +154,7 @@ def fit_network(
             logits, embedding = network(batch.rgb)
         loss = boundary_loss(logits, batch) + _PAIR_WEIGHT * pair_loss(embedding, batch, rng)
         network.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(
                 (step + 1) / 30, 1 - step / steps
