@@ -96,7 +96,14 @@ def commands_on(image, folder):
         "evaluate": ["evaluate", out, f"{out}-cut/labels", "--truth-kind", "labels"],
         "pb-lite": ["pb-lite", source, "-o", f"{out}-pb"],
         "cluster-colors": ["cluster-colors", source, "-o", f"{out}-colors"],
-        "active-contour": ["active-contour", source, "-o", f"{out}-contour"],
+        "active-contour": [
+            "active-contour",
+            source,
+            "-o",
+            f"{out}-contour",
+            "--ellipse",
+            *map(str, np.multiply([0.2, 0.2, 0.8, 0.8], image.shape[:2] * 2).astype(int)),
+        ],
     }
 
     def runner(words):

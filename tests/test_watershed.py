@@ -1,6 +1,7 @@
 import heapq
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from skimage.measure import label
@@ -42,6 +43,15 @@ def test_plateaus_give_one_connected_basin_for_each_minimum(rng, shape):
     assert are_connected(basins)
     assert basins.min() == 1
     assert basins.max() == max(minima.max(), 1)
+
+
+@pytest.mark.parametrize("slope", [1, -1])
+def test_a_path_through_many_tasks_is_followed_to_its_end(slope):
+    ramps = abs(np.arange(-100_000, 100_001, dtype=np.float32))[:, None] * slope
+    basins = catchment_basins(ramps)
+    assert (
+        np.bincount(basins.ravel()).tolist() == {1: [0, 200_001], -1: [0, 100_001, 100_000]}[slope]
+    )
 
 
 @given(label_images())

@@ -1,6 +1,7 @@
 """How many threads the core and BLAS use."""
 
 import functools
+import math
 import os
 import sys
 import threading
@@ -16,6 +17,8 @@ from hierseg._checks import as_count
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+_MIN_THREADED_SIZE = 400_000
 
 
 @contextmanager
@@ -81,13 +84,16 @@ class _SerialBlas:
 serial_blas = _SerialBlas()
 
 
-def in_threads(function: Callable[[Item], Outcome], items: Collection[Item]) -> Iterator[Outcome]:
+def in_threads(
+    function: Callable[[Item], Outcome], items: Collection[Item], *, size: float = math.inf
+) -> Iterator[Outcome]:
     """Map over the allowed threads, in order. NumPy and the core release the GIL.
 
     Only a few results wait at a time, so memory stays flat and Ctrl-C is answered promptly.
+    Items with a `size` of few pixels are not worth starting threads for.
     """
     n_threads = min(_core.runtime.thread_count(), len(items))
-    if n_threads <= 1:
+    if n_threads <= 1 or size < _MIN_THREADED_SIZE:
         yield from map(function, items)
         return
     from concurrent.futures import Future, ThreadPoolExecutor

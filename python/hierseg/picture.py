@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hierseg import _core
 from hierseg._checks import as_count, as_mask, as_real_array, check_size
+from hierseg._threads import in_threads
 from hierseg._types import Bools, Doubles, Floats
 from hierseg.io.geo import GeoImage
 
@@ -101,9 +102,13 @@ def as_picture(
     bands = np.empty(stored.shape, np.float32)
     # Small integers are exact in float32; other values may need more digits until centred.
     exact = np.float32 if stored.dtype.itemsize <= 2 else np.float64
-    with np.errstate(over="ignore", invalid="ignore"):  # masked values may be anything
-        for band, values, (low, high) in zip(bands, stored, ranges.astype(exact), strict=True):
-            np.divide(values - low if low else values, high - low, out=band, dtype=exact)
+
+    def convert(index: int) -> None:
+        values, (low, high) = stored[index], ranges[index].astype(exact)
+        with np.errstate(over="ignore", invalid="ignore"):  # masked values may be anything
+            np.divide(values - low if low else values, high - low, out=bands[index], dtype=exact)
+
+    list(in_threads(convert, range(len(bands)), size=bands[0].size))
     if (extremes[:, 0] < ranges[:, 0]).any() or (extremes[:, 1] > ranges[:, 1]).any():
         np.clip(bands, 0, 1, out=bands)
     if valid is not None:

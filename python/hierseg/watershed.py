@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hierseg import _core
-from hierseg._checks import as_floats, as_labels, as_mask, as_real_array
+from hierseg._checks import as_count, as_floats, as_labels, as_mask, as_real_array
 from hierseg._types import Floats, Ints
 from hierseg.tree import Tree
 
@@ -77,6 +77,7 @@ def oriented_watershed(
     array([0.5], dtype=float32)
     """
     planes = np.ascontiguousarray(np.moveaxis(as_floats(oriented, "oriented", ndim=(3,)), -1, 0))
+    as_count(len(planes), "the number of orientations", maximum=256)
     if basins is None:
         basins = catchment_basins(_core.ridges.strongest(planes)[0], mask=mask)
     labels = as_labels(basins, "basins", planes.shape[1:])
@@ -90,6 +91,7 @@ def oriented_cracks(borders: _core.borders.Borders, shape: tuple[int, ...]) -> N
     count, height, width = shape
     if count == 1:
         return borders.crack_pixels()
-    nearest = np.rint(borders.crack_angles() * np.float32(count / np.pi)).astype(np.int64)
-    nearest[nearest == count] = 0
-    return np.asarray(borders.crack_pixels() + nearest * (height * width))
+    nearest = np.rint(borders.crack_angles() * np.float32(count / np.pi)).astype(np.int16)
+    pixels = borders.crack_pixels()
+    pixels += (np.arange(count + 1) % count * (height * width)).take(nearest)
+    return pixels

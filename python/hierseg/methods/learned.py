@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hierseg import _core
+from hierseg._threads import in_threads
 from hierseg._types import Floats
 from hierseg.filters import gaussian
 from hierseg.merging import Stage, rescored
@@ -52,17 +53,13 @@ def first_stage(network: Weights, picture: Picture) -> Stage:
     detect = functools.partial(_contours, network)
     contours, embeddings = blend_windows(detect, picture, cells=(1, EMBEDDING_CELL))
     graph = oriented_watershed(np.moveaxis(contours, 0, -1), mask=picture.mask)
-    inside, *colors = (
-        _core.labels.label_sums(graph.basins, planes, 1)
-        for planes in (contours, *picture.band_groups())
+    stacks = [(embeddings, EMBEDDING_CELL), (contours, 1), *((g, 1) for g in picture.band_groups())]
+    embedded, inside, *colors = in_threads(
+        lambda stack: _core.labels.label_sums(graph.basins, *stack), stacks, size=contours.size
     )
-    sums = [
-        _core.regions.areas(graph.basins)[:, None],
-        inside,
-        *(np.broadcast_to(color, (len(color), 3)) for color in colors),
-        _core.labels.label_sums(graph.basins, embeddings, EMBEDDING_CELL),
-    ]
-    return Stage.first(graph, np.hstack(sums))
+    colors = [np.broadcast_to(color, (len(color), 3)) for color in colors]
+    areas = _core.regions.areas(graph.basins)[:, None]
+    return Stage.first(graph, np.hstack([areas, inside, *colors, embedded]))
 
 
 def _contours(network: Weights, picture: Picture) -> tuple[Floats, Floats]:

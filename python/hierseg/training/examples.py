@@ -86,7 +86,7 @@ def pieces(examples: Sequence[Example], limit: int) -> list[Example]:
     )
     found = list(filter(_has_boundary, cut))
     chosen = np.linspace(0, len(found), min(limit, len(found)), endpoint=False).astype(int)
-    return [Example(*map(np.ascontiguousarray, found[index])) for index in chosen]
+    return [Example(found[index].bands.copy(), found[index].labels.copy()) for index in chosen]
 
 
 def _even_slices(length: int) -> list[slice]:

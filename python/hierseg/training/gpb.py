@@ -9,7 +9,7 @@ from scipy.optimize import least_squares
 
 from hierseg import _core
 from hierseg._threads import serial_blas
-from hierseg._types import Floats
+from hierseg._types import Doubles, Floats
 from hierseg.benchmark import evaluate
 from hierseg.cues import N_ORIENTATIONS, weighted_cues
 from hierseg.hierarchy import Hierarchy
@@ -114,12 +114,15 @@ def fit_gpb(
         search.move_towards(spectral=factor * search.weights["spectral"])
 
     strengths, shares, pixels = drawn_shares(search.hierarchies, search.truths, 20)
-    sigmoid = least_squares(
-        lambda x: (rising_sigmoid(strengths.astype(np.float32), *x) - shares) * pixels**0.25,
-        search.weights["sigmoid"].astype(np.float64),
-        bounds=([1, -20], [100, 20]),
-        diff_step=1e-3,
-    ).x.astype(np.float32)
+
+    def misfit(sigmoid: Doubles) -> Doubles:
+        return np.asarray(
+            (rising_sigmoid(strengths.astype(np.float32), *sigmoid) - shares) * pixels**0.25
+        )
+
+    start = search.weights["sigmoid"].astype(np.float64)
+    fit = least_squares(misfit, start, bounds=([1, -20], [100, 20]), diff_step=[1e-3, 1e-3])
+    sigmoid = fit.x.astype(np.float32)
     level = best_threshold(search.hierarchies, search.truths)
     return search.weights | {"sigmoid": sigmoid, "threshold": rising_sigmoid(level, *sigmoid)}
 

@@ -36,9 +36,7 @@ pub mod module {
         }
 
         fn crack_pixels<'py>(&self, py: Python<'py>) -> Out<'py, i64, 2> {
-            let cracks = &self.0.cracks;
-            let pixel = |(side, crack): (usize, usize)| cracks[crack].pixels[side].into();
-            ndarray::Array2::from_shape_fn((2, cracks.len()), pixel).into_pyarray(py)
+            self.0.crack_pixels().into_pyarray(py)
         }
 
         fn crack_angles<'py>(&self, py: Python<'py>) -> PyResult<Out<'py, f32, 1>> {

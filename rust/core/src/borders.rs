@@ -1,6 +1,6 @@
 //! The borders between the basins of a label image: its region adjacency graph.
 
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
 use rustc_hash::FxHashMap;
 
 use crate::grid::row_major;
@@ -68,6 +68,15 @@ impl Borders {
             }
         }
         Ok(Self { n_basins, shape: (height, width), pairs, cracks })
+    }
+
+    /// The `(2, cracks)` flat indices of the pixels on either side.
+    pub fn crack_pixels(&self) -> Array2<i64> {
+        let mut pixels = Vec::with_capacity(2 * self.cracks.len());
+        for side in 0..2 {
+            pixels.extend(self.cracks.iter().map(|crack| i64::from(crack.pixels[side])));
+        }
+        Array2::from_shape_vec((2, self.cracks.len()), pixels).expect("two pixels a crack")
     }
 
     /// The number of cracks in each border.

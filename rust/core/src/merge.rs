@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::hash_map::Entry;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::borders::{Pair, ensure_pairs, pair_key};
@@ -54,7 +55,7 @@ pub fn average_linkage(
     let mut graph = Graph::new(n_regions, pairs, strengths, lengths);
     // Sorting the initial borders once is cheaper than taking them all through the heap.
     let mut initial: Vec<u64> = (0..).zip(&graph.borders).map(|(id, b)| b.rank(id)).collect();
-    initial.sort_unstable();
+    initial.par_sort_unstable();
     let mut initial = initial.into_iter().peekable();
     let (mut removed, mut heights) = (Vec::new(), Vec::new());
     let mut height = 0.0_f32;

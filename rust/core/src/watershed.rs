@@ -4,12 +4,17 @@
 //! element can point there directly, with no priority queue. Only plateaus need a search.
 
 use std::collections::VecDeque;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ndarray::{Array3, ArrayView3};
 use rayon::prelude::*;
 
 use crate::grid::{ensure_indexable, for_each_neighbour, row_major};
 use crate::{Context, Result};
+
+/// Elements in one task.
+const CHUNK: usize = 1 << 14;
 
 /// Numbers the catchment basins from 1, in the scan order of their minima.
 ///
@@ -22,28 +27,33 @@ pub fn watershed(landscape: ArrayView3<f32>, context: &Context) -> Result<Array3
     let mut downhill = steepest_descent(&heights, shape);
     let stuck = drain_plateaus(&heights, shape, &mut downhill, context)?;
     let minima = label_minima(&heights, shape, &stuck, context)?;
-    follow_to_the_end(&mut downhill, context)?;
-    let labels = downhill.into_iter().map(|end| minima[end as usize]).collect();
-    Ok(Array3::from_shape_vec(shape, labels).expect("one label an element"))
+    let ends = follow_to_the_end(downhill, context)?;
+    let labels = ends.par_iter().with_min_len(CHUNK).map(|end| minima[end.load(Relaxed) as usize]);
+    Ok(Array3::from_shape_vec(shape, labels.collect()).expect("one label an element"))
 }
 
 /// Points each element at the end of its path.
 ///
 /// A sweep at least halves every path, and finishes those that run against it. Unlike walking
-/// each path, it has no branch to mispredict.
-fn follow_to_the_end(downhill: &mut [u32], context: &Context) -> Result<()> {
-    fn sweep(downhill: &mut [u32], order: impl Iterator<Item = usize>) -> bool {
-        order.fold(false, |moved, element| {
-            let next = downhill[element];
-            downhill[element] = downhill[next as usize];
-            moved | (downhill[element] != next)
-        })
-    }
-    let elements = 0..downhill.len();
-    while sweep(downhill, elements.clone()) && sweep(downhill, elements.clone().rev()) {
+/// each path, it has no branch to mispredict. A pointer only ever moves along its own path, so
+/// threads may race without changing the result.
+fn follow_to_the_end(downhill: Vec<u32>, context: &Context) -> Result<Vec<AtomicU32>> {
+    let pointers: Vec<_> = downhill.into_iter().map(AtomicU32::new).collect();
+    let jump = |moved: bool, pointer: &AtomicU32| {
+        let next = pointer.load(Relaxed);
+        let further = pointers[next as usize].load(Relaxed);
+        pointer.store(further, Relaxed);
+        moved | (further != next)
+    };
+    // A chunk in which nothing moved points at ends only, and is done.
+    let mut chunks: Vec<_> = pointers.chunks(CHUNK).collect();
+    while !chunks.is_empty() {
         context.check()?;
+        chunks = (chunks.into_par_iter())
+            .filter(|chunk| chunk.iter().fold(false, jump) && chunk.iter().rfold(false, jump))
+            .collect();
     }
-    Ok(())
+    Ok(pointers)
 }
 
 /// Each element's lowest neighbour if that is lower, and else the element itself.
@@ -86,9 +96,10 @@ fn drain_plateaus(
     context: &Context,
 ) -> Result<Vec<u32>> {
     let is_stuck = |downhill: &[u32], element: usize| downhill[element] as usize == element;
-    let mut stuck: Vec<u32> = (0..heights.len() as u32)
-        .filter(|&element| is_stuck(downhill, element as usize))
-        .filter(|&element| !heights[element as usize].is_nan())
+    let mut stuck: Vec<u32> = (downhill.par_chunks(CHUNK).enumerate())
+        .flat_map_iter(|(chunk, targets)| ((chunk * CHUNK) as u32..).zip(targets))
+        .filter(|&(element, &target)| element == target && !heights[element as usize].is_nan())
+        .map(|(element, _)| element)
         .collect();
     let mut front = VecDeque::new();
     for &element in &stuck {
