@@ -90,6 +90,21 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(suffix, tmp_pat
     assert contents() == before
 
 
+def test_a_geotiff_that_lacks_its_last_bytes_is_not_published(tmp_path):
+    resource = pytest.importorskip("resource")
+    labels, path = np.random.default_rng(0).integers(1, 99, (300, 300)), tmp_path / "a.tif"
+    write_geotiff(path, labels)
+    size, limits = path.stat().st_size, resource.getrlimit(resource.RLIMIT_FSIZE)
+    path.unlink()
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size - 100, limits[1]))
+    try:
+        with pytest.raises(OSError, match="disk full"):
+            write_geotiff(path, labels)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())
+
+
 def test_other_peoples_files_are_not_replaced(tmp_path):
     save_geotiff(tmp_path / "a.tif")
     zarr.create_array(tmp_path / "a.zarr", data=np.ones((2, 2)))

@@ -34,6 +34,8 @@ def test_a_cluster_gives_the_local_result_though_a_worker_dies(tmp_path, capsys)
     image = da.from_array(STRIP, chunks=(70, 100, 3))
     image = da.hstack([image[:, :500], image[:, 500:].map_blocks(die_once_midway, meta=STRIP[:0])])
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    # Without a dashboard the scheduler still answers health checks, by default on a fixed port.
+    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster):
         hierarchy = tiled(image, store, progress=True)
         hierarchy.to_zarr(tmp_path / "labels.zarr", n_regions=7)

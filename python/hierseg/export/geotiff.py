@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hierseg._extras import needs_extra
 from hierseg._files import atomic_path
 from hierseg._types import PathLike
@@ -58,12 +60,27 @@ def write_geotiff(
         "zlevel": 1,
         "bigtiff": "if_safer",
     }
-    with atomic_path(path) as draft, gdal_tiff(draft, "w", **profile) as dataset:
-        dataset.update_tags(**_SOFTWARE)
-        for top, left, block in each_block(labels):
-            if block.any():  # GDAL fills the rest with nodata
-                window = (top, top + block.shape[0]), (left, left + block.shape[1])
-                dataset.write(block, 1, window=window)
+    with atomic_path(path) as draft:
+        n_written = 0
+        with gdal_tiff(draft, "w", **profile) as dataset:
+            dataset.update_tags(**_SOFTWARE)
+            for top, left, block in each_block(labels):
+                if count := np.count_nonzero(block):  # GDAL fills the rest with nodata
+                    window = (top, top + block.shape[0]), (left, left + block.shape[1])
+                    dataset.write(block, 1, window=window)
+                    n_written += int(count)
+        # GDAL writes the last blocks on closing, and rasterio does not report a failure there.
+        if _count_labelled(draft) != n_written:
+            raise OSError(f"cannot write all of {path}; is the disk full?")
+
+
+def _count_labelled(path: Path) -> int | None:
+    try:
+        with gdal_tiff(path) as dataset:
+            blocks = (dataset.read(1, window=window) for _, window in dataset.block_windows(1))
+            return sum(int(np.count_nonzero(block)) for block in blocks)
+    except OSError:
+        return None
 
 
 def _is_ours(path: Path) -> bool:

@@ -7,12 +7,13 @@ import weakref
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import zarr
 from zarr.codecs import ZstdCodec
 
-from hierseg._files import read_archive, write_archive
+from hierseg._files import atomic_path
 from hierseg._types import Ints, PathLike
 from hierseg.tiled.grid import Grid, Window
 from hierseg.tiled.pieces import TileGraph
@@ -83,11 +84,16 @@ class Run:
     def write_tile(self, index: int, window: Window, pieces: Ints, graph: TileGraph) -> None:
         """Store a tile. Its graph comes last and in one step, so it marks the tile as done."""
         zarr.open_array(self.pieces_path, mode="r+")[window] = pieces
-        write_archive(self._graph_path(index), "tile", FORMAT_VERSION, {}, graph._asdict())
+        with atomic_path(self._graph_path(index)) as draft:
+            np.savez(draft, **graph._asdict())  # not deflated, for speed
 
     def read_graph(self, index: int) -> TileGraph:
-        with read_archive(self._graph_path(index), "tile", FORMAT_VERSION) as (_, arrays):
-            return TileGraph(**arrays)
+        path = self._graph_path(index)
+        try:
+            with np.load(path, allow_pickle=False) as arrays:
+                return TileGraph(**arrays)
+        except (BadZipFile, EOFError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} is damaged; delete it and run again: {error}") from error
 
     def read_pieces(self, window: Window, count: int) -> Ints:
         """Read a tile that has `count` pieces."""

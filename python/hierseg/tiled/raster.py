@@ -165,7 +165,7 @@ def _as_part(window: Any, axes: str, nodata: float | None, mask: Part | None) ->
 
     values = bands_last(np.asarray(window))
     hidden = np.zeros(values.shape[:2], np.bool_)
-    if np.ma.is_masked(window):
+    if np.ma.getmask(window) is not np.ma.nomask:
         for band in np.moveaxis(bands_last(window.mask), 2, 0):
             hidden |= band
     if values.dtype.kind == "f":
