@@ -97,7 +97,8 @@ def costs(folder, megapixels, method):
     hierseg.segment_tiled(images[0], method=method, progress=False)
 
     def small():
-        seconds = cpu_seconds(lambda: [hierseg.segment(i, method=method) for i in images])
+        with hierseg.limit_threads(1):
+            seconds = cpu_seconds(lambda: [hierseg.segment(i, method=method) for i in images])
         return seconds / (len(images) * HEIGHT * WIDTH / 1e6)
 
     merge, merges = _core.merge.average_linkage, []
@@ -132,6 +133,15 @@ def costs(folder, megapixels, method):
     print(f"peak memory {peak:.0f} MB, and {peak_megabytes():.0f} MB with the writers")
 
 
+def merge_memory(folder, method):
+    """Repeat the run in a new process. Its tiles are done, so the merge makes the peak."""
+    hierseg.segment_tiled(np.eye(8), method=method, progress=False)
+    before, source = peak_megabytes(), folder / "full.tif"
+    hierarchy = hierseg.segment_tiled(source, folder / "store", method=method, progress=False)
+    growth = (peak_megabytes() - before) * 1e6
+    print(f"sewing and merging: {growth / hierarchy.n_basins:.0f} bytes a basin")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megapixels", type=int, default=16)
@@ -144,10 +154,13 @@ def main():
         return seams(arguments.method, arguments.split, arguments.tile_size)
     side, images = round(arguments.megapixels**0.5 * 1000), list(photos(60).values())
     spawn = multiprocessing.get_context("spawn")
-    with tempfile.TemporaryDirectory() as name, ProcessPoolExecutor(1, spawn) as pool:
-        write_mosaic(Path(name, "full.tif"), side, images)
-        write_mosaic(Path(name, "empty.tif"), side, images, empty=True)
+    pool = ProcessPoolExecutor(1, spawn, max_tasks_per_child=1)
+    with tempfile.TemporaryDirectory() as name, pool:
+        # Not in this process, whose peak of memory its children would inherit.
+        pool.submit(write_mosaic, Path(name, "full.tif"), side, images).result()
+        pool.submit(write_mosaic, Path(name, "empty.tif"), side, images, empty=True).result()
         pool.submit(costs, Path(name), arguments.megapixels, arguments.method).result()
+        pool.submit(merge_memory, Path(name), arguments.method).result()
 
 
 if __name__ == "__main__":

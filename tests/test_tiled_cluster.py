@@ -1,17 +1,32 @@
 """`segment_tiled` on worker processes."""
 
 import os
+import subprocess
+import sys
 import time
 
 import dask.array as da
+import numpy as np
+import pytest
 import zarr
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_task_stream
+from distributed.protocol import deserialize, serialize
 from numpy.testing import assert_array_equal
 
 from hierseg import Hierarchy
-from tiled_scenes import PHOTO, assert_same, tiled
+from hierseg.tiled.raster import open_raster
+from tiled_scenes import PHOTO, assert_same, save_geotiff, tiled
 
 STRIP = PHOTO[:70]  # 20 tiles
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32"])
+def test_windows_can_be_sent_between_workers(dtype, tmp_path):
+    image = STRIP.astype(dtype)
+    raster = open_raster(save_geotiff(tmp_path / "a.tif", image))
+    window = slice(0, 9), slice(0, 9)
+    for part in (raster.array[window], raster.part(window).compute()):
+        assert_array_equal(deserialize(*serialize(part)), image[window])
 
 
 def test_a_cluster_gives_the_local_result_though_a_worker_dies(tmp_path, capsys):
@@ -39,6 +54,12 @@ def test_a_cluster_gives_the_local_result_though_a_worker_dies(tmp_path, capsys)
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster):
         hierarchy = tiled(image, store, progress=True)
         hierarchy.to_zarr(tmp_path / "labels.zarr", n_regions=7)
+        np.save(tmp_path / "a.npy", STRIP[:, :70])
+        arguments = ["segment", tmp_path / "a.npy", "-o", tmp_path, "--tile-size", 64, "--cluster"]
+        command = [sys.executable, "-m", "hierseg", *arguments, cluster.scheduler_address]
+        with get_task_stream() as stream:
+            subprocess.run(list(map(str, command)), check=True, capture_output=True, timeout=200)
+        assert stream.data
         assert_array_equal(hierarchy.boundaries(), local.in_memory().boundaries())
     assert death.exists()
     assert "20/20" in capsys.readouterr().err

@@ -76,6 +76,13 @@ def gdal_tiff(path: Path, mode: str = "r", **profile: Any) -> Iterator[Any]:
             yield dataset
 
 
+def with_hidden(values: NDArray[Any], hidden: NDArray[np.bool_]) -> np.ma.MaskedArray[Any, Any]:
+    """Mask whole pixels of an (H, W, C) array."""
+    mask = np.broadcast_to(hidden[..., None], values.shape)
+    # Dask cannot send small integers between workers with NumPy's own fill value, 999999.
+    return np.ma.MaskedArray(values, mask, fill_value=0)
+
+
 class TiffWindows:
     """A TIFF as an (H, W, C) array whose slices are masked arrays, as from `read_image`.
 
@@ -99,8 +106,7 @@ class TiffWindows:
                 values, hidden = _read(dataset, window)
             except OSError as error:
                 raise ValueError(f"cannot read {self._path}: {error.__cause__ or error}") from error
-        masked = np.ma.MaskedArray(values, np.broadcast_to(hidden[..., None], values.shape))
-        return masked[:, :, *index[2:]]
+        return with_hidden(values, hidden)[:, :, *index[2:]]
 
     def tiled_copy(self, path: Path) -> "TiffWindows":
         """Copy the file into square blocks, without loss."""

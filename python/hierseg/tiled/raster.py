@@ -17,7 +17,7 @@ from hierseg._checks import as_count
 from hierseg.io import read_image
 from hierseg.io._tiff import nodata_pixels
 from hierseg.io.geo import Transform
-from hierseg.io.large import TiffWindows, is_zarr, read_header
+from hierseg.io.large import TiffWindows, is_zarr, read_header, with_hidden
 from hierseg.picture import MAX_BANDS, place_of
 from hierseg.tiled.engine import compute
 from hierseg.tiled.grid import Grid, Window
@@ -175,4 +175,4 @@ def _as_part(window: Any, axes: str, nodata: float | None, mask: Part | None) ->
         hidden |= nodata_pixels(values, nodata)
     if mask is not None:
         hidden |= ~mask.filled(0).any(axis=2)
-    return np.ma.MaskedArray(values, np.broadcast_to(hidden[..., None], values.shape))
+    return with_hidden(values, hidden)
