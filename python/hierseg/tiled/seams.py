@@ -59,7 +59,7 @@ def sew(grid: Grid, tiles: Sequence[TileGraph | None]) -> Sewn:
     kept = pairs[:, 0] != pairs[:, 1]
     graph = RegionGraph(table, pairs[kept], strengths[kept], lengths[kept])
     colors = [tile.colors for tile in tiles if tile is not None] or [no_floats[:, None]]
-    return Sewn(graph, n_pieces, *map(np.concatenate, (areas, boxes, colors)))
+    return Sewn(graph, n_pieces, np.hstack(areas), np.vstack(boxes), np.vstack(colors))
 
 
 def _seams(
