@@ -234,3 +234,14 @@ def test_labels_move_to_tiff_rather_than_overflow():
 def test_results_can_be_scored_as_they_lie():
     run("segment a.png -o out --regions 5")
     assert json.loads(run("evaluate out out/labels --json"))["covering"] > 0.9
+
+
+def test_a_later_run_keeps_the_results_of_another_file_with_the_same_name():
+    save("day2/a.png", PHOTO[5:])
+    run("segment a.png -o out")
+    run("segment day2/a.png -o out", status=1)
+    assert Hierarchy.load("out/a.npz").shape == PHOTO.shape[:2]
+    Path("day1").mkdir()
+    Path("a.png").rename("day1/a.png")
+    run("segment day1/a.png -o out --regions 3")
+    assert read_values("out/labels/a.png").max() == 3

@@ -15,10 +15,10 @@ from hierseg._types import Floats
 from hierseg.picture import Picture
 
 ALIGNMENT = 16  # windows start on the grid of the coarsest pooling, so that they agree
-_SIDE = 512
+WINDOW_SIDE = 512
 _MAX_WHOLE = 640 * 480  # pixels that are done in one piece
 _MAX_STRIP = 4096
-_OVERLAP = 48
+OVERLAP = 48
 
 
 def blend_windows(
@@ -37,8 +37,8 @@ def blend_windows(
     def faded(window: tuple[slice, slice]) -> Sequence[Floats]:
         results = detect(picture.crop(*window))
         for planes, cell in zip(results, cells, strict=True):
-            _fade(planes, window[0], height, _OVERLAP // cell)
-            _fade(planes.swapaxes(1, 2), window[1], width, _OVERLAP // cell)
+            _fade(planes, window[0], height, OVERLAP // cell)
+            _fade(planes.swapaxes(1, 2), window[1], width, OVERLAP // cell)
         return results
 
     totals: dict[int, Floats] = {}
@@ -55,11 +55,11 @@ def blend_windows(
 
 def _spans(length: int, breadth: int) -> list[slice]:
     """Cover an axis with equal spans, which are longer in an image that is only a strip."""
-    side = min(max(_SIDE, _SIDE**2 // breadth), _MAX_STRIP)
-    count = max(round((length - _OVERLAP) / (side - _OVERLAP)), 1)
-    step = (length - _OVERLAP) / count
+    side = min(max(WINDOW_SIDE, WINDOW_SIDE**2 // breadth), _MAX_STRIP)
+    count = max(round((length - OVERLAP) / (side - OVERLAP)), 1)
+    step = (length - OVERLAP) / count
     starts = [math.floor(index * step / ALIGNMENT) * ALIGNMENT for index in range(count)]
-    ends = [start + _OVERLAP for start in starts[1:]] + [length]
+    ends = [start + OVERLAP for start in starts[1:]] + [length]
     return list(map(slice, starts, ends))
 
 

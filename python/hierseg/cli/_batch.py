@@ -14,7 +14,7 @@ import click
 
 from hierseg.cli._jobs import Job
 from hierseg.cli._options import option_group, output_option, prepare_outputs
-from hierseg.cli._receipts import Receipt, stamp
+from hierseg.cli._receipts import Receipt, marks, stamp
 from hierseg.cli._workers import Outcome, run_in_workers
 
 
@@ -56,7 +56,7 @@ class Batch:
         ):
             for job, outcome in finished:
                 if not outcome.failed:
-                    self._publish(job, task.outputs(job), Path(drafts), stamps[job])
+                    self._publish(task, job, Path(drafts), stamps[job])
                 n_failed += outcome.failed
                 report(job, outcome)
         counts = {"done": len(due) - n_failed, "skipped": len(jobs) - len(due), "failed": n_failed}
@@ -79,18 +79,28 @@ class Batch:
             inputs=(path for job in jobs for path in task.inputs(job)),
         )
         for job in jobs:
-            ours = Receipt.load(self.output, job.name).files
+            receipt = Receipt.load(self.output, job.name)
+            origin = receipt.origins.get(type(task).__name__)
             for file in task.outputs(job):
-                if file not in ours and (self.output / file).exists():
-                    raise ValueError(
-                        f"a result would overwrite {self.output / file}, which hierseg has no "
-                        "record of writing; move it, or choose another output folder"
-                    )
+                if not (self.output / file).exists():
+                    continue
+                if file not in receipt.files:
+                    reason = "hierseg has no record of writing"
+                elif origin and set(origin).isdisjoint(marks(job.source)):
+                    reason = f"comes from another file than {job.source}"
+                else:
+                    continue
+                raise ValueError(
+                    f"a result would overwrite {self.output / file}, which {reason}; "
+                    "move it, or choose another output folder"
+                )
 
-    def _publish(self, job: Job, outputs: Sequence[str], drafts: Path, job_stamp: str) -> None:
+    def _publish(self, task: Task, job: Job, drafts: Path, job_stamp: str) -> None:
         """Put a job's drafts in the place of its earlier results."""
-        files = sorted({*Receipt.load(self.output, job.name).files, *outputs})
-        Receipt(files).save(self.output, job.name)
+        earlier, outputs = Receipt.load(self.output, job.name), task.outputs(job)
+        files = sorted({*earlier.files, *outputs})
+        origins = earlier.origins | {type(task).__name__: marks(job.source)}
+        Receipt(files, origins).save(self.output, job.name)
         for file in outputs:
             if (self.output / file).is_dir():  # a Zarr store, which goes with the drafts
                 (self.output / file).rename(Path(tempfile.mkdtemp(dir=drafts), "replaced"))
@@ -99,7 +109,7 @@ class Batch:
             else:
                 (self.output / file).unlink(missing_ok=True)
         present = [file for file in files if (self.output / file).exists()]
-        Receipt(present, job_stamp).save(self.output, job.name)
+        Receipt(present, origins, job_stamp).save(self.output, job.name)
 
     def _has(self, job: Job, job_stamp: str) -> bool:
         """Whether the output folder holds all the results of this very job."""

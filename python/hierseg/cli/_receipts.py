@@ -14,9 +14,13 @@ FOLDER = ".hierseg"
 
 @dataclass(frozen=True)
 class Receipt:
-    """The files of one name that we wrote, and the stamp of the job if it was finished."""
+    """The files of one name that we wrote, and the stamp of the job if it was finished.
+
+    `origins` holds, for each kind of task, the `marks` of the input that it last read.
+    """
 
     files: list[str] = field(default_factory=list)
+    origins: dict[str, list[str]] = field(default_factory=dict)
     stamp: str | None = None
 
     @classmethod
@@ -43,6 +47,13 @@ def stamp(settings: object, inputs: Iterable[Path | None]) -> str:
         if path.exists()
     ]
     return hashlib.sha256(ascii((settings, states)).encode()).hexdigest()
+
+
+def marks(source: Path) -> list[str]:
+    """Digest an input's place and its state: an edited file keeps one, a moved file the other."""
+    status = source.stat() if source.exists() else None
+    facts = (source.resolve(), status and (status.st_size, status.st_mtime_ns))
+    return [hashlib.sha256(ascii(fact).encode()).hexdigest() for fact in facts]
 
 
 def _path(output: Path, name: Path) -> Path:

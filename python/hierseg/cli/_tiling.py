@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from hierseg._checks import MAX_PIXELS
+from hierseg._extras import needs_extra
 from hierseg.cli._options import option_group
 from hierseg.io.large import is_zarr, read_header
 
@@ -57,7 +58,8 @@ class Tiling:
         if self.cluster is None:
             yield
             return
-        from distributed import Client
+        with needs_extra("cluster"):
+            from distributed import Client
 
         with Client(self.cluster):
             yield

@@ -2,8 +2,21 @@
 
 from hierseg.export.coco import to_coco
 from hierseg.export.geojson import to_geojson
+from hierseg.export.geopackage import write_geopackage
+from hierseg.export.geotiff import write_geotiff
 from hierseg.export.higra import from_higra, to_higra
 from hierseg.export.linkage import to_linkage
 from hierseg.export.polygons import to_polygons
+from hierseg.export.zarr_store import write_zarr
 
-__all__ = ["from_higra", "to_coco", "to_geojson", "to_higra", "to_linkage", "to_polygons"]
+__all__ = [
+    "from_higra",
+    "to_coco",
+    "to_geojson",
+    "to_higra",
+    "to_linkage",
+    "to_polygons",
+    "write_geopackage",
+    "write_geotiff",
+    "write_zarr",
+]

@@ -31,14 +31,14 @@ from hierseg.tiled.seams import Sewn, sew
 from hierseg.tiled.survey import Survey, Tones, survey
 from hierseg.tree import Tree
 from hierseg.watershed import RegionGraph
-from hierseg.windows import _OVERLAP, _SIDE, ALIGNMENT
+from hierseg.windows import ALIGNMENT, OVERLAP, WINDOW_SIDE
 
 _HALO = 80  # working pixels; with fewer, two tiles disagree about the basins at their seam
 _MIN_SCALE = 1 / 8
 _N_TEXTON_CELLS = 48
 # gPb's eigenvectors depend on all of a window, so two tiles agree only if they use the very same
 # windows. They do if both cover a whole number of these strides.
-_STRIDE = _SIDE - _OVERLAP
+_STRIDE = WINDOW_SIDE - OVERLAP
 
 
 def segment_tiled(
@@ -176,7 +176,7 @@ class _Worker:
             return self.detector.region_graph(picture)
         # At the raster's end, masked pixels fill up the last stride.
         padding = [
-            (0, (_OVERLAP - length) % _STRIDE if count > 1 else 0)
+            (0, (OVERLAP - length) % _STRIDE if count > 1 else 0)
             for length, count in zip(picture.shape, self.run.grid.counts, strict=True)
         ]
         valid = np.ones(picture.shape, np.bool_) if picture.mask is None else picture.mask
@@ -190,7 +190,7 @@ class _Worker:
 def _segment_tiles(raster: Raster, found: Survey, worker: _Worker, progress: bool) -> None:
     """Do the tiles that hold data and are not yet on disk."""
     run = worker.run
-    step, overlap = (_STRIDE, _OVERLAP) if isinstance(worker.detector, Gpb) else (ALIGNMENT, 0)
+    step, overlap = (_STRIDE, OVERLAP) if isinstance(worker.detector, Gpb) else (ALIGNMENT, 0)
     growth = [length / worker.scale for length in (_HALO, step, overlap)]
     run.start()
     work, tasks = delayed(worker, traverse=False), []
