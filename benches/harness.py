@@ -12,7 +12,10 @@ DATA = Path(os.environ.get("HIERSEG_DATA", PROJECT.parent / "shared" / "data"))
 
 
 def race(calls, repeats=5):
-    """Return each named call's median seconds. Calls take turns, after one round to warm up."""
+    """Return each named call's median seconds. Calls take turns, after one round to warm up.
+
+    With HIERSEG_NUM_THREADS=1 and OMP_NUM_THREADS=1 on an idle machine, this is CPU time.
+    """
     times = {name: [] for name in calls}
     for _ in range(repeats + 1):
         for name, call in calls.items():

@@ -168,3 +168,11 @@ def test_gpb_is_an_oriented_map_that_from_edges_takes():
     assert strength.min() == strength[0, 0].max() == 0
     assert 0.5 < strength.max() <= 1
     assert best_iou(hierseg.from_edges(strength), target) > 0.93
+
+
+@pytest.mark.parametrize("width", [24, 60])
+@pytest.mark.parametrize("k", [0, 2, 4, 6])
+def test_gpb_keeps_its_orientations_on_a_narrow_strip(width, k):
+    y, x = np.mgrid[-40:40, -width // 2 : width // 2]
+    strength = hierseg.gpb(x * np.cos(k * np.pi / 8) - y * np.sin(k * np.pi / 8) > 0.01)
+    assert strength[38:42, width // 2 - 2 : width // 2 + 2].sum(axis=(0, 1)).argmax() == k

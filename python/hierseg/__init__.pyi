@@ -9,6 +9,7 @@ from . import kmeans as kmeans
 from . import regions as regions
 from . import ridges as ridges
 from . import spectral as spectral
+from . import synthetic as synthetic
 from . import textons as textons
 from . import viewer as viewer
 from . import watershed as watershed
@@ -17,10 +18,15 @@ from .benchmark import evaluate as evaluate
 from .hierarchy import Hierarchy as Hierarchy
 from .io import read_image as read_image
 from .methods.active_contour import active_contour as active_contour
+from .methods.active_contour import box_mask as box_mask
+from .methods.active_contour import ellipse_mask as ellipse_mask
+from .methods.baselines import canny as canny
+from .methods.baselines import sobel as sobel
 from .methods.cluster_colors import cluster_colors as cluster_colors
 from .methods.edges import from_edges as from_edges
 from .methods.fragments import FragmentModel as FragmentModel
 from .methods.gpb import gpb as gpb
+from .methods.motion import optical_flow as optical_flow
 from .methods.motion import segment_motion as segment_motion
 from .methods.pb_lite import pb_lite as pb_lite
 from .methods.segment import segment as segment

@@ -14,6 +14,7 @@ from hierseg.io.geo import GeoImage
 
 MAX_BANDS = 512
 
+_MIN_ROW = 32
 _FULL_SCALES = (1, 255, 4095, 65535)
 _OVERSHOOT = 0.1  # of full scale, as resampling or colour conversion leaves it
 
@@ -44,6 +45,11 @@ class Picture:
     @property
     def shape(self) -> tuple[int, int]:
         return self.bands.shape[1], self.bands.shape[2]
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether its rows leave the vector lanes so empty that it is best `transposed`."""
+        return self.shape[1] < min(self.shape[0], _MIN_ROW)
 
     def crop(self, rows: slice, columns: slice) -> "Picture":
         """Copy a part of the picture."""

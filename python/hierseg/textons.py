@@ -14,6 +14,7 @@ from hierseg._checks import as_floats
 from hierseg._threads import serial_blas
 from hierseg._types import Bytes, Doubles, Floats, Ints, Seed
 from hierseg.kmeans import fit_centres
+from hierseg.picture import Picture
 
 N_SAMPLES = 3000
 _N_ITER = 5
@@ -119,11 +120,13 @@ def fit_textons(responses: Floats, n_textons: int = 32, *, rng: Seed = 0) -> Flo
     return fit_centres(responses, n_textons, n_iter=_N_ITER, rng=rng)
 
 
-def sample_pixels(size: int, count: int = N_SAMPLES, *, rng: Seed = 0) -> Ints:
-    """Draw up to `count` flat indices from `size` pixels, sorted so that reads stay in cache."""
-    return np.sort(
-        np.random.default_rng(rng).integers(size, size=min(count, 4 * size), dtype=np.int32)
-    )
+def sample_pixels(picture: Picture, count: int = N_SAMPLES, *, rng: Seed = 0) -> Ints:
+    """Draw up to `count` flat indices of valid pixels, sorted so that reads stay in cache."""
+    mask = picture.mask
+    valid = np.flatnonzero(mask).astype(np.int32) if mask is not None and mask.any() else None
+    size = picture.bands[0].size if valid is None else len(valid)
+    drawn = np.random.default_rng(rng).integers(size, size=min(count, 4 * size), dtype=np.int32)
+    return np.sort(drawn if valid is None else valid[drawn])
 
 
 def texton_map(
@@ -150,5 +153,5 @@ def texton_map(
     1
     """
     plane, bank = as_floats(grey, "grey"), bank or gpb_bank()
-    responses = bank.sample(plane, sample_pixels(plane.size, rng=rng))
+    responses = bank.sample(plane, sample_pixels(Picture(plane[None]), rng=rng))
     return bank.nearest(plane, fit_textons(responses, n_textons, rng=rng))

@@ -23,7 +23,6 @@ CANNY_SIGMAS = (1.0, 2.0, 3.0, 4.0)
 SOBEL_THRESHOLDS = tuple(step / 25 for step in range(4, 16))
 
 _LOW_RATIO = 0.4
-_NARROW = 32
 _SOBEL_SMOOTH, _SOBEL_STEP = np.array([[0.25, 0.5, 0.25], [-1, 0, 1]], np.float32)
 
 
@@ -99,11 +98,7 @@ def canny(
 
 def on_long_rows(detect: Callable[[Picture], Floats], picture: Picture) -> Floats:
     """Apply a detector, transposing a tall strip because the kernels vectorise along rows."""
-    height, width = picture.shape
-    if width >= min(height, _NARROW):
-        return detect(picture)
-    mask = None if picture.mask is None else picture.mask.T
-    return detect(Picture(picture.bands.mT.copy(), mask)).T.copy()
+    return detect(picture.transposed()).T.copy() if picture.is_narrow else detect(picture)
 
 
 def soft_canny(

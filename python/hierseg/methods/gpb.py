@@ -64,7 +64,12 @@ def gpb(
     detector = Gpb.for_pictures(
         [picture], as_model(model), SpectralStep(eigenproblem, affinity), rng
     )
-    strength = np.clip(detector.calibrate(detector.oriented(picture)), 0, 1)
+    if picture.is_narrow:
+        mirrored = (N_ORIENTATIONS // 2 - np.arange(N_ORIENTATIONS)) % N_ORIENTATIONS
+        oriented = detector.oriented(picture.transposed())[mirrored].swapaxes(1, 2)
+    else:
+        oriented = detector.oriented(picture)
+    strength = np.clip(detector.calibrate(oriented), 0, 1)
     if picture.mask is not None:
         strength *= picture.mask
     return np.moveaxis(strength, 0, -1)
@@ -87,11 +92,7 @@ class Gpb:
         generator = np.random.default_rng(rng)
 
         def responses(picture: Picture) -> list[Floats]:
-            count = -(-N_SAMPLES // len(pictures))
-            pixels = sample_pixels(picture.bands[0].size, count, rng=generator)
-            if picture.mask is not None and picture.mask.any():
-                valid = np.flatnonzero(picture.mask).astype(np.int32)
-                pixels = valid[sample_pixels(len(valid), count, rng=generator)]
+            pixels = sample_pixels(picture, -(-N_SAMPLES // len(pictures)), rng=generator)
             return [gpb_bank().sample(to_grey(bands), pixels) for bands in picture.band_groups()]
 
         groups = zip(*map(responses, pictures), strict=True)
@@ -107,12 +108,15 @@ class Gpb:
         return oriented_watershed(np.moveaxis(self.oriented(picture), 0, -1), mask=picture.mask)
 
     def calibrate(self, strength: Floats) -> Floats:
-        """Apply the output sigmoid, moved so that 0 stays 0."""
+        """Undo the root of `oriented`, and apply the output sigmoid."""
         gain, offset = self._part(self.palette)["sigmoid"]
-        return rising_sigmoid(strength, gain, offset)
+        return rising_sigmoid(np.square(strength), gain, offset)
 
     def oriented(self, picture: Picture) -> Floats:
-        """Return (8, H, W) gPb, before `calibrate`."""
+        """Return the square root of (8, H, W) gPb.
+
+        Borders average this, so that one strong stretch cannot hold up a long, weak border.
+        """
         return blend_windows(self._window, picture)[0]
 
     def texton_maps(self, picture: Picture) -> list[tuple[Floats, Bytes]]:
@@ -129,7 +133,7 @@ class Gpb:
         weight = float(self._part(self.palette)["spectral"])
         self.spectral.add_to(oriented, weight, *thin_mpb(mpb))
         # Sharpening undershoots beside an edge, and would dig a row of basins there.
-        return [np.maximum(oriented, 0, out=oriented)]
+        return [np.sqrt(np.maximum(oriented, 0, out=oriented), out=oriented)]
 
     def _part(self, palette: Palette) -> dict[str, Floats]:
         return self.model.part(f"gpb.{palette}")

@@ -75,7 +75,7 @@ def pb_lite(
         return label_contrast(maps, combine=combine, rings=rings)
 
     def detect(picture: Picture) -> Floats:
-        pixels, edges = _sample(picture, generator), soft_canny(picture)
+        pixels, edges = sample_pixels(picture, rng=generator), soft_canny(picture)
         contrasts = (contrast(bands, pixels) for bands in picture.band_groups())
         edges *= functools.reduce(np.maximum, contrasts)
         return np.sqrt(edges, out=edges)
@@ -164,10 +164,3 @@ def _ring_contrast(maps: list[Bytes]) -> Floats:
         total += blocks.repeat(step, axis=1).repeat(step, axis=0)[:height, :width]
     total /= len(maps) * len(_DISCS)
     return total
-
-
-def _sample(picture: Picture, rng: Seed) -> Ints:
-    if picture.mask is None or not picture.mask.any():
-        return sample_pixels(picture.bands[0].size, rng=rng)
-    valid = np.flatnonzero(picture.mask).astype(np.int32)
-    return valid[sample_pixels(len(valid), rng=rng)]

@@ -22,8 +22,6 @@ from hierseg.watershed import RegionGraph
 
 Method = Literal["learned", "gpb", "swa"]
 
-_MIN_WIDTH = 24  # shorter rows leave the vector lanes empty, so such a strip is laid on its side
-
 
 class Detector(Protocol):
     """A method that weighs the borders of basins, ready for one image or any part of it."""
@@ -115,8 +113,7 @@ def segment(
 
 def detect_hierarchy(detector: Detector, picture: Picture, method: Method) -> Hierarchy:
     """Run a detector on a whole picture."""
-    height, width = picture.shape
-    if width < _MIN_WIDTH < height:
+    if picture.is_narrow:
         graph = detector.region_graph(picture.transposed())
         graph = graph._replace(basins=graph.basins.T)
     else:

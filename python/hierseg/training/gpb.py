@@ -72,7 +72,7 @@ class _Search:
 
     def _improves(self, weights: dict[str, Floats]) -> bool:
         graphs = (gpb.region_graph(example.picture) for example, gpb in self._detectors(weights))
-        hierarchies = [Hierarchy(graph.basins, graph.merge_tree()) for graph in graphs]
+        hierarchies = [Hierarchy(graph.basins, graph.merge_tree(np.square)) for graph in graphs]
         scores = evaluate(hierarchies, self.truths, n_thresholds=49)
         self._on_pass()
         # ODS alone is noisy in the third digit, and blind to a gap that merges two large regions.
