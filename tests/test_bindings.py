@@ -137,7 +137,12 @@ def test_odd_arguments_raise_ordinary_errors(topic, name, kinds):
 def test_stubs_declare_what_the_extension_has():
     declared = {(topic, node.name) for topic, node in declarations()}
     topics = inspect.getmembers(_core, inspect.ismodule)
-    built = {(topic, name) for topic, module in topics for name in dir(module) if name[0] != "_"}
+    built = {
+        (topic, name)
+        for topic, module in topics
+        for name, _ in inspect.getmembers(module, callable)
+        if name[0] != "_"
+    }
     assert built == declared
 
 

@@ -245,3 +245,10 @@ def test_a_later_run_keeps_the_results_of_another_file_with_the_same_name():
     Path("a.png").rename("day1/a.png")
     run("segment day1/a.png -o out --regions 3")
     assert read_values("out/labels/a.png").max() == 3
+
+
+def test_noise_in_a_jpeg_mask_is_black():
+    inside = np.hypot(*(np.indices(PHOTO.shape[:2]) - 20)) < 15
+    save("mask.jpg", np.uint8(255 * inside))
+    run("segment a.png --mask mask.jpg -o out")
+    assert_array_equal(read_values("out/labels/a.png") > 0, inside)

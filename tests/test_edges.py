@@ -62,6 +62,10 @@ def test_a_blank_map_is_one_region():
 
 
 def test_bad_input_is_named():
+    with pytest.raises(ValueError, match="softmax"):
+        from_edges(np.dstack([~THIN, THIN]))
+    with pytest.raises(ValueError, match="grey with alpha"):
+        from_edges(np.dstack([THIN, THIN, THIN, THIN | True]))
     with pytest.raises(ValueError, match="edge_map holds NaN"):
         from_edges(np.full((3, 3), np.nan))
     with pytest.raises(ValueError, match="superpixels must have the image's shape"):

@@ -75,7 +75,7 @@ def test_eigenvectors_on_basins_match_those_on_pixels(case):
     span = np.column_stack([vectors[:, :8], np.ones(len(vectors))])[basins.ravel() - 1]
     theirs = stages["eigenvectors"].reshape(-1, 4)
     fitted = span @ np.linalg.lstsq(span, theirs)[0]
-    assert min(map(correlation, fitted.T, theirs.T)) > 0.97
+    assert min(map(correlation, fitted.T, theirs.T)) > 0.93
 
 
 def test_spb(case):

@@ -292,3 +292,14 @@ def test_missing_strips_are_not_read_as_black(tmp_path):
         tiff.pages[0].tags["ImageLength"].overwrite(5000)
     with pytest.raises(ValueError, match="too few strips"):
         read_image(path)
+
+
+def test_a_fourth_band_that_is_only_tagged_as_alpha_is_kept(tmp_path):
+    pytest.importorskip("rasterio")
+    from hierseg.io.large import TiffWindows
+
+    bands = np.random.default_rng(0).integers(-2000, 1000, (40, 50, 4)).clip(0).astype(np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", bands, photometric="rgb", extrasamples=["unassalpha"])
+    for image in (read_image(tmp_path / "a.tif"), TiffWindows(tmp_path / "a.tif")[0:40, 0:50]):
+        assert not np.ma.is_masked(image)
+        np.testing.assert_array_equal(image, bands)

@@ -9,6 +9,7 @@ from skimage.metrics import adapted_rand_error
 
 import hierseg
 from hierseg.filters import gaussian
+from hierseg.io import GeoImage
 from hierseg.picture import as_picture
 from scenes import are_connected, best_iou, content, disc, iou, photo
 from strategies import generators, shapes
@@ -176,3 +177,35 @@ def test_gpb_keeps_its_orientations_on_a_narrow_strip(width, k):
     y, x = np.mgrid[-40:40, -width // 2 : width // 2]
     strength = hierseg.gpb(x * np.cos(k * np.pi / 8) - y * np.sin(k * np.pi / 8) > 0.01)
     assert strength[38:42, width // 2 - 2 : width // 2 + 2].sum(axis=(0, 1)).argmax() == k
+
+
+def test_nan_and_nodata_in_a_mask_are_false():
+    inside = disc((100, 150), 40)
+    for mask in (np.where(inside, 1, np.nan), np.ma.masked_equal(np.where(inside, 1, 255), 255)):
+        assert (as_picture(photo(), mask=mask).mask == inside).all()
+
+
+def test_a_mask_from_another_place_is_refused():
+    image, mask = (
+        GeoImage(np.eye(8)).placed("EPSG:32618", (10, 0, x, 0, -10, 900)) for x in (500, 1700)
+    )
+    assert hierseg.segment(image, mask=image).basins.any()
+    for segment in (hierseg.segment, hierseg.segment_tiled):
+        with pytest.raises(ValueError, match="mask has the transform"):
+            segment(image, mask=mask)
+
+
+def test_hot_pixels_and_offset_bands_do_not_flatten_the_rest():
+    target = disc((90, 90), 25)
+    counts = noisy(300 + 500 * target, 10).astype(np.uint16)
+    hot = counts.copy()
+    hot[[3, 70], [5, 80]] = 65535, 40000
+    for image in (hot, np.dstack([counts, np.full_like(counts, 30000), 0 * counts])):
+        labels = hierseg.segment(image).cut()
+        assert iou(labels == labels[45, 45], target) > 0.9
+
+
+@pytest.mark.parametrize("shape", [(8, 321, 481), (6, 64, 64), (31, 100, 100)])
+def test_bands_that_come_first_are_not_taken_for_rows(shape):
+    with pytest.raises(ValueError, match="set channel_axis"):
+        hierseg.from_edges(np.zeros(shape))

@@ -74,10 +74,13 @@ def check_size(name: str, height: int, width: int) -> None:
 
 
 def as_mask(mask: ArrayLike, name: str, shape: tuple[int, ...]) -> Bools:
-    """Check an image-sized mask, in which anything but 0 is true."""
+    """Check an image-sized mask, which is true unless it is 0, NaN or itself masked."""
     array = as_real_array(mask, name, ndim=(2,))
     check_shape(array, name, shape)
-    return array.astype(np.bool_, copy=False)
+    if array.dtype.kind == "f":
+        array = np.abs(array) > 0
+    is_set = array.astype(np.bool_, copy=False)
+    return is_set & ~np.ma.getmaskarray(mask) if isinstance(mask, np.ma.MaskedArray) else is_set
 
 
 def as_labels(labels: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> Ints:

@@ -9,14 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 from hierseg import _core
 from hierseg._checks import as_count, as_mask, as_real_array, check_size
 from hierseg._threads import in_threads
-from hierseg._types import Bools, Doubles, Floats
+from hierseg._types import Bools, Floats
 from hierseg.io.geo import GeoImage
+from hierseg.ranges import as_ranges, band_extremes, default_value_range, without_hot_pixels
 
 MAX_BANDS = 512
 
 _MIN_ROW = 32
-_FULL_SCALES = (1, 255, 4095, 65535)
-_OVERSHOOT = 0.1  # of full scale, as resampling or colour conversion leaves it
 
 
 class ImageOptions(TypedDict, total=False):
@@ -90,7 +89,7 @@ def as_picture(
     mask : (H, W) array_like of bool, optional
         True on the pixels to segment. The values elsewhere have no effect.
     value_range : (2,) or (C, 2) array_like, optional
-        The values that stand for black and white. By default, see `default_value_range`.
+        The values that stand for black and white. By default, see `hierseg.ranges`.
     name : str
         What error messages call the image.
 
@@ -102,9 +101,9 @@ def as_picture(
     stored, valid = stored_bands(image, channel_axis=channel_axis, mask=mask, name=name)
     extremes = band_extremes(stored, valid, name=name)
     if value_range is None:
-        ranges = default_value_range(extremes)
+        ranges = default_value_range(without_hot_pixels(stored, valid, extremes))
     else:
-        ranges = _as_ranges(value_range, len(stored))
+        ranges = as_ranges(value_range, len(stored))
     bands = np.empty(stored.shape, np.float32)
     # Small integers are exact in float32; other values may need more digits until centred.
     exact = np.float32 if stored.dtype.itemsize <= 2 else np.float64
@@ -137,14 +136,10 @@ def stored_bands(
         return values[None] if values.ndim == 2 else np.moveaxis(values, axis, 0)
 
     bands = bands_first(array)
-    count, height, width = bands.shape
+    _, height, width = bands.shape
     check_size(name, height, width)
-    looks_transposed = axis == -1 and height <= 4 and min(count, width) > 16
-    if count > MAX_BANDS or looks_transposed:
-        raise ValueError(
-            f"{name} of shape {array.shape} would have {count} bands of {height} x {width} pixels "
-            f"(at most {MAX_BANDS} are allowed); set channel_axis to 0 or 2, the axis of its bands"
-        )
+    check_band_axis(name, array.shape, bands.shape, channel_axis)
+    check_same_place(mask, "mask", image)
     valid = None if mask is None else as_mask(mask, "mask", (height, width))
     if isinstance(image, np.ma.MaskedArray):
         unmasked = np.asarray(~bands_first(np.ma.getmaskarray(image)).any(axis=0))
@@ -157,72 +152,30 @@ def place_of(image: object) -> dict[str, Any]:
     return {"crs": image.crs, "transform": image.transform} if isinstance(image, GeoImage) else {}
 
 
-def band_extremes(bands: NDArray[Any], valid: Bools | None, *, name: str = "image") -> Doubles:
-    """Return the (C, 2) least and greatest valid values, after checking that they are finite."""
-    if valid is not None and not valid.any():
-        return np.zeros((len(bands), 2))
-    # One band at a time is copied, because NumPy reduces strided values many times slower.
-    samples = (band.ravel() if valid is None else band[valid] for band in bands)
-    extremes = np.array([(values.min(), values.max()) for values in samples], np.float64)
-    if not np.isfinite(extremes).all():
+def check_band_axis(
+    name: str, shape: tuple[int, ...], taken_as: tuple[int, ...], channel_axis: int | None
+) -> None:
+    """Refuse too many bands, or what looks like a stack of planes, in a (C, H, W) reading."""
+    count, height, width = taken_as
+    looks_stacked = channel_axis == -1 and min(count, width) > max(16, 2 * height)
+    if count > MAX_BANDS or looks_stacked:
+        limit = f", and at most {MAX_BANDS} are allowed" if count > MAX_BANDS else ""
         raise ValueError(
-            f"{name} holds NaN or infinity; leave those pixels out with mask=, "
-            f"or pass np.ma.masked_invalid({name})"
+            f"{name} of shape {shape} would have {count} bands of {height} x {width} pixels"
+            f"{limit}; set channel_axis to 0 or 2, the axis of its bands"
         )
-    return extremes
 
 
-def default_value_range(extremes: Doubles) -> Doubles:
-    """Choose the values that stand for black and white, from each band's extremes.
-
-    The choice ignores the dtype. It is 0 to the first of 1, 255, 4095 and 65535 that holds the
-    data, narrowed if the data would fill less than half of it. Data that fit none of these get
-    their own extremes. The first three bands share one range, so that colours keep their hue.
-
-    Examples
-    --------
-    >>> default_value_range(np.array([[3.0, 4000.0], [-20.0, 40.0]])).tolist()
-    [[0.0, 4095.0], [-20.0, 40.0]]
-    """
-    pooled = extremes.copy()
-    if len(pooled) >= 3:
-        pooled[:3] = pooled[:3, 0].min(), pooled[:3, 1].max()
-    return np.array([_window(low, high) for low, high in pooled], np.float64)
-
-
-def full_scale(low: float, high: float) -> int | None:
-    """Return the first of 1, 255, 4095 and 65535 that holds the values, if they start from 0."""
-    if low < -high * _OVERSHOOT:
-        return None
-    return next((scale for scale in _FULL_SCALES if high <= scale * (1 + _OVERSHOOT)), None)
-
-
-def _window(low: float, high: float) -> tuple[float, float]:
-    if low == high:
-        return low, low + max(1.0, abs(low))
-    if (full := full_scale(low, high)) is None:
-        return low, high
-    width = 2 * (high - low)
-    if width >= full:
-        return 0, full
-    # More gain would turn the rounding steps of an 8-bit picture, however stored, into contours.
-    levels = np.array([low, high]) * 255 / full
-    rounding = 0.5 * 255 / full if full > 255 else 1e-4
-    if np.abs(levels - levels.round()).max() <= rounding:
-        width = max(width, full / 4)
-    start = min(max((low + high - width) / 2, min(low, 0)), max(high, full) - width)
-    return start, start + width
-
-
-def _as_ranges(value_range: ArrayLike, n_bands: int) -> Doubles:
-    ranges = as_real_array(value_range, "value_range", ndim=(1, 2)).astype(np.float64)
-    is_shaped = ranges.shape in ((2,), (n_bands, 2))
-    if not (is_shaped and np.isfinite(ranges).all() and (np.diff(ranges) > 0).all()):
-        raise ValueError(
-            f"value_range must be (low, high) with low < high, or one such pair for each of the "
-            f"{n_bands} bands, not {ranges.tolist()}"
-        )
-    return np.broadcast_to(ranges, (n_bands, 2))
+def check_same_place(layer: object, name: str, image: object) -> None:
+    """Check that a layer lies on the image's grid, if both are georeferenced."""
+    theirs, ours = (getattr(item, "transform", None) for item in (layer, image))
+    if isinstance(theirs, tuple) and isinstance(ours, tuple):
+        half_pixel = np.abs([*ours[:2], *ours[3:5]]).max() / 2
+        if not np.allclose(theirs, ours, rtol=0, atol=half_pixel * np.array([1e-4, 1e-4, 1] * 2)):
+            raise ValueError(
+                f"{name} has the transform {theirs}, but the image has {ours}; "
+                "resample it to the image's grid"
+            )
 
 
 def _are_equal(bands: Floats) -> bool:

@@ -195,6 +195,8 @@ def _pair(results: Any, ground_truth: Any) -> dict[Any, tuple[Any, Any]]:
 
 
 def _collect(items: Any, name: str) -> Mapping[Any, Any] | list[Any]:
+    if is_path(items) and Path(items).is_file():
+        raise TypeError(f"{name} needs an item for each image; for one image, wrap each in a list")
     if is_path(items):
         return files_by_stem(items)
     if not isinstance(items, Iterable):

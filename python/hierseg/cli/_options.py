@@ -26,9 +26,9 @@ from numpy.typing import NDArray
 
 from hierseg._checks import as_number
 from hierseg._types import Bools
-from hierseg.io import read_image
+from hierseg.io import GeoImage, read_image
 from hierseg.map_units import area_in_pixels
-from hierseg.picture import ImageOptions
+from hierseg.picture import ImageOptions, place_of
 
 Command = Callable[..., Any]
 
@@ -107,7 +107,12 @@ reading_options = option_group(
 
 def read_mask(path: Path) -> Bools:
     """Read a file as true wherever it is neither black nor transparent."""
-    return np.asarray(np.atleast_3d(np.ma.filled(read_image(path), 0)).any(axis=2))
+    image = read_image(path)
+    values = np.atleast_3d(np.ma.filled(image, 0))
+    # JPEG leaves faint noise in the black.
+    floor = values.max() / 2 if path.suffix.lower() in (".jpg", ".jpeg") else 0
+    is_set = np.asarray((np.abs(values) > floor).any(axis=2))
+    return GeoImage(is_set).placed(**place) if (place := place_of(image)) else is_set
 
 
 @dataclass(frozen=True)

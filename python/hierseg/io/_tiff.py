@@ -72,6 +72,14 @@ def nodata_pixels(values: NDArray[Any], nodata: float) -> Bools:
     return np.asarray(matches.all(axis=2) if could_be_measured else matches.any(axis=2))
 
 
+def is_transparency(alpha: NDArray[Any]) -> bool:
+    """Tell alpha, which is mostly one opaque value where it is not 0, from a measured band.
+
+    tifffile and GDAL both tag the fourth of four bands as alpha unless they are told otherwise.
+    """
+    return bool(2 * np.count_nonzero(alpha == alpha.max()) >= np.count_nonzero(alpha))
+
+
 def _has_lost_pages(tiff: Any) -> bool:
     """Whether the last page points to another beyond the file's end; tifffile only logs that."""
     file = tiff.filehandle
@@ -124,7 +132,8 @@ def _split_alpha(samples: NDArray[Any], header: Any) -> tuple[NDArray[Any], list
     """Return the bands other than alpha, and the transparent pixels if there is alpha."""
     kinds = header.extrasamples
     for band, kind in enumerate(kinds, start=samples.shape[2] - len(kinds)):
-        if kind != EXTRASAMPLE.UNSPECIFIED:
+        is_plain_alpha = kind == EXTRASAMPLE.UNASSALPHA and is_transparency(samples[..., band])
+        if is_plain_alpha or kind == EXTRASAMPLE.ASSOCALPHA:
             values, alpha = np.delete(samples, band, axis=2), samples[..., [band]]
             if kind == EXTRASAMPLE.ASSOCALPHA:
                 opaque = np.iinfo(alpha.dtype).max if alpha.dtype.kind in "ui" else 1

@@ -95,6 +95,7 @@ class TiffWindows:
             height, width = dataset.shape
             # Each window of such a file would decode the whole width of its rows.
             is_striped = dataset.block_shapes[0][1] >= width and dataset.compression is not None
+            self._roles = _band_roles(dataset)
             self.needs_tiles = is_striped and width > _MAX_STRIP_WIDTH
         corner = self[0:1, 0:1]
         self.shape, self.dtype = (height, width, corner.shape[2]), corner.dtype
@@ -103,7 +104,7 @@ class TiffWindows:
         window = tuple((span.start, span.stop) for span in index[:2])
         with gdal_tiff(self._path) as dataset:
             try:
-                values, hidden = _read(dataset, window)
+                values, hidden = _read(dataset, self._roles, window)
             except OSError as error:
                 raise ValueError(f"cannot read {self._path}: {error.__cause__ or error}") from error
         return with_hidden(values, hidden)[:, :, *index[2:]]
@@ -123,11 +124,24 @@ class TiffWindows:
         return TiffWindows(path)
 
 
-def _read(dataset: Any, window: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+def _band_roles(dataset: Any) -> list[str]:
+    """Name what each band holds, after a look at any alpha in windows along the diagonal."""
+    from hierseg.io._tiff import is_transparency
+
+    roles = [role.name for role in dataset.colorinterp]
+    if "alpha" in roles:
+        corners = np.linspace(0, dataset.shape, 8, endpoint=False).astype(int).tolist()
+        windows = (((y, y + 128), (x, x + 128)) for y, x in corners)
+        samples = [dataset.read(roles.index("alpha") + 1, window=w).ravel() for w in windows]
+        if not is_transparency(np.concatenate(samples)):
+            roles[roles.index("alpha")] = "undefined"
+    return roles
+
+
+def _read(dataset: Any, roles: list[str], window: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     """Return a window's bands without alpha, red, green and blue first, and its hidden pixels."""
     from hierseg.io._tiff import nodata_pixels
 
-    roles = [role.name for role in dataset.colorinterp]
     rgb = ["red", "green", "blue"]
     first = [roles.index(role) for role in rgb] if set(rgb) <= set(roles) else []
     others = [band for band, role in enumerate(roles) if band not in first and role != "alpha"]

@@ -10,8 +10,9 @@ from hierseg._checks import as_real_array, check_shape
 from hierseg._types import Bools, Floats, Ints
 from hierseg.cues import N_ORIENTATIONS
 from hierseg.hierarchy import Hierarchy
-from hierseg.picture import Picture, as_picture, band_extremes, full_scale, place_of, stored_bands
+from hierseg.picture import Picture, as_picture, place_of, stored_bands
 from hierseg.provenance import Provenance
+from hierseg.ranges import band_extremes, full_scale
 from hierseg.ridges import structure_tensor, suppress_non_maxima
 from hierseg.spectral import SpectralStep
 from hierseg.watershed import RegionGraph, catchment_basins, oriented_cracks
@@ -72,6 +73,7 @@ def from_edges(
         edge_map, channel_axis=channel_axis, mask=mask, value_range=value_range, name="edge_map"
     )
     planes = picture.bands
+    _check_orientations(planes)
     strength = planes.max(axis=0)
     landscape = _with_gaps_bridged(strength)
     if spectral:
@@ -92,6 +94,18 @@ def from_edges(
         cracks = (cracks + spb.take(oriented_cracks(borders, spb.shape)).max(axis=0, initial=0)) / 2
     graph = RegionGraph(basins, borders.pairs(), borders.average(cracks), borders.lengths())
     return Hierarchy(basins, graph.merge_tree(), Provenance("edges", **place_of(edge_map)))
+
+
+def _check_orientations(planes: Floats) -> None:
+    """Refuse channels that are plainly something else."""
+    sample = planes[:, :: max(planes.shape[1] // 16, 1)]
+    if len(planes) == 2 and np.allclose(sample.sum(axis=0), 1, atol=0.01):
+        kind = "the two classes of a softmax"
+    elif len(planes) == 4 and np.ptp(sample[:3], axis=0).max() == 0 and sample[3].min() == 1:
+        kind = "grey with alpha"
+    else:
+        return
+    raise ValueError(f"edge_map's channels are {kind}, not orientations; pass the edges' channel")
 
 
 def _strength_range(stored: NDArray[Any], valid: Bools | None) -> tuple[float, float]:

@@ -14,13 +14,8 @@ from hierseg._types import Bools, Floats
 from hierseg.color import to_grey
 from hierseg.methods.active_contour import Contour, ContourOptions, active_contour
 from hierseg.methods.active_contour.features import as_start, feature_ranges
-from hierseg.picture import (
-    ImageOptions,
-    as_picture,
-    band_extremes,
-    default_value_range,
-    stored_bands,
-)
+from hierseg.picture import ImageOptions, as_picture, stored_bands
+from hierseg.ranges import band_extremes, default_value_range
 
 # OpenCV's DIS needs room for a pyramid of patches, and keeps coordinates in 16 bits.
 _MIN_FLOW_SIDE = 32

@@ -18,7 +18,7 @@ from hierseg.io import read_image
 from hierseg.io._tiff import nodata_pixels
 from hierseg.io.geo import Transform
 from hierseg.io.large import TiffWindows, is_zarr, read_header, with_hidden
-from hierseg.picture import MAX_BANDS, place_of
+from hierseg.picture import check_band_axis, place_of
 from hierseg.tiled.engine import compute
 from hierseg.tiled.grid import Grid, Window
 from hierseg.tiled.zarr_source import open_zarr, zarr_metadata
@@ -100,11 +100,7 @@ def open_raster(
     raster = Raster(array, axes or _numbered_axes(lengths, channel_axis, name), **known)
     if shape not in (None, raster.shape):
         raise ValueError(f"{name} must have the shape {shape}, not {raster.shape}")
-    if raster.n_bands > MAX_BANDS or (raster.shape[0] <= 4 and raster.n_bands > 16):
-        raise ValueError(
-            f"{name} of shape {lengths} would have {raster.n_bands} bands of {raster.shape} pixels "
-            f"(at most {MAX_BANDS} are allowed); set channel_axis to the axis of its bands"
-        )
+    check_band_axis(name, lengths, (raster.n_bands, *raster.shape), channel_axis)
     return raster
 
 

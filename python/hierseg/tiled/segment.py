@@ -17,7 +17,7 @@ from hierseg.methods.gpb import Gpb
 from hierseg.methods.learned import Learned
 from hierseg.methods.segment import Detector
 from hierseg.model import Model, as_model
-from hierseg.picture import Picture
+from hierseg.picture import Picture, check_same_place
 from hierseg.provenance import Provenance, as_crs
 from hierseg.scale import MAX_SCALE, resized, restored
 from hierseg.spectral import SpectralStep
@@ -109,6 +109,7 @@ def segment_tiled(
     raster = open_raster(image, channel_axis)
     if mask is not None:
         raster = replace(raster, mask=open_raster(mask, name="mask", shape=raster.shape))
+        check_same_place(raster.mask, "mask", raster)
     if nodata is not None and not (isinstance(nodata, float) and math.isnan(nodata)):
         raster = replace(raster, nodata=as_number(nodata, "nodata"))
     provenance = Provenance(

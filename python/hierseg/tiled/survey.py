@@ -9,7 +9,8 @@ from dask.delayed import delayed
 from numpy.typing import ArrayLike
 
 from hierseg._types import Bools, Doubles
-from hierseg.picture import Picture, as_picture, band_extremes, default_value_range
+from hierseg.picture import Picture, as_picture
+from hierseg.ranges import band_extremes, default_value_range, without_hot_pixels
 from hierseg.tiled.engine import compute
 from hierseg.tiled.grid import Grid, Window
 from hierseg.tiled.raster import Part, Raster
@@ -84,7 +85,8 @@ def _examine(part: Part, window: Window) -> _Findings | None:
     digest = hashlib.sha256(bands.dtype.str.encode() + np.packbits(valid).tobytes())
     digest.update(np.ascontiguousarray(bands).data)
     is_grey = len(bands) == 3 and bool((bands[1:] == bands[0]).all())
-    return _Findings(band_extremes(bands, None), is_grey, _cells(valid, window), digest.digest())
+    extremes = without_hot_pixels(bands, valid, band_extremes(bands, None))
+    return _Findings(extremes, is_grey, _cells(valid, window), digest.digest())
 
 
 def _valid(part: Part) -> Bools:

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hierseg._checks import as_mask
 from hierseg._types import Bools, Doubles
-from hierseg.picture import band_extremes
+from hierseg.ranges import band_extremes
 
 _TAIL = 0.005
 _MAX_SAMPLES = 20_000
