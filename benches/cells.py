@@ -40,7 +40,7 @@ def main():
         best = hierseg.evaluate(hierarchies, truths[14:], measures="regions").vi
         rows.append((name, f"{default:.3f}", f"{best:.3f}"))
     settings = min(
-        itertools.product((1.5, 2, 3, 4), (8, 12, 18, 26)),
+        itertools.product((2, 3, 4, 6), (18, 26, 34, 44)),
         key=lambda tried: mean_vi([flood(image, *tried) for image in images[:14]], truths[:14]),
     )
     tuned = mean_vi([flood(image, *settings) for image in images[14:]], truths[14:])

@@ -59,7 +59,7 @@ def test_components_match_scikit_image(labels):
     assert (_core.labels.connected_components(labels) == label(labels, connectivity=1)).all()
 
 
-@given(generators, shapes(), st.sampled_from([1, 4]))
+@given(generators, shapes(80), st.sampled_from([1, 3, 4]))
 def test_label_sums_match_bincount(rng, shape, cell):
     labels = catchment_basins(rng.random(shape), mask=rng.random(shape) < 0.9)
     planes = rng.random((3, *(-(-side // cell) for side in shape)), np.float32)

@@ -22,7 +22,10 @@ OVERLAP = 48
 
 
 def blend_windows(
-    detect: Callable[[Picture], Sequence[Floats]], picture: Picture, cells: Sequence[int] = (1,)
+    detect: Callable[[Picture], Sequence[Floats]],
+    picture: Picture,
+    cells: Sequence[int] = (1,),
+    side: int = WINDOW_SIDE,
 ) -> Sequence[Floats]:
     """Run `detect` on windows and cross-fade its results.
 
@@ -31,7 +34,7 @@ def blend_windows(
     (height, width), mask = picture.shape, picture.mask
     if height * width <= _MAX_WHOLE and max(height, width) <= _MAX_STRIP:
         return detect(picture)
-    windows = list(itertools.product(_spans(height, width), _spans(width, height)))
+    windows = list(itertools.product(_spans(height, width, side), _spans(width, height, side)))
     windows = [window for window in windows if mask is None or mask[window].any()] or windows[:1]
 
     def faded(window: tuple[slice, slice]) -> Sequence[Floats]:
@@ -53,9 +56,9 @@ def blend_windows(
     return list(totals.values())
 
 
-def _spans(length: int, breadth: int) -> list[slice]:
+def _spans(length: int, breadth: int, side: int) -> list[slice]:
     """Cover an axis with equal spans, which are longer in an image that is only a strip."""
-    side = min(max(WINDOW_SIDE, WINDOW_SIDE**2 // breadth), _MAX_STRIP)
+    side = min(max(side, side**2 // breadth), _MAX_STRIP)
     count = max(round((length - OVERLAP) / (side - OVERLAP)), 1)
     step = (length - OVERLAP) / count
     starts = [math.floor(index * step / ALIGNMENT) * ALIGNMENT for index in range(count)]

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from hierseg import _core
-from hierseg._threads import in_threads
 from hierseg._types import Floats
 from hierseg.filters import gaussian
 from hierseg.merging import Stage, rescored
@@ -16,6 +15,7 @@ from hierseg.picture import Picture
 from hierseg.watershed import RegionGraph, oriented_watershed
 from hierseg.windows import blend_windows
 
+_WINDOW_SIDE = 768  # with no spectral step to keep local, larger windows waste less on overlap
 _SIGMA = 0.8  # removes the shallow minima of the network's last, interleaved layer
 
 
@@ -51,13 +51,13 @@ def to_shares(strength: Floats, shares: Floats) -> Floats:
 def first_stage(network: Weights, picture: Picture) -> Stage:
     """Find the contours and their basins, and sum over each basin what the merging looks at."""
     detect = functools.partial(_contours, network)
-    contours, embeddings = blend_windows(detect, picture, cells=(1, EMBEDDING_CELL))
-    graph = oriented_watershed(np.moveaxis(contours, 0, -1), mask=picture.mask)
-    stacks = [(embeddings, EMBEDDING_CELL), (contours, 1), *((g, 1) for g in picture.band_groups())]
-    embedded, inside, *colors = in_threads(
-        lambda stack: _core.labels.label_sums(graph.basins, *stack), stacks, size=contours.size
+    contours, embeddings = blend_windows(
+        detect, picture, cells=(1, EMBEDDING_CELL), side=_WINDOW_SIDE
     )
-    colors = [np.broadcast_to(color, (len(color), 3)) for color in colors]
+    graph = oriented_watershed(np.moveaxis(contours, 0, -1), mask=picture.mask)
+    sums = functools.partial(_core.labels.label_sums, graph.basins)
+    inside, embedded = sums(contours, 1), sums(embeddings, EMBEDDING_CELL)
+    colors = [np.broadcast_to(sums(bands, 1), (len(inside), 3)) for bands in picture.band_groups()]
     areas = _core.regions.areas(graph.basins)[:, None]
     return Stage.first(graph, np.hstack([areas, inside, *colors, embedded]))
 

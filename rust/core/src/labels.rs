@@ -1,9 +1,12 @@
 //! Label images: regions numbered from 1, with 0 for masked pixels.
 
+mod sums;
+
 use std::collections::VecDeque;
 
-use ndarray::{Array2, ArrayView2, ArrayView3, ArrayViewMut3, Axis, Zip, s};
+use ndarray::{Array2, ArrayView2, ArrayViewMut3, Zip};
 
+pub use self::sums::label_sums;
 use crate::grid::{ensure_indexable, for_each_neighbour, row_major};
 use crate::union_find::UnionFind;
 use crate::{Context, Result, ensure};
@@ -88,48 +91,4 @@ pub fn fill_masked(
         }
     });
     Ok(())
-}
-
-/// `(labels, C)` sums of `(C, h, w)` planes over the pixels of labels 1 and up.
-///
-/// Each value of a plane covers `cell` x `cell` pixels.
-pub fn label_sums(
-    labels: ArrayView2<i32>,
-    planes: ArrayView3<f32>,
-    cell: usize,
-    context: &Context,
-) -> Result<Array2<f64>> {
-    let n_labels = count_labels(labels)?;
-    let ((height, width), (n_planes, rows, columns)) = (labels.dim(), planes.dim());
-    ensure!(
-        cell > 0 && rows >= height.div_ceil(cell) && columns >= width.div_ceil(cell),
-        "the planes must cover the labels"
-    );
-    let mut sums = Array2::zeros((n_labels + 1, n_planes));
-    let totals = sums.as_slice_mut().expect("sums are row-major");
-    // Running sums along the row, with the planes side by side, make each run one subtraction.
-    let mut running = vec![0.0; (width + 1) * n_planes];
-    for (y, row) in row_major(labels).chunks(width).enumerate() {
-        context.check()?;
-        if y % cell == 0 {
-            for (plane, values) in planes.index_axis(Axis(1), y / cell).outer_iter().enumerate() {
-                let mut places = running[n_planes + plane..].iter_mut().step_by(n_planes);
-                let mut sum = 0.0;
-                for &value in values {
-                    for place in places.by_ref().take(cell) {
-                        sum += f64::from(value);
-                        *place = sum;
-                    }
-                }
-            }
-        }
-        let mut x = 0;
-        for run in row.chunk_by(|a, b| a == b) {
-            let ends = running[x * n_planes..].iter().zip(&running[(x + run.len()) * n_planes..]);
-            let totals = &mut totals[run[0] as usize * n_planes..][..n_planes];
-            totals.iter_mut().zip(ends).for_each(|(total, (start, end))| *total += end - start);
-            x += run.len();
-        }
-    }
-    Ok(sums.slice_move(s![1.., ..]))
 }
