@@ -79,6 +79,15 @@ def test_blas_has_one_thread_inside_and_its_own_again_after():
         assert counts() <= {2}
 
 
+def test_blas_is_restored_by_whichever_thread_leaves_last():
+    before = threadpoolctl.threadpool_info()
+    with ThreadPoolExecutor(1) as other:
+        with serial_blas:
+            other.submit(serial_blas.__enter__).result()
+        other.submit(serial_blas.__exit__).result()
+    assert threadpoolctl.threadpool_info() == before
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.timeout(60)
 def test_ctrl_c_stops_a_kernel_that_would_run_for_an_hour():

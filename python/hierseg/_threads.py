@@ -7,10 +7,10 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 from hierseg import _core
 from hierseg._checks import as_count
@@ -48,6 +48,14 @@ def _blas_libraries(with_scipy: bool) -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _set_blas_threads(library: LibController, count: int) -> None:
+    library.set_num_threads(count)
+    # threadpoolctl lets only the thread that set OpenBLAS's limit lift it, but the last of our
+    # threads to leave need not be the first that came.
+    if hasattr(library, "clear_controlling_thread"):
+        library.clear_controlling_thread()
+
+
 class _SerialBlas:
     """Keeps BLAS on one thread while any Python thread is inside a ``with`` block.
 
@@ -63,13 +71,15 @@ class _SerialBlas:
         self._lock = threading.Lock()
         self._users = 0
         self._limited: ThreadpoolController | None = None
-        self._limits = ExitStack()
+        self._before: list[tuple[LibController, int]] = []
 
     def __enter__(self) -> None:
         with self._lock:
             libraries = _blas_libraries("scipy.linalg" in sys.modules)
             if libraries is not self._limited:
-                self._limits.enter_context(libraries.limit(limits=1))
+                for library in libraries.lib_controllers:
+                    self._before.append((library, library.num_threads))
+                    _set_blas_threads(library, 1)
                 self._limited = libraries
             self._users += 1
 
@@ -77,7 +87,8 @@ class _SerialBlas:
         with self._lock:
             self._users -= 1
             if self._users == 0:
-                self._limits.close()
+                while self._before:
+                    _set_blas_threads(*self._before.pop())
                 self._limited = None
 
 

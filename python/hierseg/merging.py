@@ -44,7 +44,7 @@ class Stage:
 
     @classmethod
     def first(cls, graph: RegionGraph, sums: Doubles) -> Self:
-        return cls(graph, sums, np.arange(len(sums), dtype=np.int32))
+        return cls(graph, np.asfortranarray(sums), np.arange(len(sums), dtype=np.int32))
 
     @property
     def strengths(self) -> Floats:
@@ -67,16 +67,15 @@ class Stage:
         contour = np.bincount(pooled, lengths * contours) / length
         log_contour = np.bincount(pooled, lengths * np.log(contours + 1e-3)) / length
 
-        sums = np.array([np.bincount(self.regions, column) for column in self.sums.T], np.float32)
-        area, (inside, *_), means = sums[0], sums[1:] / sums[0], sums[2:] / sums[0]
+        area, *sums = (np.bincount(self.regions, column) for column in self.sums.T)
+        inside, *means = (np.divide(total, area, dtype=np.float32) for total in sums)
         sides = np.where(area[sides[0]] <= area[sides[1]], sides, sides[::-1])  # the smaller first
         perimeter = np.bincount(sides.ravel(), np.tile(length, 2))[sides]
         outline = np.bincount(sides.ravel(), np.tile(length * contour, 2))[sides] / perimeter
 
         n_groups = len(means) // (3 + EMBEDDING_SIZE)
-        colors, embeddings = np.split(
-            np.square(means[:, sides[0]] - means[:, sides[1]]), [3 * n_groups]
-        )
+        gaps = np.array([np.square(mean.take(sides[0]) - mean.take(sides[1])) for mean in means])
+        colors, embeddings = np.split(gaps, [3 * n_groups])
         color = colors.reshape(n_groups, 3, -1).sum(axis=1).max(axis=0)
         embedding = embeddings.reshape(n_groups, EMBEDDING_SIZE, -1).sum(axis=1).max(axis=0)
         return np.vstack(
@@ -105,9 +104,9 @@ class Stage:
         if len(scored.scores) == N_STAGES:
             return scored
         n_basins, (_, pairs, _, lengths) = len(self.regions), self.graph
-        removed, heights = _core.merge.average_linkage(n_basins, pairs, scored.strengths, lengths)
-        joins = pairs[removed[heights <= STAGE_LEVELS[len(self.scores)]]]
-        return replace(scored, regions=_core.tree.region_table(n_basins, joins)[1:] - 1)
+        level = STAGE_LEVELS[len(self.scores)]
+        removed, _ = _core.merge.average_linkage(n_basins, pairs, scored.strengths, lengths, level)
+        return replace(scored, regions=_core.tree.region_table(n_basins, pairs[removed])[1:] - 1)
 
 
 def rescored(stage: Stage, weights: Weights) -> RegionGraph:

@@ -94,7 +94,7 @@ class Tree:
         >>> Tree.from_borders(3, pairs, np.float32([0.1, 1, 0.5]), np.float32([1, 1, 3])).heights
         array([0.   , 0.   , 0.   , 0.1  , 0.625], dtype=float32)
         """
-        removed, heights = _core.merge.average_linkage(n_leaves, pairs, strengths, lengths)
+        removed, heights = _core.merge.average_linkage(n_leaves, pairs, strengths, lengths, np.inf)
         # Rounding in the map must not make a height fall.
         heights = np.maximum.accumulate(np.clip(calibrate(heights), 0, 1))
         return cls(n_leaves, pairs[removed], heights)

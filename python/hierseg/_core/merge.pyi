@@ -4,5 +4,5 @@ from numpy.typing import NDArray
 from hierseg._types import Floats, Ints
 
 def average_linkage(
-    n_regions: int, pairs: Ints, strengths: Floats, lengths: Floats
+    n_regions: int, pairs: Ints, strengths: Floats, lengths: Floats, ceiling: float
 ) -> tuple[NDArray[np.uint32], Floats]: ...

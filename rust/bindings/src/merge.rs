@@ -18,10 +18,11 @@ pub mod module {
         pairs: PyReadonlyArray2<'py, i32>,
         strengths: PyReadonlyArray1<'py, f32>,
         lengths: PyReadonlyArray1<'py, f32>,
+        ceiling: f32,
     ) -> PyResult<(Out<'py, u32, 1>, Out<'py, f32, 1>)> {
         let (pairs, strengths, lengths) = (to_pairs(&pairs)?, slice(&strengths), slice(&lengths));
         let (removed, heights) = run(py, |context| {
-            merge::average_linkage(n_regions, &pairs, &strengths, &lengths, context)
+            merge::average_linkage(n_regions, &pairs, &strengths, &lengths, ceiling, context)
         })?;
         Ok((removed.into_pyarray(py), heights.into_pyarray(py)))
     }

@@ -34,13 +34,15 @@ impl Border {
 /// Repeatedly merges the two regions whose common border has the lowest mean strength.
 ///
 /// Returns, for each merge in order, the index of the weakest given border that it removes, and
-/// its height. Heights never fall. Parts of the graph that no border links stay apart.
+/// its height. Heights never fall, and merging stops above `ceiling`.
+/// Parts of the graph that no border links stay apart.
 /// A merge visits only the region with fewer neighbours, so the time is O(E log E).
 pub fn average_linkage(
     n_regions: usize,
     pairs: &[Pair],
     strengths: &[f32],
     lengths: &[f32],
+    ceiling: f32,
     context: &Context,
 ) -> Result<(Vec<u32>, Vec<f32>)> {
     ensure_pairs(pairs, n_regions)?;
@@ -54,7 +56,8 @@ pub fn average_linkage(
     );
     let mut graph = Graph::new(n_regions, pairs, strengths, lengths);
     // Sorting the initial borders once is cheaper than taking them all through the heap.
-    let mut initial: Vec<u64> = (0..).zip(&graph.borders).map(|(id, b)| b.rank(id)).collect();
+    let low = (0..).zip(&graph.borders).filter(|(_, border)| border.strength() <= ceiling);
+    let mut initial: Vec<u64> = low.map(|(id, border)| border.rank(id)).collect();
     initial.par_sort_unstable();
     let mut initial = initial.into_iter().peekable();
     let (mut removed, mut heights) = (Vec::new(), Vec::new());
@@ -68,7 +71,7 @@ pub fn average_linkage(
         };
         let id = rank as u32;
         let border = &graph.borders[id as usize];
-        if border.is_live && border.rank(id) == rank {
+        if border.is_live && border.rank(id) == rank && border.strength() <= ceiling {
             height = height.max(border.strength());
             heights.push(height);
             removed.push(border.weakest);
@@ -160,7 +163,7 @@ mod tests {
     fn means_are_weighted_by_length() {
         let pairs = [[0, 1], [1, 2], [0, 2]];
         let (strengths, lengths) = ([0.125, 1.0, 0.5], [1.0, 1.0, 3.0]);
-        let tree = average_linkage(4, &pairs, &strengths, &lengths, &Context::default());
+        let tree = average_linkage(4, &pairs, &strengths, &lengths, 1.0, &Context::default());
         assert_eq!(tree, Ok((vec![0, 2], vec![0.125, 0.625])));
     }
 }
