@@ -32,9 +32,9 @@ def validation():
     return [hierseg.read_image(path) for path in paths], truths, [path.stem for path in paths]
 
 
-def row(name, method, part=slice(None), **options):
+def row(name, segment, part=slice(None), **options):
     images, truths, _ = validation()
-    return scored(name, [method(image, **options) for image in images[part]], truths[part])
+    return scored(name, [segment(image, **options) for image in images[part]], truths[part])
 
 
 def scored(name, results, truths):
