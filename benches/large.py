@@ -35,7 +35,7 @@ def peak_memory(image, **options):
 
 def with_threads(count, image, method):
     with hierseg.limit_threads(count):
-        hierseg.segment(image, method=method, scale=1)
+        return race({0: lambda: hierseg.segment(image, method=method, scale=1)}, 3)[0]
 
 
 def main():
@@ -60,8 +60,9 @@ def main():
 
     rows, image = [], mosaic(5)
     for method in ("learned", "gpb"):
-        seconds = race({n: lambda n=n, m=method: with_threads(n, image, m) for n in (1, 2)}, 3)
-        gain = seconds[1] / seconds[2]
+        gain = np.median(
+            [with_threads(1, image, method) / with_threads(2, image, method) for _ in range(3)]
+        )
         rows.append((method, f"{gain:.2f}", f"{2 / gain - 1:.0%}"))
     print()
     print_table(("3.9 MP at scale=1", "two cores over one", "serial share, by Amdahl's law"), rows)

@@ -18,7 +18,7 @@ import numpy as np
 import rasterio
 
 import hierseg
-from harness import DATA, print_table
+from harness import DATA, print_table, race
 from hierseg import _core
 
 BSDS = DATA / "bsds500"
@@ -111,7 +111,9 @@ def costs(folder, megapixels, method):
 
     before = small()
     _core.merge.average_linkage = timed_merge
+    start = time.perf_counter()
     whole = cpu_seconds(lambda: hierseg.segment_tiled(folder / "full.tif", store, method=method))
+    waited = (time.perf_counter() - start) / megapixels
     _core.merge.average_linkage = merge
     peak, photo = peak_megabytes(), (before + small()) / 2
     hierarchy = hierseg.Hierarchy.load(store)
@@ -128,6 +130,9 @@ def costs(folder, megapixels, method):
     }
     rows = [[k, f"{s / megapixels:.3f}", f"{s / megapixels / photo:.2f}"] for k, s in steps.items()]
     print_table([f"{megapixels} megapixels", "CPU seconds a megapixel", "ratio"], rows)
+    each = race({0: lambda: [hierseg.segment(image, method=method) for image in images]}, 3)[0]
+    ratio = waited / (each / (len(images) * HEIGHT * WIDTH / 1e6))
+    print(f"on all cores: {waited:.3f} s a megapixel by the clock, {ratio:.2f} times a photo's")
     on_disk = sum(path.stat().st_size for path in store.rglob("*")) / 1e6
     print(f"{hierarchy.n_basins:,} basins; a folder of {on_disk:.0f} MB")
     print(f"peak memory {peak:.0f} MB, and {peak_megabytes():.0f} MB with the writers")

@@ -77,7 +77,7 @@ def snap(
     scores = _stretched(_as_scores(soft_mask, value_range), hierarchy.shape)
     basins, n_basins = np.asarray(hierarchy.basins), hierarchy.n_basins
     evidence = np.zeros(len(hierarchy.parents))
-    evidence[:n_basins] = np.bincount(basins.ravel(), scores.ravel(), n_basins + 1)[1:]
+    evidence[:n_basins] = _core.labels.label_sums(basins, scores[None], 1)[:, 0]
     outlines = hierarchy.heights[hierarchy.parents].astype(np.float64)
     unit = _SOFTENING * max(hierarchy.default_threshold, 1e-6)
     ties = stiffness * hierarchy.areas * np.exp(-outlines / unit)

@@ -40,7 +40,7 @@ def gpb(
         Weights from `hierseg.train`.
     eigenproblem : {"basins", "pixels"}
         Solve it on the watershed basins of mPb, or on pixels as the paper does, which takes
-        about a thousand times as long.
+        about 20 s for a small photograph.
     affinity : {"logistic", "exponential"}
         The curve behind Berkeley's published results, or the paper's ``exp(-c / 0.1)``.
     rng : int or numpy.random.Generator
@@ -69,10 +69,12 @@ def gpb(
         oriented = detector.oriented(picture.transposed())[mirrored].swapaxes(1, 2)
     else:
         oriented = detector.oriented(picture)
-    strength = np.clip(detector.calibrate(oriented), 0, 1)
+    # In place and in pieces, since a large image's planes are too many to copy.
+    for rows in np.array_split(oriented, min(oriented.size // 2**17 + 1, picture.shape[0]), axis=1):
+        np.clip(detector.calibrate(rows), 0, 1, out=rows)
     if picture.mask is not None:
-        strength *= picture.mask
-    return np.moveaxis(strength, 0, -1)
+        oriented *= picture.mask
+    return np.moveaxis(oriented, 0, -1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,7 +29,7 @@ pub mod module {
         table: PyReadonlyArray1<'py, i32>,
     ) -> PyResult<Out<'py, i32, 2>> {
         let (labels, table) = (labels.as_array(), slice(&table));
-        Ok(run_here(py, |_| labels::relabel(labels, &table))?.into_pyarray(py))
+        Ok(run_here(py, |context| labels::relabel(labels, &table, context))?.into_pyarray(py))
     }
 
     #[pyfunction]

@@ -4,6 +4,7 @@ mod sums;
 
 use std::collections::VecDeque;
 
+use fearless_simd::dispatch;
 use ndarray::{Array2, ArrayView2, ArrayViewMut3, Zip};
 
 pub use self::sums::label_sums;
@@ -44,16 +45,19 @@ pub fn connected_components(labels: ArrayView2<i32>, context: &Context) -> Resul
 }
 
 /// Replaces each label by its entry in `table`.
-pub fn relabel(labels: ArrayView2<i32>, table: &[i32]) -> Result<Array2<i32>> {
-    // Checking in the same pass as the look-up halves the time.
-    let mut all_fit = true;
-    let mut miss = || {
-        all_fit = false;
-        0
-    };
-    let look_up = |&label: &i32| table.get(label as usize).copied().unwrap_or_else(&mut miss);
-    let values = row_major(labels).iter().map(look_up).collect();
-    ensure!(all_fit, "a label lies outside the table of {} entries", table.len());
+pub fn relabel(labels: ArrayView2<i32>, table: &[i32], context: &Context) -> Result<Array2<i32>> {
+    const BLOCK: usize = 4096;
+    // Masking an index into a table of 2^n entries needs no branch, unlike a bounds check.
+    let mask = table.len().next_power_of_two() - 1;
+    let mut padded = table.to_vec();
+    padded.resize(mask + 1, 0);
+    let padded = &padded[..=mask];
+    let mut values = Vec::with_capacity(labels.len());
+    for block in row_major(labels).chunks(BLOCK) {
+        let largest = dispatch!(context.level, _ => block.iter().fold(0, |a, &b| a.max(b as u32)));
+        ensure!((largest as usize) < table.len(), "a label lies outside the table");
+        values.extend(block.iter().map(|&label| padded[label as u32 as usize & mask]));
+    }
     Ok(Array2::from_shape_vec(labels.dim(), values).expect("one value a pixel"))
 }
 
