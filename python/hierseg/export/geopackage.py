@@ -73,7 +73,7 @@ def write_geopackage(
             numbers, areas = np.array([f[:2] for f in features], np.int64).reshape(-1, 2).T
             polygons = np.fromiter((feature[2] for feature in features), object)
             placed = shapely.transform(polygons, lambda points: to_map(points, affine))
-            columns = {"label": numbers, "area": areas}
+            columns: dict[str, Any] = {"label": numbers, "area": areas}
             if transform is not None:
                 columns["map_area"] = areas * abs(a * e - b * d)
             pyogrio.raw.write(

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -60,7 +60,7 @@ def write_zarr(
             attributes=attributes,
             zarr_format=3,
         )
-        da.store(labels, array, lock=False)
+        da.store(labels, cast(Any, array), lock=False)  # Dask's annotation leaves out Zarr arrays
         if target.exists():
             target.rename(Path(drafts, "old"))
         Path(drafts, "new").rename(target)
