@@ -83,3 +83,9 @@ def test_maps_and_users_models_work_at_native_resolution():
     assert hierseg.segment(image, model=hierseg.Model.shipped()).provenance.scale == 1
     provenance = hierseg.segment(placed).provenance
     assert (provenance.scale, provenance.crs, provenance.transform[2]) == (1, "EPSG:32618", 500)
+
+
+def test_planes_without_bands_are_refused():
+    labels, planes = np.eye(4, dtype=np.int32) + 1, np.zeros((0, 4, 4), np.float32)
+    with pytest.raises(ValueError, match="no bands"):
+        _core.scale.resample_labels(labels, planes, planes)

@@ -18,6 +18,7 @@ from hierseg.tree import frozen
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("weights") / "bsds500.npz"
+_MAX_WEIGHT = 1e6  # far above any fitted one
 
 Palette = Literal["color", "grey"]
 
@@ -46,8 +47,8 @@ class Model:
 
     def __post_init__(self) -> None:
         arrays = {name: frozen(np.array(self.arrays[name], np.float32)) for name in self.arrays}
-        if not all(np.isfinite(array).all() for array in arrays.values()):
-            raise ValueError("a model's weights must be finite")
+        if not all((np.abs(array) < _MAX_WEIGHT).all() for array in arrays.values()):
+            raise ValueError(f"a model's weights must be numbers of size under {_MAX_WEIGHT:g}")
         vars(self)["arrays"] = MappingProxyType(dict(sorted(arrays.items())))
 
     def __repr__(self) -> str:

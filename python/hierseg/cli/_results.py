@@ -71,7 +71,10 @@ def _write_whole(path: Path, cut: Cut) -> None:
 
 def _write_tif(path: Path, cut: Cut) -> None:
     if cut.is_tiled or any(cut.place.values()):
-        write_geotiff(path, cut.labels, **cut.place)
+        try:
+            write_geotiff(path, cut.labels, **cut.place)
+        except ModuleNotFoundError as error:
+            raise ModuleNotFoundError(f"{error}, or pass --labels png to do without GIS") from error
     else:
         write_labels(path, cut.labels)
 

@@ -24,6 +24,7 @@ pub fn resample_labels(
 ) -> Result<Array2<i32>> {
     ensure_indexable("labels", labels.shape())?;
     ensure_indexable("image", &fine.shape()[1..])?;
+    ensure!(!fine.is_empty(), "the image has no bands");
     let (n_bands, height, width) = fine.dim();
     ensure!(coarse.dim() == (n_bands, labels.nrows(), labels.ncols()), "the planes do not fit");
     let (rows, columns) = (Span::all(height, labels.nrows()), Span::all(width, labels.ncols()));
