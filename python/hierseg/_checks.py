@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import os
 from collections.abc import Collection
 from typing import Any
 
@@ -33,6 +34,11 @@ def as_number(
         allowed = f"at least {minimum}" if maximum == math.inf else f"from {minimum} to {maximum}"
         raise ValueError(f"{name} must be {allowed}, not {value}")
     return float(value)
+
+
+def is_path(item: object) -> bool:
+    """Tell a file's name from an array or a model."""
+    return isinstance(item, str | os.PathLike)
 
 
 def check_choice(value: object, name: str, choices: Collection[str]) -> None:

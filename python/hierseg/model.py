@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from hierseg._checks import is_path
 from hierseg._files import read_archive, write_archive
 from hierseg._types import Floats, PathLike
 from hierseg.tree import frozen
@@ -23,9 +24,9 @@ _MAX_WEIGHT = 1e6  # far above any fitted one
 Palette = Literal["color", "grey"]
 
 
-def palette_of(bands: Floats) -> Palette:
-    """Tell which of a model's two sets of numbers serves (C, H, W) bands."""
-    return "color" if len(bands) >= 3 else "grey"
+def palette_of(n_bands: int) -> Palette:
+    """Tell which of a model's two sets of numbers serves an image of so many bands."""
+    return "color" if n_bands >= 3 else "grey"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,6 +98,6 @@ def as_model(model: Model | PathLike | None) -> Model:
         return Model.shipped()
     if isinstance(model, Model):
         return model
-    if not (isinstance(model, str) or hasattr(model, "__fspath__")):
+    if not is_path(model):
         raise TypeError(f"model must be a hierseg.Model or its path, not {model!r}")
     return Model.load(model)

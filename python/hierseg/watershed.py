@@ -82,8 +82,13 @@ def oriented_watershed(
         basins = catchment_basins(_core.ridges.strongest(planes)[0], mask=mask)
     labels = as_labels(basins, "basins", planes.shape[1:])
     borders = _core.borders.Borders(labels)
-    strengths = planes.take(oriented_cracks(borders, planes.shape)).max(axis=0, initial=0)
+    strengths = crack_strengths(borders, planes)
     return RegionGraph(labels, borders.pairs(), borders.average(strengths), borders.lengths())
+
+
+def crack_strengths(borders: _core.borders.Borders, planes: Floats) -> Floats:
+    """Read (K, H, W) planes at each crack's orientation, on the stronger of its two pixels."""
+    return np.asarray(planes.take(oriented_cracks(borders, planes.shape)).max(axis=0, initial=0))
 
 
 def oriented_cracks(borders: _core.borders.Borders, shape: tuple[int, ...]) -> NDArray[np.int64]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from hierseg._checks import is_path
 from hierseg._types import PathLike
 from hierseg.io import SUFFIXES
 
@@ -68,10 +69,6 @@ def pair_by_name(
     if faults:
         raise ValueError("; ".join(faults))
     return {key: (item, truths[key]) for key, item in items.items()}
-
-
-def is_path(item: object) -> bool:
-    return isinstance(item, str) or hasattr(item, "__fspath__")
 
 
 def describe(item: object, fallback: object) -> str:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hierseg import _core
-from hierseg._checks import as_real_array, check_choice
+from hierseg._checks import as_real_array, check_choice, is_path
 from hierseg._types import Bools, Ints, PathLike
-from hierseg.benchmark.folders import describe, is_path
+from hierseg.benchmark.folders import describe
 from hierseg.benchmark.maps import as_map, as_partition, guess_content, is_binary
 from hierseg.benchmark.pixels import label_boundaries, thin
 from hierseg.berkeley import read_variable

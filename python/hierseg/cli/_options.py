@@ -33,6 +33,7 @@ from hierseg.picture import ImageOptions, place_of
 Command = Callable[..., Any]
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 # The decoders log harmless quirks of files without naming the file, and raise for real damage.
 for _library in ("imagecodecs", "tifffile"):
@@ -80,6 +81,13 @@ class Reading:
         )
 
 
+value_range_option = click.option(
+    "--value-range",
+    type=(float, float),
+    metavar="LOW HIGH",
+    help="The values that stand for black and white.  [default: from the data]",
+)
+
 reading_options = option_group(
     "reading",
     Reading,
@@ -89,12 +97,7 @@ reading_options = option_group(
     click.option(
         "--mask", type=EXISTING_FILE, help="An image that is black on the pixels to leave out."
     ),
-    click.option(
-        "--value-range",
-        type=(float, float),
-        metavar="LOW HIGH",
-        help="The values that stand for black and white.  [default: from the data]",
-    ),
+    value_range_option,
     click.option(
         "--channel-axis",
         type=click.IntRange(-3, 2),

@@ -9,11 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hierseg.benchmark.folders import files_by_stem, pair_files
-from hierseg.cli._options import Reading, prepare_outputs, read_mask, reading_options
+from hierseg.cli._options import (
+    EXISTING_FOLDER,
+    Reading,
+    prepare_outputs,
+    read_mask,
+    reading_options,
+)
 from hierseg.io import read_image
 from hierseg.methods.fragments.model import N_FRAGMENTS, FragmentModel
-
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 def _read_figure(path: Path) -> NDArray[Any]:
@@ -23,9 +27,9 @@ def _read_figure(path: Path) -> NDArray[Any]:
 
 
 @click.command()
-@click.argument("images", type=_FOLDER)
-@click.argument("masks", type=_FOLDER)
-@click.argument("negatives", type=_FOLDER)
+@click.argument("images", type=EXISTING_FOLDER)
+@click.argument("masks", type=EXISTING_FOLDER)
+@click.argument("negatives", type=EXISTING_FOLDER)
 @click.option(
     "-o",
     "--output",

@@ -6,15 +6,13 @@ from pathlib import Path
 import click
 
 from hierseg.benchmark.truth import TruthKind
-from hierseg.cli._options import prepare_outputs
+from hierseg.cli._options import EXISTING_FOLDER, prepare_outputs, value_range_option
 from hierseg.training import train
-
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("images", type=_FOLDER)
-@click.argument("ground_truth", type=_FOLDER)
+@click.argument("images", type=EXISTING_FOLDER)
+@click.argument("ground_truth", type=EXISTING_FOLDER)
 @click.option(
     "-o",
     "--output",
@@ -28,12 +26,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
     default="auto",
     help="Whether the ground truth numbers the regions, or draws the lines that enclose them.",
 )
-@click.option(
-    "--value-range",
-    type=(float, float),
-    metavar="LOW HIGH",
-    help="The values that stand for black and white.  [default: from each image]",
-)
+@value_range_option
 @click.option("--steps", type=click.IntRange(min=1), help="[default: by the amount of data]")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 def command(

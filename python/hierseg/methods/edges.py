@@ -15,7 +15,7 @@ from hierseg.provenance import Provenance
 from hierseg.ranges import band_extremes, full_scale
 from hierseg.ridges import structure_tensor, suppress_non_maxima
 from hierseg.spectral import SpectralStep
-from hierseg.watershed import RegionGraph, catchment_basins, oriented_cracks
+from hierseg.watershed import RegionGraph, catchment_basins, crack_strengths
 from hierseg.windows import blend_windows
 
 _ORIENTATION_SIGMA = 1.5
@@ -84,14 +84,12 @@ def from_edges(
     else:
         basins = _as_basins(superpixels, picture)
     borders = _core.borders.Borders(basins)
-    if len(planes) == 1 and not spectral:
-        cracks = _along_ridges(landscape, borders)
-    elif len(planes) == 1:
-        cracks = _along_ridges(strength, borders)
+    if len(planes) == 1:
+        cracks = _along_ridges(strength if spectral else landscape, borders)
     else:
-        cracks = planes.take(oriented_cracks(borders, planes.shape)).max(axis=0, initial=0)
+        cracks = crack_strengths(borders, planes)
     if spectral:
-        cracks = (cracks + spb.take(oriented_cracks(borders, spb.shape)).max(axis=0, initial=0)) / 2
+        cracks = (cracks + crack_strengths(borders, spb)) / 2
     graph = RegionGraph(basins, borders.pairs(), borders.average(cracks), borders.lengths())
     return Hierarchy(basins, graph.merge_tree(), Provenance("edges", **place_of(edge_map)))
 

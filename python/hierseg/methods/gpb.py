@@ -99,7 +99,7 @@ class Gpb:
 
         groups = zip(*map(responses, pictures), strict=True)
         textons = [fit_textons(np.concatenate(parts), rng=generator) for parts in groups]
-        return cls(model, palette_of(pictures[0].bands), textons, spectral)
+        return cls(model, palette_of(len(pictures[0].bands)), textons, spectral)
 
     @property
     def default_threshold(self) -> float:
@@ -128,7 +128,7 @@ class Gpb:
 
     def _window(self, picture: Picture) -> list[Floats]:
         sums = (
-            weighted_cues(bands, textons, self._part(palette_of(bands))["cues"])
+            weighted_cues(bands, textons, self._part(palette_of(len(bands)))["cues"])
             for bands, textons in self.texton_maps(picture)
         )
         mpb, oriented = functools.reduce(np.maximum, sums)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from hierseg import _core
 from hierseg._checks import as_number, check_choice
-from hierseg._types import Floats, PathLike, Seed
+from hierseg._types import Doubles, Floats, PathLike, Seed
 from hierseg.hierarchy import Hierarchy
 from hierseg.methods.gpb import Gpb
 from hierseg.methods.learned import Learned
@@ -104,10 +104,11 @@ def segment(
         detector = Gpb.for_pictures([working], as_model(model), spectral, rng)
         hierarchy = detect_hierarchy(detector, working, method)
     else:
-        palette = palette_of(working.bands)
+        palette = palette_of(len(working.bands))
         hierarchy = detect_hierarchy(Learned(as_model(model), palette), working, method)
     provenance = replace(hierarchy.provenance, scale=scale, **place)
-    tree = _with_mean_colors(hierarchy, working)
+    sums = _core.labels.label_sums(hierarchy.basins, working.bands[:3], 1)
+    tree = with_mean_colors(hierarchy.tree, sums, hierarchy.areas[: hierarchy.n_basins])
     return restored(replace(hierarchy, tree=tree, provenance=provenance), working, picture)
 
 
@@ -122,8 +123,7 @@ def detect_hierarchy(detector: Detector, picture: Picture, method: Method) -> Hi
     return Hierarchy(graph.basins, graph.merge_tree(detector.calibrate), provenance)
 
 
-def _with_mean_colors(hierarchy: Hierarchy, picture: Picture) -> Tree:
-    tree = hierarchy.tree
-    sums = tree.accumulate(_core.labels.label_sums(hierarchy.basins, picture.bands[:3], 1))
-    colors = np.clip(sums / hierarchy.areas[:, None], 0, 1).astype(np.float32)
-    return replace(tree, attributes={**tree.attributes, "color": colors})
+def with_mean_colors(tree: Tree, sums: Doubles, areas: ArrayLike) -> Tree:
+    """Add the attribute ``"color"``, given each basin's (C,) sums of bands and its area."""
+    colors = np.clip(tree.accumulate(sums) / tree.accumulate(areas)[:, None], 0, 1)
+    return replace(tree, attributes={**tree.attributes, "color": colors.astype(np.float32)})

@@ -1,6 +1,5 @@
 """Whatever users call a large raster, read one window at a time."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ from dask.base import is_dask_collection
 from dask.delayed import Delayed, delayed
 from numpy.typing import NDArray
 
-from hierseg._checks import as_count
+from hierseg._checks import as_count, is_path
 from hierseg.io import read_image
 from hierseg.io._tiff import nodata_pixels
 from hierseg.io.geo import Transform
@@ -84,7 +83,7 @@ def open_raster(
     """
     if isinstance(source, Raster):
         return source
-    if isinstance(source, str | os.PathLike):
+    if is_path(source):
         array, known = _open_path(Path(source).absolute())
     else:
         array = source if hasattr(source, "shape") else np.asarray(source)

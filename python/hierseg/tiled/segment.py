@@ -8,15 +8,15 @@ from typing import Any, Literal
 
 import numpy as np
 from dask.delayed import delayed
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from hierseg._checks import as_count, as_number, check_choice
-from hierseg._types import Doubles, PathLike, Seed
+from hierseg._types import PathLike, Seed
 from hierseg.hierarchy import Hierarchy
 from hierseg.methods.gpb import Gpb
 from hierseg.methods.learned import Learned
-from hierseg.methods.segment import Detector
-from hierseg.model import Model, as_model
+from hierseg.methods.segment import Detector, with_mean_colors
+from hierseg.model import Model, as_model, palette_of
 from hierseg.picture import Picture, check_same_place
 from hierseg.provenance import Provenance, as_crs
 from hierseg.scale import MAX_SCALE, resized, restored
@@ -27,7 +27,7 @@ from hierseg.tiled.grid import MAX_TILES, Grid, Window, relative
 from hierseg.tiled.hierarchy import Pieces, TiledHierarchy
 from hierseg.tiled.pieces import cut_out
 from hierseg.tiled.raster import Part, Raster, open_raster, readable_in_windows
-from hierseg.tiled.seams import Sewn, sew
+from hierseg.tiled.seams import sew
 from hierseg.tiled.survey import Survey, Tones, survey
 from hierseg.tree import Tree
 from hierseg.watershed import RegionGraph
@@ -130,16 +130,20 @@ def segment_tiled(
 
     with readable_in_windows(raster, folder.path / ".input") as raster:
         found = survey(raster, grid, value_range, progress=progress)
-        detector: Detector = Learned(weights, "color" if found.tones.n_bands >= 3 else "grey")
+        detector: Detector = Learned(weights, palette_of(found.tones.n_bands))
         if method == "gpb":
             detector = _fit_gpb(raster, found, weights, scale, generator)
         run = Run(folder, _run_name(found, grid, detector, scale), grid)
         _segment_tiles(raster, found, _Worker(run, found.tones, detector, scale), progress)
 
     sewn = sew(grid, [run.read_graph(i) if has else None for i, has in enumerate(found.has_data)])
+    areas, *sums = (
+        np.bincount(sewn.graph.basins[1:], of_pieces)[1:]
+        for of_pieces in (sewn.areas, *sewn.colors.T)
+    )
     hierarchy = TiledHierarchy(
         Pieces(run, sewn.n_pieces, sewn.graph.basins[1:], sewn.areas, sewn.boxes),
-        _with_mean_colors(sewn.graph.merge_tree(detector.calibrate), sewn),
+        with_mean_colors(sewn.graph.merge_tree(detector.calibrate), np.column_stack(sums), areas),
         replace(provenance, default_threshold=detector.default_threshold),
     )
     if store is not None:
@@ -200,15 +204,6 @@ def _segment_tiles(raster: Raster, found: Survey, worker: _Worker, progress: boo
             grown = run.grid.grown(window, *growth)
             tasks.append(work(raster.part(grown), index, window, grown))
     compute(tasks, "Segmenting", progress=progress)
-
-
-def _with_mean_colors(tree: Tree, sewn: Sewn) -> Tree:
-    def totals(of_pieces: NDArray[Any]) -> Doubles:
-        return tree.accumulate(np.bincount(sewn.graph.basins[1:], of_pieces)[1:])
-
-    areas = totals(sewn.areas)
-    means = [np.clip(totals(sums) / areas, 0, 1).astype(np.float32) for sums in sewn.colors.T]
-    return replace(tree, attributes={"color": np.column_stack(means)})
 
 
 def _run_name(found: Survey, grid: Grid, detector: Detector, scale: float) -> str:
