@@ -13,7 +13,7 @@ import hierseg
 from harness import DATA, PROJECT, print_table, race
 from hierseg.methods.motion import optical_flow
 
-sys.path.append(str(PROJECT / "tests"))
+sys.path.append(str(PROJECT / "tests" / "support"))
 from contour_scenes import ellipse_in_box_of, iou, two_textures
 
 

@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 import hierseg
 from harness import DATA, PROJECT, print_table, race
 
-sys.path.append(str(PROJECT / "tests"))
+sys.path.append(str(PROJECT / "tests" / "support"))
 from color_scenes import agreement, color_scene
 
 

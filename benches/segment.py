@@ -11,7 +11,7 @@ from skimage.segmentation import felzenszwalb
 
 import hierseg
 from harness import DATA, peak_megabytes, print_table, race
-from hierseg.filters import gaussian
+from hierseg.picture.filters import gaussian
 
 PATHS = sorted((DATA / "bsds500" / "images" / "val").glob("*.jpg"))[5::10]
 

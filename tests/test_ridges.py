@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from hierseg import _core
-from hierseg.filters import gaussian
+from hierseg.picture.filters import gaussian
 from hierseg.ridges import ridge_orientation, suppress_non_maxima
 from strategies import generators, shapes
 

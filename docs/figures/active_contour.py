@@ -7,7 +7,7 @@ import hierseg
 from hierseg.methods.active_contour import Animation
 
 PROJECT = Path(__file__).resolve().parents[2]
-sys.path.append(str(PROJECT / "tests"))
+sys.path.append(str(PROJECT / "tests" / "support"))
 
 if __name__ == "__main__":
     from contour_scenes import two_textures

@@ -28,7 +28,7 @@ def photograph_page():
 def photograph_napari():
     with tempfile.TemporaryDirectory() as folder:
         screenshot = Path(folder, "napari.png")
-        scenario = PROJECT / "tests" / "test_napari.py"
+        scenario = PROJECT / "tests" / "support" / "test_napari.py"
         subprocess.run(["xvfb-run", "-a", sys.executable, scenario, screenshot], check=True)
         Image.open(screenshot).convert("RGB").save(IMAGES / "napari.jpg", quality=70)
 

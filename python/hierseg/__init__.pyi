@@ -13,6 +13,7 @@ from . import synthetic as synthetic
 from . import textons as textons
 from . import viewer as viewer
 from . import watershed as watershed
+from ._space import Place as Place
 from ._threads import limit_threads as limit_threads
 from .benchmark import evaluate as evaluate
 from .hierarchy import Hierarchy as Hierarchy

@@ -13,7 +13,7 @@ from typing import TypeVar
 from threadpoolctl import LibController, ThreadpoolController
 
 from hierseg import _core
-from hierseg._checks import as_count
+from hierseg._base.checks import as_count
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")

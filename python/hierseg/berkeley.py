@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hierseg import _core
-from hierseg._checks import as_real_array
-from hierseg._files import atomic_path
-from hierseg._types import Floats, PathLike
+from hierseg._base.checks import as_real_array
+from hierseg._base.files import atomic_path
+from hierseg._base.types import Floats, PathLike
 from hierseg.hierarchy import Hierarchy
 from hierseg.provenance import Provenance
 from hierseg.tree import Tree

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg import _core
-from hierseg._checks import as_count, as_labels, as_number
-from hierseg._types import Bytes, Floats
+from hierseg._base.checks import as_count, as_labels, as_number
+from hierseg._base.types import Bytes, Floats
 from hierseg.color import to_lab
 
 N_ORIENTATIONS = 8

@@ -5,8 +5,8 @@ from typing import Literal, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hierseg._checks import as_labels, check_choice
-from hierseg._types import Bools, Bytes, Ints
+from hierseg._base.checks import as_labels, check_choice
+from hierseg._base.types import Bools, Bytes, Ints
 from hierseg.picture import ImageOptions, as_picture, stored_bands
 
 Color = tuple[int, int, int]

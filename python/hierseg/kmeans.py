@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hierseg._checks import as_count
+from hierseg._base.checks import as_count
+from hierseg._base.types import Bytes, Floats, Seed
 from hierseg._threads import serial_blas
-from hierseg._types import Bytes, Floats, Seed
 
 _CHUNK = 4096  # points whose scores stay in cache
 

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg import _core
-from hierseg._checks import as_labels
+from hierseg._base.checks import as_labels
+from hierseg._base.types import Doubles, Floats, Ints
 from hierseg._threads import serial_blas
-from hierseg._types import Doubles, Floats, Ints
 from hierseg.hierarchy import Hierarchy
 
 # Tuned on Weizmann horses, DAVIS frames and drawn cells, with generated strokes.

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hierseg._checks import as_real_array
-from hierseg._types import Bools, Doubles
+from hierseg._base.checks import as_real_array
+from hierseg._base.types import Bools, Doubles
 
 _FULL_SCALES = (1, 255, 4095, 65535)
 _OVERSHOOT = 0.1  # of full scale, as resampling or colour conversion leaves it

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hierseg import _core
-from hierseg._checks import as_labels, check_shape
-from hierseg._types import Doubles, Ints
+from hierseg._base.checks import as_labels, check_shape
+from hierseg._base.types import Doubles, Ints
+from hierseg._space.place import as_transform, to_map
 from hierseg.picture import stored_bands
-from hierseg.provenance import as_transform, to_map
 
 Table = dict[str, NDArray[Any]]
 

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg import _core
-from hierseg._checks import as_floats, as_number, check_shape
-from hierseg._types import Floats
-from hierseg.filters import gaussian
+from hierseg._base.checks import as_floats, as_number, check_shape
+from hierseg._base.types import Floats
+from hierseg.picture.filters import gaussian
 
 _ANGLE_STEPS = 256
 

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from hierseg import _core
-from hierseg._checks import as_number, as_real_array
-from hierseg._types import Bools, Floats
+from hierseg._base.checks import as_number, as_real_array
+from hierseg._base.types import Bools, Floats
 from hierseg.hierarchy import Hierarchy
 
 STIFFNESS = 0.6

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg import _core
-from hierseg._checks import as_count, as_floats, as_labels, check_choice
+from hierseg._base.checks import as_count, as_floats, as_labels, check_choice
+from hierseg._base.types import Doubles, Floats, Ints
 from hierseg._threads import serial_blas
-from hierseg._types import Doubles, Floats, Ints
-from hierseg.filters import gaussian
+from hierseg.picture.filters import gaussian
 from hierseg.watershed import catchment_basins
 
 if TYPE_CHECKING:

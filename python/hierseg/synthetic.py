@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from hierseg._types import Bools, Bytes, Doubles, Seed
+from hierseg._base.types import Bools, Bytes, Doubles, Seed
 
 SHAPE = (150, 200)
 

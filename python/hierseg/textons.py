@@ -10,9 +10,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from hierseg import _core
-from hierseg._checks import as_floats
+from hierseg._base.checks import as_floats
+from hierseg._base.types import Bytes, Doubles, Floats, Ints, Seed
 from hierseg._threads import serial_blas
-from hierseg._types import Bytes, Doubles, Floats, Ints, Seed
 from hierseg.kmeans import fit_centres
 from hierseg.picture import Picture
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hierseg import _core
-from hierseg._checks import as_count, as_floats, as_labels, as_mask, as_real_array
-from hierseg._types import Floats, Ints
+from hierseg._base.checks import as_count, as_floats, as_labels, as_mask, as_real_array
+from hierseg._base.types import Floats, Ints
 from hierseg.tree import Tree
 
 

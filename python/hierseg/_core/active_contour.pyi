@@ -1,4 +1,4 @@
-from hierseg._types import Bools, Floats, Ints
+from hierseg._base.types import Bools, Floats, Ints
 
 class LevelSet:
     def __new__(cls, inside: Bools, cells: Ints, n_cells: int) -> LevelSet: ...

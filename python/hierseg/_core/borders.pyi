@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._types import Floats, Ints
+from hierseg._base.types import Floats, Ints
 
 class Borders:
     def __new__(cls, basins: Ints) -> Borders: ...

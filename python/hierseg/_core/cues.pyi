@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from hierseg._types import Floats
+from hierseg._base.types import Floats
 
 def histogram_gradient(
     places: Floats, is_smooth: bool, radius: float, n_orientations: int | None

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._types import Bools, Doubles, Floats, Ints
+from hierseg._base.types import Bools, Doubles, Floats, Ints
 
 def thin(image: Bools) -> Bools: ...
 def match_pixels(predicted: Bools, human: Bools, radius: float) -> Ints: ...

@@ -1,3 +1,3 @@
-from hierseg._types import Floats
+from hierseg._base.types import Floats
 
 def separable(image: Floats, down: Floats, across: Floats) -> Floats: ...

@@ -1,4 +1,4 @@
-from hierseg._types import Bools, Bytes, Floats, Ints
+from hierseg._base.types import Bools, Bytes, Floats, Ints
 
 CELL: int
 WINDOW: int

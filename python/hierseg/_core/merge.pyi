@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._types import Floats, Ints
+from hierseg._base.types import Floats, Ints
 
 def average_linkage(
     n_regions: int, pairs: Ints, strengths: Floats, lengths: Floats, ceiling: float

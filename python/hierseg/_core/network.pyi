@@ -1,4 +1,4 @@
-from hierseg._types import Floats
+from hierseg._base.types import Floats
 
 def convolve(
     planes: Floats,

@@ -3,7 +3,7 @@ from typing import final
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._types import Doubles, Ints
+from hierseg._base.types import Doubles, Ints
 
 @final
 class Regions:

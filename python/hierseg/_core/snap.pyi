@@ -1,3 +1,3 @@
-from hierseg._types import Bools, Doubles, Ints
+from hierseg._base.types import Bools, Doubles, Ints
 
 def min_sum(parents: Ints, evidence: Doubles, ties: Doubles) -> tuple[Bools, Doubles]: ...

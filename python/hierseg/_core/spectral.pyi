@@ -1,4 +1,4 @@
-from hierseg._types import Floats, Ints
+from hierseg._base.types import Floats, Ints
 
 def affinity(
     openness: Floats, basins: Ints, radius: int, spacing: int

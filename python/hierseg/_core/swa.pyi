@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._types import Bools, Floats, Ints
+from hierseg._base.types import Bools, Floats, Ints
 from hierseg.methods.swa import Settings
 
 class Pyramid:

@@ -1,4 +1,4 @@
-from hierseg._types import Bytes, Floats, Ints
+from hierseg._base.types import Bytes, Floats, Ints
 
 def strongest_filter(
     image: Floats, kernels: Floats, products: Ints, weights: Floats, biases: Floats

@@ -1,6 +1,6 @@
 from typing import Literal
 
-from hierseg._types import Bools, Doubles, Floats, Ints
+from hierseg._base.types import Bools, Doubles, Floats, Ints
 
 def parents(n_leaves: int, joins: Ints) -> Ints: ...
 def region_table(n_leaves: int, joins: Ints) -> Ints: ...

@@ -1,3 +1,3 @@
-from hierseg._types import Floats, Ints
+from hierseg._base.types import Floats, Ints
 
 def watershed(landscape: Floats) -> Ints: ...

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from hierseg import _core
-from hierseg._checks import as_count, check_choice, is_path
+from hierseg._base.checks import as_count, check_choice, is_path
+from hierseg._base.types import Doubles, Floats
 from hierseg._threads import in_threads
-from hierseg._types import Doubles, Floats
 from hierseg.benchmark.folders import describe, files_by_stem, pair_by_name
 from hierseg.benchmark.pixels import TOLERANCE, as_tolerance, label_boundaries
 from hierseg.benchmark.results import RESULT_KINDS, Graded, Partitions, ResultKind, load_result

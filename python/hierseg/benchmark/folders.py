@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from hierseg._checks import is_path
-from hierseg._types import PathLike
+from hierseg._base.checks import is_path
+from hierseg._base.types import PathLike
 from hierseg.io import SUFFIXES
 
 _SUFFIXES = SUFFIXES | {".mat", ".npz"}

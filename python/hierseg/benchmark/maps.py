@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hierseg import _core
-from hierseg._checks import as_real_array, check_size
-from hierseg._types import Bools, Floats, Ints
+from hierseg._base.checks import as_real_array, check_size
+from hierseg._base.types import Bools, Floats, Ints
 
 # Shares of the pixels off the background that lie inside flat patches.
 _MOST_FLAT_IN_EDGES = 0.15

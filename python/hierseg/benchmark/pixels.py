@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg import _core
-from hierseg._checks import as_mask, as_number, as_real_array
-from hierseg._types import Bools, Ints
+from hierseg._base.checks import as_mask, as_number, as_real_array
+from hierseg._base.types import Bools, Ints
 
 TOLERANCE = 0.0075
 MAX_TOLERANCE = 0.1

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hierseg._extras import needs_extra
-from hierseg._files import atomic_path
-from hierseg._types import PathLike
+from hierseg._base.extras import needs_extra
+from hierseg._base.files import atomic_path
+from hierseg._base.types import PathLike
 from hierseg.benchmark.scores import BoundaryScores, Scores
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from hierseg._files import atomic_path
-from hierseg._types import PathLike
+from hierseg._base.files import atomic_path
+from hierseg._base.types import PathLike
 from hierseg.benchmark.scores import FIGURES, BoundaryScores, RegionScores, Scores
 
 

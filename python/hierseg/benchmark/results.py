@@ -7,8 +7,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._checks import is_path
-from hierseg._types import Floats, Ints
+from hierseg._base.checks import is_path
+from hierseg._base.types import Floats, Ints
 from hierseg.benchmark.maps import as_map, as_partition, as_strength, guess_content
 from hierseg.benchmark.truth import is_list_of_maps
 from hierseg.berkeley import as_ucm2, from_ucm2, read_variable

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._types import Doubles
+from hierseg._base.types import Doubles
 
 FIGURES = ("ods", "ois", "ap", "covering", "pri", "vi")
 

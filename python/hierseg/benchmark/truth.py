@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hierseg import _core
-from hierseg._checks import as_real_array, check_choice, is_path
-from hierseg._types import Bools, Ints, PathLike
+from hierseg._base.checks import as_real_array, check_choice, is_path
+from hierseg._base.types import Bools, Ints, PathLike
 from hierseg.benchmark.folders import describe
 from hierseg.benchmark.maps import as_map, as_partition, guess_content, is_binary
 from hierseg.benchmark.pixels import label_boundaries, thin

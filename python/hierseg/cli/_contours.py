@@ -9,7 +9,7 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._types import Bools
+from hierseg._base.types import Bools
 from hierseg.cli._options import EXISTING_FILE, Reading, option_group, prepare_outputs, read_mask
 from hierseg.draw import draw_regions
 from hierseg.io import write_picture

@@ -24,11 +24,12 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._checks import as_number
-from hierseg._types import Bools
+from hierseg._base.checks import as_number
+from hierseg._base.types import Bools
+from hierseg._space import place_of
+from hierseg._space.areas import area_in_pixels
 from hierseg.io import GeoImage, read_image
-from hierseg.map_units import area_in_pixels
-from hierseg.picture import ImageOptions, place_of
+from hierseg.picture import ImageOptions
 
 Command = Callable[..., Any]
 
@@ -115,7 +116,11 @@ def read_mask(path: Path) -> Bools:
     # JPEG leaves faint noise in the black.
     floor = values.max() / 2 if path.suffix.lower() in (".jpg", ".jpeg") else 0
     is_set = np.asarray((np.abs(values) > floor).any(axis=2))
-    return GeoImage(is_set).placed(**place) if (place := place_of(image)) else is_set
+    return (
+        GeoImage(is_set).placed(place.crs, place.transform)
+        if (place := place_of(image))
+        else is_set
+    )
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
-from hierseg._files import atomic_path
+from hierseg._base.files import atomic_path
 
 FOLDER = ".hierseg"
 

@@ -12,8 +12,8 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._checks import MAX_PIXELS
-from hierseg._types import Ints
+from hierseg._base.checks import MAX_PIXELS
+from hierseg._base.types import Ints
 from hierseg.cli import _receipts
 from hierseg.cli._jobs import Job
 from hierseg.cli._options import Level, option_group

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from hierseg._checks import MAX_PIXELS
-from hierseg._extras import needs_extra
+from hierseg._base.checks import MAX_PIXELS
+from hierseg._base.extras import needs_extra
 from hierseg.cli._options import option_group
 from hierseg.io.large import is_zarr, read_header
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import click
 
-from hierseg._files import atomic_path
+from hierseg._base.files import atomic_path
 from hierseg.cli._options import (
     EXISTING_FILE,
     Reading,

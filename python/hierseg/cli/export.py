@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from hierseg._checks import as_number
+from hierseg._base.checks import as_number
 from hierseg.berkeley import write_ucm2
 from hierseg.cli._batch import Batch, batch_options
 from hierseg.cli._jobs import find_jobs, inputs_argument

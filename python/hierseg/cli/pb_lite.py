@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from hierseg._types import Floats
+from hierseg._base.types import Floats
 from hierseg.cli._options import (
     EXISTING_FILE,
     Reading,

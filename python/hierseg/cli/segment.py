@@ -8,6 +8,7 @@ import click
 from numpy.typing import NDArray
 
 import hierseg
+from hierseg._space import place_of
 from hierseg.cli._batch import Batch, batch_options
 from hierseg.cli._jobs import Job, find_jobs, inputs_argument, split_pages
 from hierseg.cli._options import (
@@ -22,7 +23,7 @@ from hierseg.cli._results import Cut, Results, holds_results, results_options
 from hierseg.cli._tiling import Tiling, tiling_options
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import SUFFIXES
-from hierseg.picture import ImageOptions, place_of
+from hierseg.picture import ImageOptions
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ class Segmenting:
         if job.page is not None and self.tiling.is_asked_for:
             raise ValueError("a page of a multi-page file cannot be tiled; save it as a file")
         image, options = replace(self.reading, page=job.page).read(job.source)
-        level = self.level.in_pixels(place_of(image).get("transform"))
+        level = self.level.in_pixels(place_of(image).transform)
         hierarchy = self.method(image, options)
         hierarchy.save(folder / f"{job.name}.npz")
         return self.results.write(Cut(job, hierarchy, level, image, options), folder)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from hierseg._checks import as_labels
-from hierseg._types import Ints
+from hierseg._base.checks import as_labels
+from hierseg._base.types import Ints
 
 _BLOCKS_AT_ONCE = 8
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg import _core
-from hierseg._checks import as_labels
-from hierseg._types import Ints
+from hierseg._base.checks import as_labels
+from hierseg._base.types import Ints
 from hierseg.regions import renumbered
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hierseg._extras import needs_extra
+from hierseg._base.extras import needs_extra
+from hierseg._space.place import as_crs, as_transform, to_map
 from hierseg.export.polygons import to_polygons
-from hierseg.provenance import as_crs, as_transform, to_map
 from hierseg.regions import region_table
 
 # A line that is straight on the map bends in longitude and latitude, so long ones get vertices.

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from hierseg import _core
-from hierseg._checks import as_number, check_choice
-from hierseg._extras import needs_extra
-from hierseg._files import atomic_path
-from hierseg._types import Ints, PathLike
+from hierseg._base.checks import as_number, check_choice
+from hierseg._base.extras import needs_extra
+from hierseg._base.files import atomic_path
+from hierseg._base.types import Ints, PathLike
+from hierseg._space.place import as_crs, as_transform, to_map
 from hierseg.export.blocks import as_label_raster, each_block
 from hierseg.export.polygons import to_polygons
-from hierseg.provenance import as_crs, as_transform, to_map
 
 LAYER = "regions"
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from hierseg._extras import needs_extra
-from hierseg._files import atomic_path
-from hierseg._types import PathLike
+from hierseg._base.extras import needs_extra
+from hierseg._base.files import atomic_path
+from hierseg._base.types import PathLike
+from hierseg._space.place import as_crs, as_transform
 from hierseg.export.blocks import as_label_raster, each_block
 from hierseg.io.large import gdal_tiff
-from hierseg.provenance import as_crs, as_transform
 
 _SOFTWARE = {"TIFFTAG_SOFTWARE": "hierseg"}
 

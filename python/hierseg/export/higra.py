@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg import _core
-from hierseg._checks import as_labels, as_mask, as_number, as_real_array
-from hierseg._extras import needs_extra
-from hierseg._types import Doubles, Ints
+from hierseg._base.checks import as_labels, as_mask, as_number, as_real_array
+from hierseg._base.extras import needs_extra
+from hierseg._base.types import Doubles, Ints
 from hierseg.hierarchy import Hierarchy
 from hierseg.provenance import Provenance
 from hierseg.tree import Tree

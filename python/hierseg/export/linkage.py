@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hierseg._types import Doubles
+from hierseg._base.types import Doubles
 from hierseg.hierarchy import Hierarchy
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg import _core
-from hierseg._checks import as_labels, as_number
-from hierseg._extras import needs_extra
-from hierseg.provenance import as_transform, to_map
+from hierseg._base.checks import as_labels, as_number
+from hierseg._base.extras import needs_extra
+from hierseg._space.place import as_transform, to_map
 
 if TYPE_CHECKING:
     from shapely import MultiPolygon, Polygon

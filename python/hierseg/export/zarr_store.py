@@ -7,10 +7,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from hierseg._extras import needs_extra
-from hierseg._types import PathLike
+from hierseg._base.extras import needs_extra
+from hierseg._base.types import PathLike
+from hierseg._space.place import as_crs, as_transform
 from hierseg.export.blocks import as_label_raster
-from hierseg.provenance import as_crs, as_transform
 
 _CHUNK = 1024
 

@@ -8,9 +8,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._checks import MAX_PIXELS, check_size
-from hierseg._types import Bools, Bytes
-from hierseg.io.geo import Transform
+from hierseg._base.checks import MAX_PIXELS, check_size
+from hierseg._base.types import Bools, Bytes
+from hierseg._space.place import Transform
 
 _MAX_SAMPLES = 4 * MAX_PIXELS
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hierseg.io.geo import Transform, moved
+from hierseg._space.place import Transform, moved
 
 _USER_DEFINED = 32767
 _GEOGRAPHIC = 2

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hierseg._checks import as_real_array
+from hierseg._base.checks import as_real_array
 from hierseg.io._decoder import Page, check_declared_size
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile
 
-from hierseg._types import Bools
+from hierseg._base.types import Bools
 from hierseg.io._decoder import Page, check_declared_size, inks_to_rgb
 from hierseg.io._georeference import geotiff_crs, geotiff_transform
 

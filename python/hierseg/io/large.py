@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._extras import needs_extra
+from hierseg._base.extras import needs_extra
+from hierseg._space.place import Transform
 from hierseg.io._georeference import geotiff_crs, geotiff_transform, world_file
-from hierseg.io.geo import Transform
 
 # GDAL would otherwise keep blocks until they fill a twentieth of the machine's memory.
 _GDAL_CACHE_BYTES = 64 * 2**20

@@ -10,11 +10,11 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._checks import as_count
-from hierseg._types import PathLike
+from hierseg._base.checks import as_count
+from hierseg._base.types import PathLike
+from hierseg._space.image import GeoImage
 from hierseg.io._decoder import Decoder, Page
 from hierseg.io._georeference import world_file
-from hierseg.io.geo import GeoImage
 
 # By which images are picked from a folder. A file's format is told from its content.
 SUFFIXES = frozenset(

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hierseg._checks import as_labels, as_real_array, check_choice
-from hierseg._files import atomic_path
-from hierseg._types import PathLike
+from hierseg._base.checks import as_labels, as_real_array, check_choice
+from hierseg._base.files import atomic_path
+from hierseg._base.types import PathLike
 
 PNG_MAX_LABEL = 65535
 

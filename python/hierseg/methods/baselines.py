@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg import _core
-from hierseg._checks import as_number, as_real_array
-from hierseg._types import Floats
-from hierseg.filters import gaussian
+from hierseg._base.checks import as_number, as_real_array
+from hierseg._base.types import Floats
 from hierseg.picture import ImageOptions, Picture, as_picture
+from hierseg.picture.filters import gaussian
 from hierseg.ridges import suppress_non_maxima
 
 Gradient = Callable[[Floats], tuple[Floats, Floats]]

@@ -6,17 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hierseg import _core
-from hierseg._checks import as_real_array, check_shape
-from hierseg._types import Bools, Floats, Ints
+from hierseg._base.checks import as_real_array, check_shape
+from hierseg._base.types import Bools, Floats, Ints
+from hierseg._space import place_of
 from hierseg.cues import N_ORIENTATIONS
 from hierseg.hierarchy import Hierarchy
-from hierseg.picture import Picture, as_picture, place_of, stored_bands
+from hierseg.picture import Picture, as_picture, stored_bands
+from hierseg.picture.windows import blend_windows
 from hierseg.provenance import Provenance
 from hierseg.ranges import band_extremes, full_scale
 from hierseg.ridges import structure_tensor, suppress_non_maxima
 from hierseg.spectral import SpectralStep
 from hierseg.watershed import RegionGraph, catchment_basins, crack_strengths
-from hierseg.windows import blend_windows
 
 _ORIENTATION_SIGMA = 1.5
 _SPECTRAL_WEIGHT = 0.02
@@ -91,7 +92,7 @@ def from_edges(
     if spectral:
         cracks = (cracks + crack_strengths(borders, spb)) / 2
     graph = RegionGraph(basins, borders.pairs(), borders.average(cracks), borders.lengths())
-    return Hierarchy(basins, graph.merge_tree(), Provenance("edges", **place_of(edge_map)))
+    return Hierarchy(basins, graph.merge_tree(), Provenance("edges").placed(place_of(edge_map)))
 
 
 def _check_orientations(planes: Floats) -> None:

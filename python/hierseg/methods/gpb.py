@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg import _core
-from hierseg._types import Bytes, Floats, PathLike, Seed
+from hierseg._base.types import Bytes, Floats, PathLike, Seed
 from hierseg.color import to_grey
 from hierseg.cues import N_ORIENTATIONS, weighted_cues
 from hierseg.model import Model, Palette, as_model, palette_of
 from hierseg.picture import ImageOptions, Picture, as_picture
+from hierseg.picture.windows import blend_windows
 from hierseg.spectral import Affinity, Eigenproblem, SpectralStep
 from hierseg.textons import N_SAMPLES, fit_textons, gpb_bank, sample_pixels
 from hierseg.watershed import RegionGraph, oriented_watershed
-from hierseg.windows import blend_windows
 
 _THIN_GAIN = 1.2
 

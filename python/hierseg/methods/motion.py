@@ -7,10 +7,10 @@ from typing import Literal, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hierseg._checks import as_real_array, check_choice
-from hierseg._extras import needs_extra
+from hierseg._base.checks import as_real_array, check_choice
+from hierseg._base.extras import needs_extra
+from hierseg._base.types import Bools, Floats
 from hierseg._threads import serial_blas
-from hierseg._types import Bools, Floats
 from hierseg.color import to_grey
 from hierseg.methods.active_contour import Contour, ContourOptions, active_contour
 from hierseg.methods.active_contour.features import as_start, feature_ranges

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg import _core
-from hierseg._checks import check_choice
-from hierseg._types import Bytes, Doubles, Floats, Ints, Seed
+from hierseg._base.checks import check_choice
+from hierseg._base.types import Bytes, Doubles, Floats, Ints, Seed
 from hierseg.color import to_grey
 from hierseg.cues import N_ORIENTATIONS, Cue, ring_gradient
 from hierseg.kmeans import fit_centres, nearest_centres

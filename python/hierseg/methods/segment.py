@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg import _core
-from hierseg._checks import as_number, check_choice
-from hierseg._types import Doubles, Floats, PathLike, Seed
+from hierseg._base.checks import as_number, check_choice
+from hierseg._base.types import Doubles, Floats, PathLike, Seed
+from hierseg._space import place_of
 from hierseg.hierarchy import Hierarchy
 from hierseg.methods.gpb import Gpb
 from hierseg.methods.learned import Learned
 from hierseg.model import Model, as_model, palette_of
-from hierseg.picture import ImageOptions, Picture, as_picture, place_of
+from hierseg.picture import ImageOptions, Picture, as_picture
+from hierseg.picture.scale import MAX_SCALE, choose_scale, resized, restored
 from hierseg.provenance import Provenance
-from hierseg.scale import MAX_SCALE, choose_scale, resized, restored
 from hierseg.spectral import Affinity, Eigenproblem, SpectralStep
 from hierseg.tree import Tree
 from hierseg.watershed import RegionGraph
@@ -92,7 +93,7 @@ def segment(
     place = place_of(image)
     if scale is None:
         # A map's pixels have a size on the ground, and a user's model was fitted to its own.
-        scale = 1 if any(place.values()) or model is not None else choose_scale(picture)
+        scale = 1 if place.is_on_map or model is not None else choose_scale(picture)
     elif not as_number(scale, "scale", minimum=0, maximum=MAX_SCALE):
         raise ValueError("scale must be above 0; leave it out to have it chosen")
     working = resized(picture, scale)
@@ -106,7 +107,7 @@ def segment(
     else:
         palette = palette_of(len(working.bands))
         hierarchy = detect_hierarchy(Learned(as_model(model), palette), working, method)
-    provenance = replace(hierarchy.provenance, scale=scale, **place)
+    provenance = replace(hierarchy.provenance, scale=scale).placed(place)
     sums = _core.labels.label_sums(hierarchy.basins, working.bands[:3], 1)
     tree = with_mean_colors(hierarchy.tree, sums, hierarchy.areas[: hierarchy.n_basins])
     return restored(replace(hierarchy, tree=tree, provenance=provenance), working, picture)

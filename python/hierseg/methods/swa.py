@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hierseg import _core
-from hierseg._types import Bools, Floats, Ints
+from hierseg._base.types import Bools, Floats, Ints
+from hierseg.color.opponent import opponent_channels
 from hierseg.hierarchy import Hierarchy
-from hierseg.opponent import opponent_channels
 from hierseg.picture import Picture
 from hierseg.provenance import Provenance
 from hierseg.tree import Tree

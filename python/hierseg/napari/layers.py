@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._checks import check_size
+from hierseg._base.checks import check_size
 from hierseg.io import read_image
 
 

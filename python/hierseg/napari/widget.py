@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import hierseg
-from hierseg._extras import needs_extra
+from hierseg._base.extras import needs_extra
 from hierseg.hierarchy import Hierarchy
 from hierseg.napari.layers import Plane, plane_on_show
 from hierseg.napari.session import Session

@@ -5,7 +5,7 @@ leaves its *pieces*, the parts of basins that lie inside it, on disk. Only their
 together in memory, where it is sewn at the seams and merged into one tree.
 """
 
-from hierseg._extras import needs_extra
+from hierseg._base.extras import needs_extra
 
 with needs_extra("tiled"):
     from hierseg.tiled.hierarchy import TiledHierarchy, load_tiled

@@ -13,8 +13,8 @@ import numpy as np
 import zarr
 from zarr.codecs import ZstdCodec
 
-from hierseg._files import atomic_path
-from hierseg._types import Ints, PathLike
+from hierseg._base.files import atomic_path
+from hierseg._base.types import Ints, PathLike
 from hierseg.tiled.grid import Grid, Window
 from hierseg.tiled.pieces import TileGraph
 

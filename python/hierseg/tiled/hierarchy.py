@@ -17,14 +17,14 @@ from dask.delayed import delayed
 from numpy.typing import ArrayLike, NDArray
 
 from hierseg import _core
-from hierseg._checks import MAX_PIXELS, as_count
-from hierseg._files import read_archive, write_archive
-from hierseg._types import Floats, Ints, PathLike
+from hierseg._base.archive import read_archive, write_archive
+from hierseg._base.checks import MAX_PIXELS, as_count
+from hierseg._base.types import Floats, Ints, PathLike
+from hierseg._space.areas import area_in_pixels
 from hierseg.export.geopackage import write_geopackage
 from hierseg.export.geotiff import write_geotiff
 from hierseg.export.zarr_store import write_zarr
-from hierseg.hierarchy import Hierarchy, pack_tree, unpack_tree
-from hierseg.map_units import area_in_pixels
+from hierseg.hierarchy.hierarchy import Hierarchy, pack_tree, unpack_tree
 from hierseg.provenance import Provenance
 from hierseg.tiled.folder import FORMAT_VERSION, INDEX, RUN_NAME, Folder, Run
 from hierseg.tiled.grid import Grid, Window

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hierseg import _core
-from hierseg._types import Floats, Ints
+from hierseg._base.types import Floats, Ints
 from hierseg.tiled.grid import Window
 from hierseg.watershed import RegionGraph
 

@@ -12,12 +12,13 @@ from dask.base import is_dask_collection
 from dask.delayed import Delayed, delayed
 from numpy.typing import NDArray
 
-from hierseg._checks import as_count, is_path
+from hierseg._base.checks import as_count, is_path
+from hierseg._space import place_of
+from hierseg._space.place import Transform
 from hierseg.io import read_image
 from hierseg.io._tiff import nodata_pixels
-from hierseg.io.geo import Transform
 from hierseg.io.large import TiffWindows, is_zarr, read_header, with_hidden
-from hierseg.picture import check_band_axis, place_of
+from hierseg.picture import check_band_axis
 from hierseg.tiled.engine import compute
 from hierseg.tiled.grid import Grid, Window
 from hierseg.tiled.zarr_source import open_zarr, zarr_metadata
@@ -87,7 +88,7 @@ def open_raster(
         array, known = _open_path(Path(source).absolute())
     else:
         array = source if hasattr(source, "shape") else np.asarray(source)
-        known = zarr_metadata(array) | place_of(array)
+        known = zarr_metadata(array) | _known_place(array)
     if np.dtype(array.dtype).kind not in "buif":
         raise TypeError(f"{name} must be a path or an array of real numbers, not of {array.dtype}")
     lengths = tuple(array.shape)
@@ -127,7 +128,12 @@ def _open_path(path: Path) -> tuple[Any, dict[str, Any]]:
     if path.suffix.lower() == ".npy":
         return np.load(path, mmap_mode="r", allow_pickle=False), {}
     image = read_image(path)  # the other formats can only be decoded whole
-    return image, {"axes": "yxc"[: image.ndim], **place_of(image)}
+    return image, {"axes": "yxc"[: image.ndim], **_known_place(image)}
+
+
+def _known_place(image: object) -> dict[str, Any]:
+    place = place_of(image)
+    return {"crs": place.crs, "transform": place.transform} if place else {}
 
 
 def _named_axes(names: Any, shape: tuple[int, ...], name: str) -> str | None:

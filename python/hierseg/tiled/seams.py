@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hierseg import _core
-from hierseg._types import Bools, Floats, Ints
+from hierseg._base.types import Bools, Floats, Ints
 from hierseg.tiled.grid import Grid
 from hierseg.tiled.pieces import TileGraph, strengths_between
 from hierseg.watershed import RegionGraph

@@ -10,16 +10,18 @@ import numpy as np
 from dask.delayed import delayed
 from numpy.typing import ArrayLike
 
-from hierseg._checks import as_count, as_number, check_choice
-from hierseg._types import PathLike, Seed
+from hierseg._base.checks import as_count, as_number, check_choice
+from hierseg._base.types import PathLike, Seed
+from hierseg._space.place import as_crs
 from hierseg.hierarchy import Hierarchy
 from hierseg.methods.gpb import Gpb
 from hierseg.methods.learned import Learned
 from hierseg.methods.segment import Detector, with_mean_colors
 from hierseg.model import Model, as_model, palette_of
 from hierseg.picture import Picture, check_same_place
-from hierseg.provenance import Provenance, as_crs
-from hierseg.scale import MAX_SCALE, resized, restored
+from hierseg.picture.scale import MAX_SCALE, resized, restored
+from hierseg.picture.windows import ALIGNMENT, OVERLAP, WINDOW_SIDE
+from hierseg.provenance import Provenance
 from hierseg.spectral import SpectralStep
 from hierseg.tiled.engine import compute
 from hierseg.tiled.folder import Folder, Run
@@ -31,7 +33,6 @@ from hierseg.tiled.seams import sew
 from hierseg.tiled.survey import Survey, Tones, survey
 from hierseg.tree import Tree
 from hierseg.watershed import RegionGraph
-from hierseg.windows import ALIGNMENT, OVERLAP, WINDOW_SIDE
 
 _HALO = 80  # working pixels; with fewer, two tiles disagree about the basins at their seam
 _MIN_SCALE = 1 / 8

@@ -8,7 +8,7 @@ import numpy as np
 from dask.delayed import delayed
 from numpy.typing import ArrayLike
 
-from hierseg._types import Bools, Doubles
+from hierseg._base.types import Bools, Doubles
 from hierseg.picture import Picture, as_picture
 from hierseg.ranges import band_extremes, default_value_range, without_hot_pixels
 from hierseg.tiled.engine import compute

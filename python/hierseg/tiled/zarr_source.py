@@ -7,7 +7,7 @@ from typing import Any
 
 import zarr
 
-from hierseg.io.geo import moved
+from hierseg._space.place import moved
 
 
 def open_zarr(path: Path) -> tuple[Any, dict[str, Any]]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hierseg._types import Doubles, Floats
+from hierseg._base.types import Doubles, Floats
 from hierseg.benchmark import GroundTruth, evaluate, label_boundaries
 from hierseg.hierarchy import Hierarchy
 from hierseg.training.examples import Example

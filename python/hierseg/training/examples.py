@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from hierseg._checks import is_path
-from hierseg._types import Floats, Ints
+from hierseg._base.checks import is_path
+from hierseg._base.types import Floats, Ints
 from hierseg.benchmark import load_ground_truth, pair_files
 from hierseg.benchmark.folders import describe, pair_by_name
 from hierseg.benchmark.truth import TruthKind

@@ -5,9 +5,9 @@ from typing import Any, Unpack, get_args
 import numpy as np
 
 from hierseg import _core
-from hierseg._checks import as_count
-from hierseg._extras import needs_extra
-from hierseg._types import Floats
+from hierseg._base.checks import as_count
+from hierseg._base.extras import needs_extra
+from hierseg._base.types import Floats
 from hierseg.benchmark.truth import TruthKind
 from hierseg.model import Model, Palette
 from hierseg.picture import ImageOptions

@@ -8,8 +8,8 @@ import torch
 from scipy.optimize import least_squares
 
 from hierseg import _core
+from hierseg._base.types import Doubles, Floats
 from hierseg._threads import serial_blas
-from hierseg._types import Doubles, Floats
 from hierseg.benchmark import evaluate
 from hierseg.cues import N_ORIENTATIONS, weighted_cues
 from hierseg.hierarchy import Hierarchy

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from hierseg._types import Floats
+from hierseg._base.types import Floats
 from hierseg.hierarchy import Hierarchy
-from hierseg.merging import rescored
 from hierseg.methods.learned import first_stage, to_shares
-from hierseg.network import Weights
+from hierseg.methods.learned.merging import rescored
+from hierseg.model.network import Weights
 from hierseg.training.calibration import best_threshold, fit_shares, truth_of
 from hierseg.training.examples import Example, pieces
 from hierseg.training.merging import fit_stages

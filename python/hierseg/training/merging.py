@@ -1,4 +1,4 @@
-"""Fit the networks of `hierseg.merging`, one stage after another."""
+"""Fit the networks of `hierseg.methods.learned.merging`, one stage after another."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from hierseg._types import Floats
-from hierseg.merging import N_STAGES, Stage
+from hierseg._base.types import Floats
+from hierseg.methods.learned.merging import N_STAGES, Stage
 from hierseg.training.targets import Overlaps, parted_share
 
 _HIDDEN = 32

@@ -1,4 +1,4 @@
-"""Fit the contour network with PyTorch. `hierseg.network` runs the result without it."""
+"""Fit the contour network with PyTorch. `hierseg.model.network` runs the result without it."""
 
 from collections.abc import Callable, Sequence
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hierseg.network import EMBEDDING_SIZE
+from hierseg.model.network import EMBEDDING_SIZE
 from hierseg.training.augment import Batch, CropSampler
 from hierseg.training.examples import Example
 

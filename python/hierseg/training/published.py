@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hierseg._types import Floats
+from hierseg._base.types import Floats
 from hierseg.model import Palette
 
 _HALF_DISC = 8  # Berkeley's half-disc histograms sum to this, and ours to 1

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array, csr_array
 
-from hierseg._types import Floats, Ints
+from hierseg._base.types import Floats, Ints
 
 Overlaps = Sequence["coo_array[np.float64]"]
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from hierseg._checks import as_count, check_shape
+from hierseg._base.checks import as_count, check_shape
 from hierseg.draw import as_rgb
 from hierseg.hierarchy import Hierarchy
 from hierseg.picture import ImageOptions, stored_bands

@@ -6,9 +6,9 @@ from typing import Unpack
 
 from numpy.typing import ArrayLike
 
-from hierseg._checks import check_choice, check_shape
-from hierseg._files import atomic_path
-from hierseg._types import Bools, PathLike
+from hierseg._base.checks import check_choice, check_shape
+from hierseg._base.files import atomic_path
+from hierseg._base.types import Bools, PathLike
 from hierseg.draw import as_rgb, draw_regions
 from hierseg.methods.active_contour.contour import Contour
 from hierseg.picture import ImageOptions

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from hierseg._types import Bools, Floats
+from hierseg._base.types import Bools, Floats
 
 Status = Literal["running", "converged", "max_iter", "stopped", "vanished", "filled", "indistinct"]
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from hierseg._base.types import Floats, Ints
 from hierseg._threads import serial_blas
-from hierseg._types import Floats, Ints
 
 # The share of each density that is spread over all cells, so that ratios stay finite.
 _FLOOR = 1e-3

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from hierseg import _core
-from hierseg._checks import as_number
-from hierseg._types import Bools, Floats, Ints
-from hierseg.histogram import JointHistogram
+from hierseg._base.checks import as_number
+from hierseg._base.types import Bools, Floats, Ints
+from hierseg.methods._histogram import JointHistogram
 from hierseg.methods.active_contour.contour import Status
 from hierseg.methods.active_contour.densities import Densities, Kernel
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hierseg._checks import as_mask
-from hierseg._types import Bools, Doubles
+from hierseg._base.checks import as_mask
+from hierseg._base.types import Bools, Doubles
 from hierseg.ranges import band_extremes
 
 _TAIL = 0.005

@@ -6,9 +6,9 @@ from typing import TypedDict
 
 from numpy.typing import ArrayLike
 
-from hierseg._checks import as_count, as_number
+from hierseg._base.checks import as_count, as_number
 from hierseg._threads import serial_blas
-from hierseg.histogram import JointHistogram, check_channels
+from hierseg.methods._histogram import JointHistogram, check_channels
 from hierseg.methods.active_contour.contour import Contour, Status
 from hierseg.methods.active_contour.evolution import Evolution
 from hierseg.methods.active_contour.features import as_start, feature_ranges

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hierseg._checks import as_count, as_real_array, check_size
-from hierseg._types import Bools, Doubles
+from hierseg._base.checks import as_count, as_real_array, check_size
+from hierseg._base.types import Bools, Doubles
 
 
 def box_mask(shape: tuple[int, ...], box: ArrayLike) -> Bools:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hierseg import _core
-from hierseg._types import Floats, Ints
+from hierseg._base.types import Floats, Ints
 from hierseg.watershed import catchment_basins
 
 

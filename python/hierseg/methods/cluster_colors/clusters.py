@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hierseg import _core
-from hierseg._checks import as_count
-from hierseg._types import Doubles, Ints
+from hierseg._base.checks import as_count
+from hierseg._base.types import Doubles, Ints, frozen
 from hierseg.methods.cluster_colors.moments import Moments
-from hierseg.tree import frozen
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg import _core
-from hierseg._checks import as_count, as_number, check_choice
+from hierseg._base.checks import as_count, as_number, check_choice
+from hierseg._base.types import Floats, Ints
 from hierseg._threads import serial_blas
-from hierseg._types import Floats, Ints
-from hierseg.histogram import JointHistogram, check_channels
+from hierseg.methods._histogram import JointHistogram, check_channels
 from hierseg.methods.cluster_colors.basins import histogram_basins
 from hierseg.methods.cluster_colors.clusters import ColorClusters
 from hierseg.methods.cluster_colors.moments import Moments

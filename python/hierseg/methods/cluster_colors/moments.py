@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from hierseg import _core
-from hierseg._types import Doubles, Floats, Ints
+from hierseg._base.types import Doubles, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 
-from hierseg._extras import needs_extra
-from hierseg._types import Doubles, Ints
+from hierseg._base.extras import needs_extra
+from hierseg._base.types import Doubles, Ints
 
 with needs_extra("plot"):
     from matplotlib import colormaps

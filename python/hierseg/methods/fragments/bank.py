@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hierseg import _core
-from hierseg._checks import as_count, as_number
-from hierseg._files import Arrays, Header
-from hierseg._types import Bytes, Floats, Ints
+from hierseg._base.archive import Arrays, Header
+from hierseg._base.checks import as_count, as_number
+from hierseg._base.types import Bytes, Floats, Ints
 from hierseg.methods.fragments.frames import (
     CELL,
     INSET,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hierseg import _core
-from hierseg._types import Floats
+from hierseg._base.types import Floats
 from hierseg.methods.fragments.bank import Bank, Matches
 from hierseg.methods.fragments.frames import Shape, to_image
 from hierseg.methods.fragments.search import Sighting

@@ -7,9 +7,9 @@ from typing import NamedTuple, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hierseg._checks import as_real_array, check_shape
+from hierseg._base.checks import as_real_array, check_shape
+from hierseg._base.types import Bools, Doubles, Floats
 from hierseg._threads import serial_blas
-from hierseg._types import Bools, Doubles, Floats
 from hierseg.methods.fragments.frames import MIN_RADIUS, Frame, Planes, Pose, mirror
 from hierseg.picture import ImageOptions, as_picture
 

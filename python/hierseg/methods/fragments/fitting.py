@@ -10,8 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from hierseg import _core
+from hierseg._base.types import Bools, Bytes, Doubles, Floats, Ints
 from hierseg._threads import serial_blas
-from hierseg._types import Bools, Bytes, Doubles, Floats, Ints
 from hierseg.methods.fragments.bank import FALSE_ALARM_RATE, MIN_SPREAD, Bank, zones_of
 from hierseg.methods.fragments.examples import Example
 from hierseg.methods.fragments.frames import (

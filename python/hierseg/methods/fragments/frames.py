@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from hierseg import _core
-from hierseg._types import Bools, Floats
-from hierseg.opponent import opponent_channels
+from hierseg._base.types import Bools, Floats
+from hierseg.color.opponent import opponent_channels
 from hierseg.picture import Picture
 
 CELL = _core.fragments.CELL

@@ -7,9 +7,9 @@ from typing import Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hierseg._checks import as_count, as_number, check_choice
-from hierseg._files import read_archive, write_archive
-from hierseg._types import Floats, PathLike, Seed
+from hierseg._base.archive import read_archive, write_archive
+from hierseg._base.checks import as_count, as_number, check_choice
+from hierseg._base.types import Floats, PathLike, Seed
 from hierseg.methods.fragments.bank import ARRAY_NAMES, Bank
 from hierseg.methods.fragments.cover import figure_map
 from hierseg.methods.fragments.examples import as_examples, as_scenes, extent

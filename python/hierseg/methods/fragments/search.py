@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hierseg import _core
-from hierseg._types import Floats
+from hierseg._base.types import Floats
 from hierseg.methods.fragments.bank import Bank, Matches
 from hierseg.methods.fragments.frames import (
     CELL,

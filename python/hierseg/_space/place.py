@@ -1,0 +1,117 @@
+"""The size of a grid's pixels, and its position on Earth."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from hierseg._base.checks import as_number
+from hierseg._base.types import Doubles
+
+Transform = tuple[float, ...]
+
+# GDAL would also take a path or a URL and open it, which a file from elsewhere must not cause.
+_CRS = re.compile(r"\w+:[\w.:+]+|\s*\w+\s*\[.*|\s*\+(proj|init)=.*", re.DOTALL)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Place:
+    """Where a grid of pixels lies. It is false if nothing is known.
+
+    Attributes
+    ----------
+    spacing : tuple of floats, or None
+        The distance between neighbouring pixels along each axis, in (plane, row, column) order.
+    unit : str or None
+        That of `spacing`, such as ``"um"``.
+    transform : tuple of 6 floats, or None
+        ``(a, b, c, d, e, f)``: the pixel corner at (row, column) lies at
+        ``x = a * column + b * row + c`` and ``y = d * column + e * row + f``.
+    crs : str or None
+        The coordinate reference system of x and y, as a code such as ``"EPSG:32633"``, WKT or a
+        PROJ string.
+
+    Examples
+    --------
+    >>> Place(transform=(10, 0, 500, 0, -10, 900)).moved(2, 1).transform
+    (10.0, 0.0, 510.0, 0.0, -10.0, 880.0)
+    """
+
+    spacing: tuple[float, ...] | None = None
+    unit: str | None = None
+    transform: Transform | None = None
+    crs: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("unit", "crs"):
+            if not isinstance(text := getattr(self, name), str | None):
+                raise TypeError(f"{name} must be text, not {text!r}")
+        if self.spacing is not None:
+            vars(self)["spacing"] = _as_spacing(self.spacing)
+        if self.transform is not None:
+            vars(self)["transform"] = as_transform(self.transform)
+
+    def __bool__(self) -> bool:
+        return self != NOWHERE
+
+    @property
+    def is_on_map(self) -> bool:
+        return self.transform is not None or self.crs is not None
+
+    def moved(self, row: float, column: float, down: int = 1, across: int = 1) -> Self:
+        """Return the place of a grid that starts at a corner of this one, with larger steps."""
+        spacing, transform = self.spacing, self.transform
+        if spacing is not None:
+            spacing = (*spacing[:-2], spacing[-2] * abs(down), spacing[-1] * abs(across))
+        if transform is not None:
+            a, b, c, d, e, f = moved(transform, row, column)
+            transform = a * across, b * down, c, d * across, e * down, f
+        return replace(self, spacing=spacing, transform=transform)
+
+
+NOWHERE = Place()
+
+
+def _as_spacing(spacing: Iterable[float]) -> tuple[float, ...]:
+    if np.shape(spacing) not in ((2,), (3,)):  # type: ignore[arg-type]
+        raise ValueError(f"spacing must have a number for each of 2 or 3 axes, not {spacing!r}")
+    steps = tuple(as_number(step, "spacing") for step in spacing)
+    if min(steps) <= 0:
+        raise ValueError(f"spacing must be above 0, not {steps}")
+    return steps
+
+
+def moved(transform: Transform, row: float, column: float) -> Transform:
+    """Return the transform of the grid whose corner is at (`row`, `column`)."""
+    a, b, c, d, e, f = transform
+    return a, b, c + a * column + b * row, d, e, f + d * column + e * row
+
+
+def as_crs(crs: object) -> str:
+    """Check a coordinate reference system's description before GDAL is given it."""
+    if not isinstance(crs, str):
+        raise TypeError(f"crs must be text, such as 'EPSG:32633' or crs.to_wkt(), not {crs!r}")
+    if not _CRS.fullmatch(crs):
+        raise ValueError(f"crs must be a code such as 'EPSG:32633', WKT or PROJ, not {crs!r}")
+    return crs
+
+
+def as_transform(transform: Iterable[float]) -> tuple[float, ...]:
+    """Check six coefficients in rasterio's order, or the nine of an ``affine.Affine``."""
+    values = tuple(as_number(value, "transform") for value in transform)
+    if len(values) < 6 or values[6:] not in ((), (0, 0, 1)):
+        raise ValueError(f"transform must have the 6 numbers (a, b, c, d, e, f), not {values}")
+    a, b, _, d, e, _ = values[:6]
+    if a * e == b * d:
+        raise ValueError(f"transform {values[:6]} gives pixels no area: a * e equals b * d")
+    return values[:6]
+
+
+def to_map(points: Doubles, transform: tuple[float, ...]) -> Doubles:
+    """Apply a transform to (N, 2) points given as (column, row)."""
+    a, b, c, d, e, f = transform
+    columns, rows = points.T
+    # No matrix product: BLAS may round one point differently at two places in the array.
+    return np.column_stack([a * columns + b * rows + c, d * columns + e * rows + f])

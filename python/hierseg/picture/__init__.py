@@ -1,0 +1,19 @@
+"""The one input check: any array that users call an image becomes a `Picture`."""
+
+from hierseg.picture.check import (
+    ImageOptions,
+    Picture,
+    as_picture,
+    check_band_axis,
+    check_same_place,
+    stored_bands,
+)
+
+__all__ = [
+    "ImageOptions",
+    "Picture",
+    "as_picture",
+    "check_band_axis",
+    "check_same_place",
+    "stored_bands",
+]

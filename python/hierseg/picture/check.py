@@ -1,0 +1,177 @@
+"""The one input check: any array that users call an image becomes a `Picture`."""
+
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hierseg import _core
+from hierseg._base.checks import as_count, as_mask, as_real_array, check_size
+from hierseg._base.types import Bools, Floats
+from hierseg._threads import in_threads
+from hierseg.ranges import as_ranges, band_extremes, default_value_range, without_hot_pixels
+
+MAX_BANDS = 512
+
+_MIN_ROW = 32
+
+
+class ImageOptions(TypedDict, total=False):
+    """The keywords with which every method reads its image; see `as_picture`."""
+
+    channel_axis: int | None
+    mask: ArrayLike | None
+    value_range: ArrayLike | None
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image as the methods take it.
+
+    Attributes
+    ----------
+    bands : (C, H, W) ndarray of float32
+        Values in [0, 1]. A masked pixel holds the value of the nearest valid one.
+    mask : (H, W) ndarray of bool, or None
+        True on the pixels to segment; None if that is all of them.
+    """
+
+    bands: Floats
+    mask: Bools | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.bands.shape[1], self.bands.shape[2]
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether its rows leave the vector lanes so empty that it is best `transposed`."""
+        return self.shape[1] < min(self.shape[0], _MIN_ROW)
+
+    def crop(self, rows: slice, columns: slice) -> "Picture":
+        """Copy a part of the picture."""
+        mask = None if self.mask is None else self.mask[rows, columns]
+        return Picture(np.ascontiguousarray(self.bands[:, rows, columns]), mask)
+
+    def transposed(self) -> "Picture":
+        """Copy the picture with rows and columns swapped."""
+        return Picture(self.bands.swapaxes(1, 2).copy(), None if self.mask is None else self.mask.T)
+
+    def band_groups(self) -> list[Floats]:
+        """Split the bands into the colour and grey images in which contours are sought.
+
+        Each three in turn are one colour image. The one or two that are left are grey images.
+        """
+        n_grouped = len(self.bands) // 3 * 3
+        triples = [self.bands[first : first + 3] for first in range(0, n_grouped, 3)]
+        singles = [band[None] for band in self.bands[n_grouped:]]
+        return triples + singles
+
+
+def as_picture(
+    image: ArrayLike,
+    *,
+    channel_axis: int | None = -1,
+    mask: ArrayLike | None = None,
+    value_range: ArrayLike | None = None,
+    name: str = "image",
+) -> Picture:
+    """Check an image and bring its values into [0, 1].
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array_like
+        Any real dtype. A masked array's pixel is masked if any of its bands is.
+    channel_axis : int or None
+        The axis of the bands, if there are three axes.
+    mask : (H, W) array_like of bool, optional
+        True on the pixels to segment. The values elsewhere have no effect.
+    value_range : (2,) or (C, 2) array_like, optional
+        The values that stand for black and white. By default, see `hierseg.ranges`.
+    name : str
+        What error messages call the image.
+
+    Examples
+    --------
+    >>> as_picture(np.array([[0, 51, 255]], dtype=np.uint8)).bands
+    array([[[0. , 0.2, 1. ]]], dtype=float32)
+    """
+    stored, valid = stored_bands(image, channel_axis=channel_axis, mask=mask, name=name)
+    extremes = band_extremes(stored, valid, name=name)
+    if value_range is None:
+        ranges = default_value_range(without_hot_pixels(stored, valid, extremes))
+    else:
+        ranges = as_ranges(value_range, len(stored))
+    bands = np.empty(stored.shape, np.float32)
+    # Small integers are exact in float32; other values may need more digits until centred.
+    exact = np.float32 if stored.dtype.itemsize <= 2 else np.float64
+
+    def convert(index: int) -> None:
+        values, (low, high) = stored[index], ranges[index].astype(exact)
+        with np.errstate(over="ignore", invalid="ignore"):  # masked values may be anything
+            np.divide(values - low if low else values, high - low, out=bands[index], dtype=exact)
+
+    list(in_threads(convert, range(len(bands)), size=bands[0].size))
+    if (extremes[:, 0] < ranges[:, 0]).any() or (extremes[:, 1] > ranges[:, 1]).any():
+        np.clip(bands, 0, 1, out=bands)
+    if valid is not None:
+        _core.labels.fill_masked(bands, valid)
+    return Picture(bands[:1] if len(bands) == 3 and _are_equal(bands) else bands, valid)
+
+
+def stored_bands(
+    image: ArrayLike,
+    *,
+    channel_axis: int | None = -1,
+    mask: ArrayLike | None = None,
+    name: str = "image",
+) -> tuple[NDArray[Any], Bools | None]:
+    """Check an image; return a (C, H, W) view of its values as they are, and its valid pixels."""
+    array = as_real_array(image, name, ndim=(2,) if channel_axis is None else (2, 3))
+    axis = as_count(channel_axis or 0, "channel_axis", minimum=-3, maximum=2)
+
+    def bands_first(values: NDArray[Any]) -> NDArray[Any]:
+        return values[None] if values.ndim == 2 else np.moveaxis(values, axis, 0)
+
+    bands = bands_first(array)
+    _, height, width = bands.shape
+    check_size(name, height, width)
+    check_band_axis(name, array.shape, bands.shape, channel_axis)
+    check_same_place(mask, "mask", image)
+    valid = None if mask is None else as_mask(mask, "mask", (height, width))
+    if isinstance(image, np.ma.MaskedArray):
+        unmasked = np.asarray(~bands_first(np.ma.getmaskarray(image)).any(axis=0))
+        valid = unmasked if valid is None else valid & unmasked
+    return bands, None if valid is None or valid.all() else valid
+
+
+def check_band_axis(
+    name: str, shape: tuple[int, ...], taken_as: tuple[int, ...], channel_axis: int | None
+) -> None:
+    """Refuse too many bands, or what looks like a stack of planes, in a (C, H, W) reading."""
+    count, height, width = taken_as
+    looks_stacked = channel_axis == -1 and min(count, width) > max(16, 2 * height)
+    if count > MAX_BANDS or looks_stacked:
+        limit = f", and at most {MAX_BANDS} are allowed" if count > MAX_BANDS else ""
+        raise ValueError(
+            f"{name} of shape {shape} would have {count} bands of {height} x {width} pixels"
+            f"{limit}; set channel_axis to 0 or 2, the axis of its bands"
+        )
+
+
+def check_same_place(layer: object, name: str, image: object) -> None:
+    """Check that a layer lies on the image's grid, if both are georeferenced."""
+    theirs, ours = (getattr(item, "transform", None) for item in (layer, image))
+    if isinstance(theirs, tuple) and isinstance(ours, tuple):
+        half_pixel = np.abs([*ours[:2], *ours[3:5]]).max() / 2
+        if not np.allclose(theirs, ours, rtol=0, atol=half_pixel * np.array([1e-4, 1e-4, 1] * 2)):
+            raise ValueError(
+                f"{name} has the transform {theirs}, but the image has {ours}; "
+                "resample it to the image's grid"
+            )
+
+
+def _are_equal(bands: Floats) -> bool:
+    middle = bands[:, bands.shape[1] // 2]  # settles nearly every colour image at once
+    return bool((middle == middle[0]).all() and (bands[1:] == bands[0]).all())

@@ -1,0 +1,27 @@
+"""Gaussian filters of a float32 plane, with a mirrored border."""
+
+import math
+
+import numpy as np
+
+from hierseg import _core
+from hierseg._base.types import Floats
+
+
+def gaussian(plane: Floats, sigma: float, *, order: tuple[int, int] = (0, 0)) -> Floats:
+    """Smooth a plane, and take its derivative of `order` 0, 1 or 2 down and across.
+
+    Examples
+    --------
+    >>> ramp = np.float32([np.arange(9)])
+    >>> gaussian(ramp, 1, order=(0, 1))[0, 4].round(2)
+    np.float32(1.0)
+    """
+    reach = math.ceil(3 * sigma)
+    x = np.arange(-reach, reach + 1.0)
+    bell = np.exp(-0.5 * (x / sigma) ** 2)
+    bell /= bell.sum()
+    variance = bell @ x**2
+    curve = (x**2 - variance) * bell
+    kernels = np.array([bell, x * bell / variance, 2 * curve / (curve @ x**2)], np.float32)
+    return _core.filters.separable(plane, kernels[order[0]], kernels[order[1]])

@@ -1,0 +1,127 @@
+"""The working scale: contours are sought in a smaller copy, and carried back to full size."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from hierseg import _core
+from hierseg._base.checks import check_size
+from hierseg._base.types import Bools, Doubles, Floats, Ints
+from hierseg._threads import in_threads
+from hierseg.hierarchy import Hierarchy
+from hierseg.picture import Picture
+from hierseg.tree import Tree
+
+MAX_SCALE = 4
+
+_WORKING_PIXELS = 180_000  # about the size of the photographs that the methods were fitted to
+_MIN_WORKING_SIDE = 160
+_OBJECT_BLOCK = 8  # working pixels; contrast between blocks this wide is that of whole objects
+_DOMINANCE = 2.0
+_MIN_PIECE = 4  # working pixels
+
+
+def choose_scale(picture: Picture) -> float:
+    """Return the scale at which the image's objects have the size that the methods expect.
+
+    A photograph is reduced to about 500 x 360 pixels. Its contrast is spread over all sizes. In
+    a field of small objects it peaks at their size instead, and then the scale keeps them.
+    """
+    n_pixels = picture.bands[0].size if picture.mask is None else int(picture.mask.sum())
+    factor = round(math.sqrt(n_pixels / _WORKING_PIXELS))
+    factor = min(factor, min(picture.shape) // _MIN_WORKING_SIDE)
+    if factor <= 1:
+        return 1
+    objects = round(math.log2(factor * _OBJECT_BLOCK))
+    contrast = _contrast_by_octave(picture, objects + 2)
+    # Noise and grain peak between single pixels, and only fall from there.
+    peaks = [k for k in range(1, objects) if contrast[k] > contrast[k - 1]]
+    peak = max(peaks, key=lambda octave: contrast[octave], default=objects)
+    if contrast[peak] > _DOMINANCE * contrast[objects:].min():
+        factor = min(factor, max(2**peak // _OBJECT_BLOCK, 1))
+    return 1 / factor
+
+
+def _contrast_by_octave(picture: Picture, n_octaves: int) -> Doubles:
+    """Measure squared second differences, which ignore ramps, of blocks 1, 2, 4... wide."""
+    from PIL import Image
+
+    def measure(band: Floats) -> list[float]:
+        image, contrast = Image.fromarray(band), []
+        for octave in range(n_octaves):
+            blocks = np.asarray(image) if octave else band
+            step = max(min(blocks.shape) // 64, 1)
+            lines = (blocks[::step], blocks[:, ::step].T)
+            contrast.append(sum(float(np.square(np.diff(x, 2)).mean()) for x in lines))
+            image = image.reduce(2)
+        return contrast
+
+    return np.asarray(np.sum(list(in_threads(measure, picture.bands)), axis=0))
+
+
+def resized(picture: Picture, scale: float) -> Picture:
+    """Resample a picture. A pixel of the result is valid if any that it covers is."""
+    height, width = (max(round(side * scale), 1) for side in picture.shape)
+    if (height, width) == picture.shape:
+        return picture
+    check_size(f"the image at scale {scale}", height, width)
+    from PIL import Image
+
+    def resample(band: Floats) -> Floats:
+        image = Image.fromarray(band)
+        return np.asarray(image.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=2))
+
+    bands = np.clip(list(in_threads(resample, list(picture.bands))), 0, 1)
+    if picture.mask is None:
+        return Picture(bands)
+    cover = Image.fromarray(picture.mask.astype(np.float32))
+    return Picture(bands, np.asarray(cover.resize((width, height), Image.Resampling.BOX)) > 0)
+
+
+def restored(hierarchy: Hierarchy, working: Picture, picture: Picture) -> Hierarchy:
+    """Carry a hierarchy of the `working` copy over to the `picture`, along the picture's edges."""
+    if working is picture:
+        return hierarchy
+    votes = _core.scale.resample_labels(hierarchy.basins, working.bands, picture.bands)
+    if picture.mask is not None:
+        votes *= picture.mask
+    pieces = _core.labels.connected_components(votes)
+    borders = _core.borders.Borders(pieces)
+    leaves = np.empty(borders.n_basins + 1, np.int32)
+    leaves[pieces] = votes
+    leaves = leaves[1:] - 1
+    del votes
+
+    areas = _core.regions.areas(pieces) * (working.bands[0].size / pieces.size)
+    is_kept = areas >= np.minimum(hierarchy.areas[leaves] / 2, _MIN_PIECE)
+    pairs = borders.pairs()[np.argsort(-borders.lengths(), kind="stable")]
+    table = _absorb(is_kept, pairs)
+    sources = np.empty(table.max(), np.int32)
+    sources[table[1:] - 1] = leaves
+    sources[table[1:][is_kept] - 1] = leaves[is_kept]
+    pairs = table[pairs + 1] - 1
+    tree = _inherit(hierarchy.tree, sources, pairs[pairs[:, 0] != pairs[:, 1]])
+    return replace(hierarchy, basins=_core.labels.relabel(pieces, table), tree=tree)
+
+
+def _absorb(is_kept: Bools, pairs: Ints) -> Ints:
+    """Return the table that joins each stray piece to a neighbour, taking `pairs` in order."""
+    kept = np.flatnonzero(is_kept).astype(np.int32)
+    # With the kept pieces linked beforehand, a spanning forest never joins two of them.
+    chain = np.column_stack([kept[:-1], kept[1:]])
+    links = _core.tree.spanning_forest(len(is_kept), np.concatenate([chain, pairs]))
+    return _core.tree.region_table(len(is_kept), pairs[links[len(chain) :]])
+
+
+def _inherit(tree: Tree, sources: Ints, pairs: Ints) -> Tree:
+    """Merge touching basins in the order in which the leaves that they stand for meet in `tree`."""
+    old = sources[pairs]
+    nodes, differ = old[:, 0].copy(), old[:, 0] != old[:, 1]
+    meetings = _core.tree.meeting_joins(tree.n_leaves, tree.joins, old[differ])
+    nodes[differ] = np.where(meetings < 0, len(tree.parents), meetings + tree.n_leaves)
+    order = np.argsort(nodes, kind="stable")
+    order = order[_core.tree.spanning_forest(len(sources), pairs[order])]
+    rows = np.minimum(np.concatenate([sources, nodes[order]]), len(tree.parents) - 1)
+    attributes = {name: values[rows] for name, values in tree.attributes.items()}
+    return Tree(len(sources), pairs[order], np.append(tree.heights, 1)[nodes[order]], attributes)

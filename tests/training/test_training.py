@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from scipy.spatial import KDTree
+from skimage.metrics import variation_of_information
+from skimage.segmentation import find_boundaries
+
+import hierseg
+from hierseg import Model
+from hierseg._base.archive import write_archive
+from hierseg.cli import main
+from hierseg.model import SHIPPED
+from hierseg.training.targets import count_overlaps, parted_share
+from scenes import content, photo
+
+
+def cells(seed, side=96):
+    """Cells with faint, dark walls, crossed by a bright bar that is no boundary."""
+    rng = np.random.default_rng(seed)
+    labels = KDTree(rng.uniform(0, side, (9, 2))).query(np.indices((side, side)).T)[1]
+    image = 0.4 - 0.25 * find_boundaries(labels) + rng.normal(0, 0.02, labels.shape)
+    image[:, rng.integers(20, side - 30) :][:, :14] += 0.5
+    return np.uint8(255 * image.clip(0, 1)), labels
+
+
+def write_set(folder, count):
+    for name in ("images", "labels"):
+        (folder / name).mkdir()
+    for seed in range(count):
+        for name, array in zip(("images", "labels"), cells(seed), strict=True):
+            Image.fromarray(np.uint8(array)).save(folder / name / f"{seed}.png")
+    return ["train", str(folder / "images"), str(folder / "labels"), "-o", str(folder / "own.npz")]
+
+
+def test_a_model_learns_its_users_boundaries(tmp_path):
+    pytest.importorskip("torch")
+    outcome = CliRunner().invoke(main, [*write_set(tmp_path, 6), "--steps", "60"])
+    assert outcome.exit_code == 0, outcome.output
+    assert "100%" in outcome.stderr
+    image, labels = cells(99)
+    shipped, own = (
+        variation_of_information(labels, hierseg.segment(image, model=model).cut()).sum()
+        for model in (None, tmp_path / "own.npz")
+    )
+    assert own < shipped / 2
+    fitted = hierseg.segment(image, method="gpb", model=tmp_path / "own.npz")
+    assert fitted.provenance.model == Model.load(tmp_path / "own.npz").fingerprint
+
+
+def test_the_seed_fixes_the_network():
+    pytest.importorskip("torch")
+    from hierseg.training.examples import load_examples
+    from hierseg.training.network import fit_network
+
+    examples = load_examples(*zip(*map(cells, range(3)), strict=True), "labels")
+    fits = (fit_network(examples, steps=2, seed=seed, on_step=float) for seed in (0, 0, 1))
+    first, again, other = (Model(arrays).fingerprint for arrays in fits)
+    assert first == again != other
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda folder: (folder / "labels" / "1.png").unlink(), "no ground truth for"),
+        (lambda folder: (folder / "images" / "1.png").unlink(), "no image for"),
+        (lambda folder: Image.new("L", (40, 40)).save(folder / "labels" / "1.png"), "has shape"),
+        (lambda folder: (folder / "images" / "1.png").write_bytes(b"junk"), "1.png"),
+        (lambda folder: [path.unlink() for path in folder.glob("*/1.png")], "at least 3"),
+    ],
+)
+def test_bad_files_stop_training_before_it_starts(tmp_path, spoil, message):
+    arguments = write_set(tmp_path, 3)
+    spoil(tmp_path)
+    outcome = CliRunner().invoke(main, arguments)
+    assert outcome.exit_code == 1
+    assert message in outcome.stderr
+    assert outcome.stderr.count("\n") == 1
+
+
+def test_blank_labels_are_refused():
+    with pytest.raises(ValueError, match="more than one region"):
+        hierseg.train([photo()] * 3, [np.ones((100, 150), int)] * 3)
+
+
+def test_the_target_is_the_share_of_people_who_part_two_regions():
+    basins = np.array([[1, 1, 2, 2, 2, 3]])
+    people = np.array([[[1, 1, 1, 2, 2, 2]], [[1, 1, 1, 1, 2, 2]]])
+    shares = parted_share(count_overlaps(basins, people), np.arange(3), np.array([[0, 1], [1, 2]]))
+    assert shares.tolist() == [0.5, 0.5]
+
+
+def test_a_saved_model_gives_the_same_hierarchy(tmp_path):
+    Model.shipped().save(tmp_path / "copy")
+    assert content(hierseg.segment(photo(), model=tmp_path / "copy")) == content(
+        hierseg.segment(photo())
+    )
+    assert SHIPPED.stat().st_size < 5e6
+
+
+@given(st.data())
+def test_a_tampered_model_is_refused_or_works(tmp_path, data):
+    arrays = dict(Model.shipped().arrays)
+    small = sorted(name for name, array in arrays.items() if array.size < 500)
+    name = data.draw(st.sampled_from(small))
+    value = data.draw(st.sampled_from([np.nan, np.inf, 3e38, -3e38, -1, 0, "gone", "reshaped"]))
+    if value == "gone":
+        del arrays[name]
+    else:
+        arrays[name] = np.ones(7) if value == "reshaped" else np.full_like(arrays[name], value)
+    write_archive(tmp_path / "model", "model", 1, {}, arrays)
+    method = "gpb" if name.startswith("gpb") else "learned"
+    image = photo(16)[..., 0] if "grey" in name else photo(16)
+    try:
+        heights = hierseg.segment(image, method=method, model=tmp_path / "model").heights
+    except ValueError:
+        return
+    assert ((heights >= 0) & (heights <= 1)).all()
