@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hierseg._base.types import Bools
-from hierseg.cli._options import EXISTING_FILE, Reading, option_group, prepare_outputs, read_mask
+from hierseg.cli._options import EXISTING_FILE, option_group, prepare_outputs
+from hierseg.cli._reading import Reading, read_mask
 from hierseg.draw import draw_regions
 from hierseg.io import write_picture
 from hierseg.methods.active_contour import (

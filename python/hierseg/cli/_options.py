@@ -14,31 +14,20 @@ A command that reads an image and writes files looks like this::
 """
 
 import functools
-import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
-from numpy.typing import NDArray
 
 from hierseg._base.checks import as_number
-from hierseg._base.types import Bools
-from hierseg._space import place_of
 from hierseg._space.areas import area_in_pixels
-from hierseg.io import GeoImage, read_image
-from hierseg.picture import ImageOptions
 
 Command = Callable[..., Any]
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-
-# The decoders log harmless quirks of files without naming the file, and raise for real damage.
-for _library in ("imagecodecs", "tifffile"):
-    logging.getLogger(_library).setLevel(logging.CRITICAL)
 
 
 def option_group(name: str, group: Any, *options: Command) -> Callable[[Command], Command]:
@@ -62,65 +51,6 @@ output_option = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder for the results; made if missing.",
 )
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How the user wants images read."""
-
-    page: int | None = None
-    mask: Path | None = None
-    value_range: tuple[float, float] | None = None
-    channel_axis: int = -1
-
-    def read(self, path: Path) -> tuple[NDArray[Any], ImageOptions]:
-        """Return an image, and the keywords to pass to a method with it."""
-        return read_image(path, page=self.page), ImageOptions(
-            channel_axis=self.channel_axis,
-            mask=None if self.mask is None else read_mask(self.mask),
-            value_range=self.value_range,
-        )
-
-
-value_range_option = click.option(
-    "--value-range",
-    type=(float, float),
-    metavar="LOW HIGH",
-    help="The values that stand for black and white.  [default: from the data]",
-)
-
-reading_options = option_group(
-    "reading",
-    Reading,
-    click.option(
-        "--page", type=click.IntRange(min=0), help="The page of a multi-page file to read, from 0."
-    ),
-    click.option(
-        "--mask", type=EXISTING_FILE, help="An image that is black on the pixels to leave out."
-    ),
-    value_range_option,
-    click.option(
-        "--channel-axis",
-        type=click.IntRange(-3, 2),
-        default=-1,
-        metavar="AXIS",
-        help="The axis of the bands in a .npy file.  [default: the last]",
-    ),
-)
-
-
-def read_mask(path: Path) -> Bools:
-    """Read a file as true wherever it is neither black nor transparent."""
-    image = read_image(path)
-    values = np.atleast_3d(np.ma.filled(image, 0))
-    # JPEG leaves faint noise in the black.
-    floor = values.max() / 2 if path.suffix.lower() in (".jpg", ".jpeg") else 0
-    is_set = np.asarray((np.abs(values) > floor).any(axis=2))
-    return (
-        GeoImage(is_set).placed(place.crs, place.transform)
-        if (place := place_of(image))
-        else is_set
-    )
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from hierseg.cli._contours import ContourRun, contour_options
-from hierseg.cli._options import EXISTING_FILE, Reading, output_option, reading_options
+from hierseg.cli._options import EXISTING_FILE, output_option
+from hierseg.cli._reading import Reading, reading_options
 from hierseg.methods.active_contour import active_contour
 
 

@@ -10,7 +10,8 @@ import click
 from hierseg.cli._batch import Batch, batch_options
 from hierseg.cli._figures import figure_files, holds_figures, write_figure
 from hierseg.cli._jobs import Job, find_jobs, inputs_argument, split_pages
-from hierseg.cli._options import EXISTING_FILE, Reading, reading_options
+from hierseg.cli._options import EXISTING_FILE
+from hierseg.cli._reading import Reading, reading_options
 from hierseg.io import SUFFIXES
 from hierseg.methods.fragments.model import SIZES, FragmentModel
 from hierseg.methods.segment import Method

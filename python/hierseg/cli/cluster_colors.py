@@ -6,13 +6,8 @@ from typing import Literal
 import click
 
 from hierseg._base.files import atomic_path
-from hierseg.cli._options import (
-    EXISTING_FILE,
-    Reading,
-    output_option,
-    prepare_outputs,
-    reading_options,
-)
+from hierseg.cli._options import EXISTING_FILE, output_option, prepare_outputs
+from hierseg.cli._reading import Reading, reading_options
 from hierseg.draw import draw_regions
 from hierseg.io import write_labels, write_picture
 from hierseg.methods.cluster_colors import cluster_colors

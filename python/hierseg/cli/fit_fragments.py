@@ -9,13 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hierseg.benchmark.folders import files_by_stem, pair_files
-from hierseg.cli._options import (
-    EXISTING_FOLDER,
-    Reading,
-    prepare_outputs,
-    read_mask,
-    reading_options,
-)
+from hierseg.cli._options import EXISTING_FOLDER, prepare_outputs
+from hierseg.cli._reading import Reading, read_mask, reading_options
 from hierseg.io import read_image
 from hierseg.methods.fragments.model import N_FRAGMENTS, FragmentModel
 

@@ -7,13 +7,8 @@ import click
 import numpy as np
 
 from hierseg._base.types import Floats
-from hierseg.cli._options import (
-    EXISTING_FILE,
-    Reading,
-    output_option,
-    prepare_outputs,
-    reading_options,
-)
+from hierseg.cli._options import EXISTING_FILE, output_option, prepare_outputs
+from hierseg.cli._reading import Reading, reading_options
 from hierseg.io import write_picture
 from hierseg.methods.baselines import canny, sobel
 from hierseg.methods.pb_lite import pb_lite

@@ -11,14 +11,8 @@ import hierseg
 from hierseg._space import place_of
 from hierseg.cli._batch import Batch, batch_options
 from hierseg.cli._jobs import Job, find_jobs, inputs_argument, split_pages
-from hierseg.cli._options import (
-    EXISTING_FILE,
-    Level,
-    Reading,
-    level_options,
-    option_group,
-    reading_options,
-)
+from hierseg.cli._options import EXISTING_FILE, Level, level_options, option_group
+from hierseg.cli._reading import Reading, reading_options
 from hierseg.cli._results import Cut, Results, holds_results, results_options
 from hierseg.cli._tiling import Tiling, tiling_options
 from hierseg.hierarchy import Hierarchy

@@ -6,7 +6,8 @@ from typing import Literal
 import click
 
 from hierseg.cli._contours import ContourRun, contour_options
-from hierseg.cli._options import EXISTING_FILE, Reading, output_option, reading_options
+from hierseg.cli._options import EXISTING_FILE, output_option
+from hierseg.cli._reading import Reading, reading_options
 from hierseg.io import read_image
 from hierseg.methods.motion import segment_motion
 

@@ -10,7 +10,7 @@ from hierseg.benchmark.folders import files_by_stem
 from hierseg.cli._batch import Batch, batch_options
 from hierseg.cli._figures import figure_files, holds_figures, write_figure
 from hierseg.cli._jobs import Job, find_jobs, inputs_argument
-from hierseg.cli._options import Reading, reading_options
+from hierseg.cli._reading import Reading, reading_options
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import SUFFIXES, read_values
 from hierseg.methods.segment import Method

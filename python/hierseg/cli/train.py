@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from hierseg.benchmark.truth import TruthKind
-from hierseg.cli._options import EXISTING_FOLDER, prepare_outputs, value_range_option
+from hierseg.cli._options import EXISTING_FOLDER, prepare_outputs
+from hierseg.cli._reading import value_range_option
 from hierseg.training import train
 
 
