@@ -62,8 +62,8 @@ def against_peers(hierarchy):
 
 
 def with_random_borders(labels):
-    basins = _core.labels.connected_components(np.int32(labels))
-    borders = _core.borders.Borders(basins)
+    basins = _core.partition.connected_components(np.int32(labels))
+    borders = _core.partition.Borders(basins)
     strengths = np.random.default_rng(0).random(len(borders.pairs()), np.float32)
     tree = Tree.from_borders(borders.n_basins, borders.pairs(), strengths, borders.lengths())
     return Hierarchy(basins, tree)

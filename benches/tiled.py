@@ -101,7 +101,7 @@ def costs(folder, megapixels, method):
             seconds = cpu_seconds(lambda: [hierseg.segment(i, method=method) for i in images])
         return seconds / (len(images) * HEIGHT * WIDTH / 1e6)
 
-    merge, merges = _core.merge.average_linkage, []
+    merge, merges = _core.tree.average_linkage, []
 
     def timed_merge(*graph):
         start = time.process_time()
@@ -110,11 +110,11 @@ def costs(folder, megapixels, method):
         return result
 
     before = small()
-    _core.merge.average_linkage = timed_merge
+    _core.tree.average_linkage = timed_merge
     start = time.perf_counter()
     whole = cpu_seconds(lambda: hierseg.segment_tiled(folder / "full.tif", store, method=method))
     waited = (time.perf_counter() - start) / megapixels
-    _core.merge.average_linkage = merge
+    _core.tree.average_linkage = merge
     peak, photo = peak_megabytes(), (before + small()) / 2
     hierarchy = hierseg.Hierarchy.load(store)
     steps = {

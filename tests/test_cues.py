@@ -99,7 +99,7 @@ def test_weighted_cues_match_each_cue_taken_alone(simd_level, rng, cells, n_sums
         for level in reversed(range(halvings)):
             cue = slow_enlarge(cue, np.floor_divide(shape, 2**level))
         each.append(cue)
-    found = _core.cues.weighted_cues(places, [True, False], cues, weights, 4)
+    found = _core.contours.weighted_cues(places, [True, False], cues, weights, 4)
     np.testing.assert_allclose(found, np.tensordot(weights, each, 1), atol=1e-4)
 
 

@@ -29,7 +29,7 @@ def random_marks(hierarchy, rng, numbers, share=0.05):
 
 def graph_of(hierarchy):
     assume(hierarchy.n_basins > 1)
-    return _core.borders.Borders(hierarchy.basins).pairs()
+    return _core.partition.Borders(hierarchy.basins).pairs()
 
 
 @given(hierarchies(), generators, st.integers(1, 6), st.sampled_from([0, 1, 3, 5]))
@@ -109,7 +109,7 @@ def test_two_nearest_is_one_dijkstra_for_each_class(hierarchy, rng):
     between = dijkstra(graph, directed=False)
     by_class = np.array([between[seeds == k].min(axis=0, initial=np.inf) for k in range(5)]).T
     by_class[:, 0] = np.inf
-    classes, distances = _core.propagate.two_nearest(pairs, costs, seeds)
+    classes, distances = _core.tree.two_nearest(pairs, costs, seeds)
     np.testing.assert_array_equal(distances, np.sort(by_class)[:, :2])
     np.testing.assert_array_equal(distances, np.take_along_axis(by_class, classes, axis=1))
     assert ((classes[:, 0] != classes[:, 1]) | (classes[:, 0] == 0)).all()
@@ -119,7 +119,7 @@ def test_two_nearest_is_one_dijkstra_for_each_class(hierarchy, rng):
 def test_min_cut_costs_as_much_as_the_maximum_flow(hierarchy, rng, strongest):
     pairs, count = graph_of(hierarchy), hierarchy.n_basins
     weights, gains = rng.integers(0, strongest, len(pairs)), rng.integers(-50, 51, count)
-    chosen = _core.propagate.min_cut(pairs, np.float64(weights), np.float64(gains))
+    chosen = _core.tree.min_cut(pairs, np.float64(weights), np.float64(gains))
     cost = weights[np.not_equal(*chosen[pairs].T)].sum() + abs(gains[chosen != (gains > 0)]).sum()
     network = np.zeros((count + 2, count + 2), np.int32)
     network[*pairs.T] = network[*pairs.T[::-1]] = weights
@@ -134,5 +134,5 @@ def test_color_density_reads_a_histogram_of_tents(rng):
     cells = np.array(list(itertools.product(range(-2, 3), repeat=3)))
     tents = np.maximum(1 - np.abs(colors[:, None] - cells), 0).prod(axis=2)
     expected = np.einsum("ic,jc,j,ikj->ik", tents, tents, weights, asked[..., None] == classes)
-    densities = _core.propagate.color_density(colors, classes, weights, asked)
+    densities = _core.tree.color_density(colors, classes, weights, asked)
     np.testing.assert_allclose(densities, expected, atol=1e-9)

@@ -21,7 +21,7 @@ def test_gaussian_matches_scipy(simd_level, rng, shape, sigma):
 @given(generators, shapes(80), st.integers(1, 9))
 def test_strongest_is_max_and_argmax(simd_level, rng, shape, count):
     planes = rng.integers(5, size=(count, *shape)).astype(np.float32)
-    strength, index = _core.ridges.strongest(planes)
+    strength, index = _core.contours.strongest(planes)
     assert (strength == planes.max(axis=0)).all()
     assert (index == planes.argmax(axis=0)).all()
 
@@ -53,4 +53,4 @@ def test_distance_is_the_shortest_path_of_king_moves(rng, shape):
     floor[0, 0] = False
     steps = abs(np.indices(shape)[..., None] - np.argwhere(~floor).T[:, None, None])
     expected = (steps.max(axis=0) + (np.sqrt(2) - 1) * steps.min(axis=0)).min(axis=-1)
-    np.testing.assert_allclose(_core.ridges.distance_to_edges(floor), expected, atol=1e-4)
+    np.testing.assert_allclose(_core.contours.distance_to_edges(floor), expected, atol=1e-4)

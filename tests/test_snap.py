@@ -40,7 +40,7 @@ def soft_noise(rng, hierarchy):
 
 @given(forests())
 def test_min_sum_equals_brute_force(forest):
-    is_figure, margins = _core.snap.min_sum(*forest)
+    is_figure, margins = _core.tree.min_sum(*forest)
     labellings = np.array(list(itertools.product([False, True], repeat=len(is_figure))))
     costs = cost(labellings, *forest)
     assert cost(is_figure, *forest) == costs.min()
@@ -55,14 +55,14 @@ def test_the_order_of_children_does_not_matter(forest, rng):
         depths[node] = depths[parents[node]] + 1
     order = np.lexsort((rng.random(len(parents)), -depths))
     renamed = np.argsort(order)[parents[order]].astype(np.int32)
-    shuffled = _core.snap.min_sum(renamed, evidence[order], ties[order])
-    for new, old in zip(shuffled, _core.snap.min_sum(*forest), strict=True):
+    shuffled = _core.tree.min_sum(renamed, evidence[order], ties[order])
+    for new, old in zip(shuffled, _core.tree.min_sum(*forest), strict=True):
         assert np.array_equal(new, old[order])
 
 
 def test_a_very_deep_tree_needs_no_recursion():
     parents = np.minimum(np.arange(1, 10**6 + 1), 10**6 - 1).astype(np.int32)
-    assert _core.snap.min_sum(parents, np.eye(1, 10**6)[0], np.ones(10**6))[0].all()
+    assert _core.tree.min_sum(parents, np.eye(1, 10**6)[0], np.ones(10**6))[0].all()
 
 
 @given(hierarchies(), generators)
@@ -161,4 +161,4 @@ def test_bad_input_is_named(box, soft_mask, options, reason):
 )
 def test_the_core_refuses_bad_forests(parents, evidence, ties):
     with pytest.raises(ValueError, match="node"):
-        _core.snap.min_sum(np.int32(parents), np.array(evidence, float), np.array(ties, float))
+        _core.tree.min_sum(np.int32(parents), np.array(evidence, float), np.array(ties, float))

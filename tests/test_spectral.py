@@ -91,5 +91,5 @@ def test_spb_matches_filtering_each_eigenvector(simd_level, rng, shape, count):
     dy, dx = (ndimage.correlate(planes, k[None])[:, 3:-3, 3:-3] for k in (down, down.T))
     expected = [abs(dx * np.cos(t) - dy * np.sin(t)).sum(0) for t in np.arange(8) * np.pi / 8]
     found = np.ones((8, *shape), np.float32)
-    _core.spectral.add_spectral_gradient(found, basins, vectors)
+    _core.contours.add_spectral_gradient(found, basins, vectors)
     np.testing.assert_allclose((found - 1) ** 2, expected, atol=1e-4)

@@ -56,7 +56,7 @@ def test_a_path_through_many_tasks_is_followed_to_its_end(slope):
 
 @given(label_images())
 def test_components_match_scikit_image(labels):
-    assert (_core.labels.connected_components(labels) == label(labels, connectivity=1)).all()
+    assert (_core.partition.connected_components(labels) == label(labels, connectivity=1)).all()
 
 
 @given(generators, shapes(80), st.sampled_from([1, 3, 4]))
@@ -65,7 +65,7 @@ def test_label_sums_match_bincount(rng, shape, cell):
     planes = rng.random((3, *(-(-side // cell) for side in shape)), np.float32)
     full = planes.repeat(cell, 1).repeat(cell, 2)[:, : shape[0], : shape[1]]
     expected = np.array([np.bincount(labels.ravel(), plane.ravel())[1:] for plane in full]).T
-    np.testing.assert_allclose(_core.labels.label_sums(labels, planes, cell), expected)
+    np.testing.assert_allclose(_core.partition.label_sums(labels, planes, cell), expected)
 
 
 @given(generators, shapes())
@@ -73,7 +73,7 @@ def test_masked_pixels_take_a_nearest_valid_value(rng, shape):
     valid = rng.random(shape) < 0.2
     valid[0, 0] = True
     places = np.indices(shape, np.float32)
-    _core.labels.fill_masked(places, valid)
+    _core.partition.fill_masked(places, valid)
     nearest = abs(np.indices(shape)[..., None] - np.argwhere(valid).T[:, None, None]).sum(0).min(-1)
     assert valid[tuple(places.astype(int))].all()
     assert (abs(places - np.indices(shape)).sum(axis=0) == nearest).all()
@@ -92,7 +92,7 @@ def test_a_weak_arc_gains_nothing_from_a_strong_neighbour():
 
 def test_a_closed_arc_is_split_into_pieces_along_its_tangent():
     basins = disc((100, 100), 40).astype(np.int32) + 1
-    borders = _core.borders.Borders(basins)
+    borders = _core.partition.Borders(basins)
     y, x = np.mean(np.unravel_index(borders.crack_pixels(), basins.shape), axis=1) - 50
     angles = borders.crack_angles()
     outwards = (y * np.cos(angles) + x * np.sin(angles)) / 40
@@ -102,7 +102,7 @@ def test_a_closed_arc_is_split_into_pieces_along_its_tangent():
 @given(label_images())
 def test_every_crack_of_a_tangle_gets_its_direction(labels):
     blocks = labels.repeat(12, 0).repeat(12, 1)
-    borders = _core.borders.Borders(blocks)
+    borders = _core.partition.Borders(blocks)
     first, second = borders.crack_pixels()
     expected = np.where(second - first == 1, 0, 1)
     np.testing.assert_allclose(np.sin(borders.crack_angles()), expected, atol=0.2)

@@ -34,12 +34,12 @@ def limit_threads(n_threads: int) -> Iterator[None]:
     >>> with hierseg.limit_threads(1):
     ...     hierarchy = hierseg.segment(np.eye(8))
     """
-    previous = _core.runtime.thread_count()
-    _core.runtime.set_thread_count(as_count(n_threads, "n_threads", maximum=1024))
+    previous = _core.base.thread_count()
+    _core.base.set_thread_count(as_count(n_threads, "n_threads", maximum=1024))
     try:
         yield
     finally:
-        _core.runtime.set_thread_count(previous)
+        _core.base.set_thread_count(previous)
 
 
 @functools.cache
@@ -103,7 +103,7 @@ def in_threads(
     Only a few results wait at a time, so memory stays flat and Ctrl-C is answered promptly.
     Items with a `size` of few pixels are not worth starting threads for.
     """
-    n_threads = min(_core.runtime.thread_count(), len(items))
+    n_threads = min(_core.base.thread_count(), len(items))
     if n_threads <= 1 or size < _MIN_THREADED_SIZE:
         yield from map(function, items)
         return

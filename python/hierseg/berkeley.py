@@ -36,7 +36,7 @@ def from_ucm2(ucm2: ArrayLike) -> Hierarchy:
     is_open = np.zeros(cells.shape, np.int32)
     is_open[1:-1, 1:-1] = cells[1:-1, 1:-1] == 0
     is_open[::2, ::2] = 0
-    basins = np.ascontiguousarray(_core.labels.connected_components(is_open)[1::2, 1::2])
+    basins = np.ascontiguousarray(_core.partition.connected_components(is_open)[1::2, 1::2])
     sides = [
         (basins[:, :-1], basins[:, 1:], cells[1::2, 2:-1:2]),
         (basins[:-1], basins[1:], cells[2:-1:2, 1::2]),

@@ -86,7 +86,7 @@ def _label_gradient(labels: ArrayLike, radius: float, n_orientations: int | None
     if bins.max() > 255:
         raise ValueError(f"labels must be bins from 0 to 255, but go up to {bins.max()}")
     radius = as_number(radius, "radius", minimum=1.5, maximum=128)
-    return _core.cues.histogram_gradient(bins.astype(np.float32), False, radius, n_orientations)
+    return _core.contours.histogram_gradient(bins.astype(np.float32), False, radius, n_orientations)
 
 
 def weighted_cues(bands: Floats, textons: Bytes, weights: Floats) -> Floats:
@@ -112,4 +112,6 @@ def weighted_cues(bands: Floats, textons: Bytes, weights: Floats) -> Floats:
     np.divide(lab, _BIN_WIDTHS[:count], out=places[:count])
     places[count] = textons
     cues = COLOR_CUES if count == 3 else GREY_CUES
-    return _core.cues.weighted_cues(places, [True] * count + [False], cues, weights, N_ORIENTATIONS)
+    return _core.contours.weighted_cues(
+        places, [True] * count + [False], cues, weights, N_ORIENTATIONS
+    )

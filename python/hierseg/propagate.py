@@ -61,7 +61,7 @@ def propagate(hierarchy: Hierarchy, scribbles: ArrayLike) -> Ints:
             "number the colours from 1, with 0 for unmarked"
         )
     marks = as_labels(scribbles, "scribbles", hierarchy.shape)
-    basins, leaves, marks = _core.propagate.seed_basins(np.asarray(hierarchy.basins), marks)
+    basins, leaves, marks = _core.tree.seed_basins(np.asarray(hierarchy.basins), marks)
     if not marks.any():
         raise ValueError("scribbles mark no pixel outside the mask; draw with labels from 1")
     numbers = np.union1d(marks, np.int32(0))
@@ -76,14 +76,14 @@ def propagate(hierarchy: Hierarchy, scribbles: ArrayLike) -> Ints:
     leads += _color_leads(graph, rivals, distances)
     rivals[~contested, 1] = rivals[~contested, 0]
     classes = _settle(graph.pairs, graph.bonds(seeds), rivals, graph.areas * leads)
-    return _core.labels.relabel(basins, numbers[np.append(0, classes)])
+    return _core.partition.relabel(basins, numbers[np.append(0, classes)])
 
 
 class _BasinGraph:
     """Basins and their borders. Heights, contrasts and spans are relative to their means."""
 
     def __init__(self, hierarchy: Hierarchy, basins: Ints, leaves: Ints) -> None:
-        borders, regions = _core.borders.Borders(basins), _core.regions.measure(basins)
+        borders, regions = _core.partition.Borders(basins), _core.partition.measure(basins)
         self.tree, self.leaves = hierarchy.tree, leaves
         self.pairs, self.lengths = borders.pairs(), borders.lengths().astype(np.float64)
         self.areas = regions.areas.astype(np.float64)
@@ -106,7 +106,7 @@ class _BasinGraph:
         """Return each basin's nearest class and the runner-up, and their distances."""
         steps = self.heights**2 + self.contrasts + _STEP_LENGTH * self.spans
         branches, climbs = self._shortcuts()
-        classes, distances = _core.propagate.two_nearest(
+        classes, distances = _core.tree.two_nearest(
             np.concatenate([self.pairs, branches]),
             np.concatenate([steps, climbs]),
             np.pad(seeds, (0, len(self.tree.joins))),
@@ -167,8 +167,8 @@ def _color_leads(graph: _BasinGraph, rivals: Ints, distances: Floats) -> Doubles
     weights /= np.bincount(nearest, weights)[nearest]
     cells, everyone = _CELLS_PER_DEVIATION * graph.colors, np.zeros_like(rivals[:, :1])
     shares = graph.areas * (_COMMON_SHARE / graph.areas.sum())
-    densities = _core.propagate.color_density(cells, nearest, weights, rivals)
-    densities += _core.propagate.color_density(cells, everyone[:, 0], shares, everyone)
+    densities = _core.tree.color_density(cells, nearest, weights, rivals)
+    densities += _core.tree.color_density(cells, everyone[:, 0], shares, everyone)
     return np.log(densities[:, 0] / densities[:, 1])
 
 
@@ -187,5 +187,5 @@ def _settle(pairs: Ints, bonds: Doubles, rivals: Ints, leads: Doubles) -> Ints:
         pulls = 1.0 * (nearest[there] == high[here]) - (nearest[there] == low[here])
         gains += np.bincount(here, pulls * bonds[~alike], len(gains))
     gains[low == high] = 0
-    takes_high = _core.propagate.min_cut(pairs[alike], bonds[alike], gains)
+    takes_high = _core.tree.min_cut(pairs[alike], bonds[alike], gains)
     return np.asarray(np.where(takes_high, high, low))

@@ -53,7 +53,7 @@ def region_table(
     ([1, 5], [2, 1], [15.0, 70.0])
     """
     dense, numbers = renumbered(as_labels(labels, "labels"))
-    regions = _core.regions.measure(dense)
+    regions = _core.partition.measure(dense)
     rows, columns = regions.centroids.T
     table: Table = {
         "label": numbers,
@@ -78,9 +78,9 @@ def renumbered(labels: Ints) -> tuple[Ints, Ints]:
     if labels.max() > labels.size:
         numbers = np.union1d(labels, np.int32(0))
         return np.searchsorted(numbers, labels).astype(np.int32), numbers[1:]
-    occurs = np.append(False, _core.regions.areas(labels) > 0)
+    occurs = np.append(False, _core.partition.areas(labels) > 0)
     if not occurs[1:].all():
-        labels = _core.labels.relabel(labels, np.cumsum(occurs, dtype=np.int32))
+        labels = _core.partition.relabel(labels, np.cumsum(occurs, dtype=np.int32))
     return labels, np.flatnonzero(occurs).astype(np.int32)
 
 

@@ -54,4 +54,4 @@ def suppress_non_maxima(strength: ArrayLike, orientation: ArrayLike | None = Non
     angle = as_floats(angle, "orientation")
     check_shape(angle, "orientation", plane.shape)
     steps = np.rint(angle * np.float32(_ANGLE_STEPS / np.pi)).astype(np.int32).astype(np.uint8)
-    return _core.ridges.suppress_non_maxima(plane, steps, _ANGLE_STEPS)
+    return _core.contours.suppress_non_maxima(plane, steps, _ANGLE_STEPS)

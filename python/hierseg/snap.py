@@ -77,11 +77,11 @@ def snap(
     scores = _stretched(_as_scores(soft_mask, value_range), hierarchy.shape)
     basins, n_basins = np.asarray(hierarchy.basins), hierarchy.n_basins
     evidence = np.zeros(len(hierarchy.parents))
-    evidence[:n_basins] = _core.labels.label_sums(basins, scores[None], 1)[:, 0]
+    evidence[:n_basins] = _core.partition.label_sums(basins, scores[None], 1)[:, 0]
     outlines = hierarchy.heights[hierarchy.parents].astype(np.float64)
     unit = _SOFTENING * max(hierarchy.default_threshold, 1e-6)
     ties = stiffness * hierarchy.areas * np.exp(-outlines / unit)
-    is_figure, margins = _core.snap.min_sum(hierarchy.parents, evidence, ties)
+    is_figure, margins = _core.tree.min_sum(hierarchy.parents, evidence, ties)
     greatest = np.maximum(hierarchy.areas[:n_basins], 1) * (1 + stiffness)
     confidence = np.minimum(np.abs(margins[:n_basins]) / greatest, 1, dtype=np.float32)
     return FigureGround(np.pad(is_figure, (1, 0))[basins], np.pad(confidence, (1, 0))[basins])

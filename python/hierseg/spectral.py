@@ -72,7 +72,7 @@ def affinity_matrix(
     if affinity == "logistic":
         strength = 1 / (1 + np.exp(1.8682 - (1.3113 / 0.3130) * strength))
     spacing = as_count(spacing, "spacing", maximum=_RADIUS)
-    values, columns, counts = _core.spectral.affinity(
+    values, columns, counts = _core.contours.affinity(
         np.exp(-10 * strength), labels, _RADIUS, spacing
     )
     starts = np.concatenate([np.zeros(1, np.int32), np.cumsum(counts, dtype=np.int32)])
@@ -162,7 +162,7 @@ class SpectralStep:
             * weight**2
             / (np.ptp(vectors, axis=0) * np.sqrt(np.maximum(values, _SHIFT)))
         )
-        _core.spectral.add_spectral_gradient(oriented, basins, (vectors * gains).astype(np.float32))
+        _core.contours.add_spectral_gradient(oriented, basins, (vectors * gains).astype(np.float32))
 
 
 def _own_basins(plane: Floats) -> Ints:

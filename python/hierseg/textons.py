@@ -79,7 +79,7 @@ class FilterBank:
         """Label each pixel by the nearest of (K, F) centres to its responses."""
         weights = np.einsum("kf,fp->kp", centres, self.coefficients)
         biases = -0.5 * np.square(centres).sum(axis=1)
-        return _core.textons.strongest_filter(grey, self.kernels, self.products, weights, biases)
+        return _core.contours.strongest_filter(grey, self.kernels, self.products, weights, biases)
 
 
 def gpb_filters() -> Doubles:

@@ -49,7 +49,7 @@ def catchment_basins(landscape: ArrayLike, *, mask: ArrayLike | None = None) -> 
     if mask is not None:
         heights = np.where(as_mask(mask, "mask", heights.shape), heights, np.float32("nan"))
     volume = heights.reshape(-1, *heights.shape[-2:])
-    return _core.watershed.watershed(volume).reshape(heights.shape)
+    return _core.partition.watershed(volume).reshape(heights.shape)
 
 
 def oriented_watershed(
@@ -79,19 +79,19 @@ def oriented_watershed(
     planes = np.ascontiguousarray(np.moveaxis(as_floats(oriented, "oriented", ndim=(3,)), -1, 0))
     as_count(len(planes), "the number of orientations", maximum=256)
     if basins is None:
-        basins = catchment_basins(_core.ridges.strongest(planes)[0], mask=mask)
+        basins = catchment_basins(_core.contours.strongest(planes)[0], mask=mask)
     labels = as_labels(basins, "basins", planes.shape[1:])
-    borders = _core.borders.Borders(labels)
+    borders = _core.partition.Borders(labels)
     strengths = crack_strengths(borders, planes)
     return RegionGraph(labels, borders.pairs(), borders.average(strengths), borders.lengths())
 
 
-def crack_strengths(borders: _core.borders.Borders, planes: Floats) -> Floats:
+def crack_strengths(borders: _core.partition.Borders, planes: Floats) -> Floats:
     """Read (K, H, W) planes at each crack's orientation, on the stronger of its two pixels."""
     return np.asarray(planes.take(oriented_cracks(borders, planes.shape)).max(axis=0, initial=0))
 
 
-def oriented_cracks(borders: _core.borders.Borders, shape: tuple[int, ...]) -> NDArray[np.int64]:
+def oriented_cracks(borders: _core.partition.Borders, shape: tuple[int, ...]) -> NDArray[np.int64]:
     """Return the (2, cracks) flat indices at which the cracks read (K, H, W) planes."""
     count, height, width = shape
     if count == 1:

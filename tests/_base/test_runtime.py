@@ -61,7 +61,7 @@ def test_dask_workers_agree():
 
 @pytest.mark.parametrize("name", ["HIERSEG_NUM_THREADS", "OMP_NUM_THREADS"])
 def test_the_environment_limits_threads(name):
-    code = "from hierseg import _core; print(_core.runtime.thread_count())"
+    code = "from hierseg import _core; print(_core.base.thread_count())"
     assert python(code, **{"HIERSEG_NUM_THREADS": "", name: "3"}) == "3"
 
 
@@ -95,7 +95,7 @@ def test_ctrl_c_stops_a_kernel_that_would_run_for_an_hour():
     places = labels.astype(np.float32)
     threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
-        _core.cues.histogram_gradient(places, False, 128, 1)
+        _core.contours.histogram_gradient(places, False, 128, 1)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's count of resident pages")

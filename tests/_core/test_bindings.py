@@ -5,6 +5,7 @@ import contextlib
 import inspect
 import itertools
 import os
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -28,10 +29,11 @@ ORDINARY = 9  # the first whole numbers above
 
 
 def declarations():
-    for stub in sorted(Path(hierseg.__file__).with_name("_core").glob("[a-z]*.pyi")):
+    stubs = Path(hierseg.__file__).with_name("_core")
+    for stub in sorted(stubs.rglob("[a-z]*.pyi")):
         for node in ast.parse(stub.read_text()).body:
             if isinstance(node, ast.FunctionDef | ast.ClassDef):
-                yield stub.stem, node
+                yield ".".join(stub.relative_to(stubs).with_suffix("").parts), node
 
 
 def signatures():
@@ -39,7 +41,7 @@ def signatures():
         members = node.body if isinstance(node, ast.ClassDef) else [node]
         for member in members:
             is_call = member is node or getattr(member, "name", "") in ("__new__", "__init__")
-            if is_call and topic != "runtime":
+            if is_call and topic != "base":
                 kinds = [
                     argument.annotation for argument in member.args.args if argument.annotation
                 ]
@@ -125,7 +127,7 @@ def find_ranks(function, kinds):
 
 @pytest.mark.parametrize(("topic", "name", "kinds"), list(signatures()))
 def test_odd_arguments_raise_ordinary_errors(topic, name, kinds):
-    function = getattr(getattr(_core, topic), name)
+    function = attrgetter(f"{topic}.{name}")(_core)
     ranks = find_ranks(function, kinds)
     assert ranks is not None, "no arguments of the declared types are accepted"
     for seed in range(ROUNDS):
@@ -137,6 +139,7 @@ def test_odd_arguments_raise_ordinary_errors(topic, name, kinds):
 def test_stubs_declare_what_the_extension_has():
     declared = {(topic, node.name) for topic, node in declarations()}
     topics = inspect.getmembers(_core, inspect.ismodule)
+    topics += [(f"methods.{n}", m) for n, m in inspect.getmembers(_core.methods, inspect.ismodule)]
     built = {
         (topic, name)
         for topic, module in topics
@@ -149,7 +152,7 @@ def test_stubs_declare_what_the_extension_has():
 def test_stubs_name_the_parameters_as_the_extension_does():
     for topic, node in declarations():
         if isinstance(node, ast.FunctionDef):
-            signature = inspect.signature(getattr(getattr(_core, topic), node.name))
+            signature = inspect.signature(attrgetter(f"{topic}.{node.name}")(_core))
             assert list(signature.parameters) == [
                 a.arg for a in node.args.args + node.args.kwonlyargs
             ]

@@ -41,7 +41,7 @@ def test_thinning_treats_every_neighbourhood_as_scikit_image_does(turn):
 def test_matching_is_valid_and_as_large_as_scipys(simd_level, rng, shape, radius, n_pixels):
     shares = n_pixels * rng.uniform(0.7, 1, (2, 1, 1)) / math.prod(shape)
     predicted, human = rng.random((2, *shape)) < np.minimum(shares, 0.6)
-    ours, theirs = np.hsplit(_core.evaluate.match_pixels(predicted, human, radius), 2)
+    ours, theirs = np.hsplit(_core.benchmark.match_pixels(predicted, human, radius), 2)
 
     graph = sparse.csr_array(cdist(np.argwhere(predicted), np.argwhere(human)) <= radius)
     assert len(ours) == (maximum_bipartite_matching(graph) >= 0).sum()
@@ -56,7 +56,7 @@ def test_a_lone_pixel_takes_its_nearest_partner(simd_level, rng, shape, radius):
     predicted, human = rng.random(shape) < 0.05, np.zeros(shape, bool)
     human.flat[rng.integers(human.size)] = True
     distances = cdist(np.argwhere(predicted), np.argwhere(human))
-    pairs = _core.evaluate.match_pixels(predicted, human, radius)
+    pairs = _core.benchmark.match_pixels(predicted, human, radius)
     found = np.linalg.norm(pairs[:, :2] - pairs[:, 2:], axis=1)
     assert found == pytest.approx(np.sort(distances[distances <= radius])[:1])
 
@@ -137,4 +137,4 @@ NO_JOINS = np.empty((0, 2), np.int32)
 )
 def test_kernels_refuse_bad_arguments(kernel, arguments):
     with pytest.raises(ValueError, match=r"must|empty"):
-        getattr(_core.evaluate, kernel)(*arguments)
+        getattr(_core.benchmark, kernel)(*arguments)

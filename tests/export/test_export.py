@@ -23,7 +23,7 @@ cuts = st.builds(lambda h, count: h.cut(n_regions=count), hierarchies(), st.inte
 
 
 def patches(labels):
-    return _core.labels.connected_components(np.int32(labels))
+    return _core.partition.connected_components(np.int32(labels))
 
 
 def pixel_centres(labels):

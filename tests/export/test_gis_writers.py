@@ -67,8 +67,8 @@ def test_polygons_of_blocks_form_the_whole_coverage(
     path = tmp_path_factory.mktemp("polygons") / "a.gpkg"
     write_geopackage(path, da.from_array(labels, chunks=side), simplify=2 * simplified)
     _, polygons, columns = read_regions(path)
-    patches = _core.labels.connected_components(labels.astype(np.int32))
-    assert sorted(columns["area"]) == sorted(_core.regions.areas(patches))
+    patches = _core.partition.connected_components(labels.astype(np.int32))
+    assert sorted(columns["area"]) == sorted(_core.partition.areas(patches))
     assert shapely.is_valid(polygons).all()
     assert shapely.coverage_is_valid(polygons)
     assert shapely.area(polygons).sum() == np.count_nonzero(labels)

@@ -14,7 +14,7 @@ from hierseg.methods.active_contour import Animation, box_mask, ellipse_mask
 from hierseg.methods.active_contour.densities import Densities, Kernel
 from strategies import generators, shapes
 
-LevelSet = _core.active_contour.LevelSet
+LevelSet = _core.methods.active_contour.LevelSet
 FLOWER = flower(96)
 START = box_mask(FLOWER.shape, (30, 40, 70, 90))
 NOISY = np.random.default_rng(0).normal(FLOWER, 0.3)
@@ -181,7 +181,7 @@ def test_threads_and_instruction_sets_change_nothing(simd_level):
     image, start = rng.random((300, 300)), rng.random((300, 300)) < 0.5
     with hierseg.limit_threads(3):
         found = active_contour(image, start, max_iter=2).level_set
-    _core.runtime.set_simd_level(_core.runtime.simd_levels()[0])
+    _core.base.set_simd_level(_core.base.simd_levels()[0])
     with hierseg.limit_threads(1):
         np.testing.assert_array_equal(active_contour(image, start, max_iter=2).level_set, found)
 

@@ -137,7 +137,7 @@ def test_valleys_fill_to_the_first_level_that_is_deep_and_heavy_enough(rng, dept
                 and masses[lake].sum() >= mass
             ):
                 expected[lake] = landscape[lake].max()
-    filled = _core.cluster_colors.fill_minor_valleys(landscape, masses, depth, mass)
+    filled = _core.methods.cluster_colors.fill_minor_valleys(landscape, masses, depth, mass)
     np.testing.assert_array_equal(filled, expected)
 
 
@@ -186,7 +186,9 @@ def own(values, labels):
 @given(generators, shapes(40), channel_counts, st.sampled_from([0, 0.5, 3]))
 def test_relaxation_descends_to_a_local_minimum(simd_level, rng, shape, n_channels, beta):
     field, costs = random_field(rng, shape, n_channels)
-    sweeps = [_core.cluster_colors.relax(*field, beta, count) for count in (0, 1, 2, 3, 1000)]
+    sweeps = [
+        _core.methods.cluster_colors.relax(*field, beta, count) for count in (0, 1, 2, 3, 1000)
+    ]
     energies = [own(costs + beta / 2 * disagreements(step), step).sum() for step in sweeps]
     assert (np.diff(energies) <= 1e-3).all()
     final = sweeps[1] if beta == 0 else sweeps[-1]
@@ -261,7 +263,11 @@ def test_bad_input_is_named(image, options, message):
 
 
 def test_the_core_refuses_inconsistent_arrays():
-    core, bands, labels = _core.cluster_colors, np.ones((1, 2, 2), "f"), np.full((2, 2), -1, "i")
+    core, bands, labels = (
+        _core.methods.cluster_colors,
+        np.ones((1, 2, 2), "f"),
+        np.full((2, 2), -1, "i"),
+    )
     for call in (
         lambda: core.count_cells(labels, 4),
         lambda: core.class_moments(bands, labels, 2),

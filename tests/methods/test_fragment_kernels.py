@@ -13,7 +13,7 @@ from hierseg import _core
 from hierseg.methods.fragments.frames import Frame, Planes, Pose, to_image
 from strategies import generators
 
-core = _core.fragments
+core = _core.methods.fragments
 
 
 def standardised(windows):

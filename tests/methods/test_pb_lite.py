@@ -116,7 +116,7 @@ def test_dithering_removes_the_false_contours_of_a_ramp():
 @given(generators, shapes(), st.sampled_from([1, 3]), st.integers(1, 16))
 def test_dither_is_floyd_steinberg(simd_level, rng, shape, n_bands, n_colors):
     bands, palette = rng.random((n_bands, *shape), "f"), rng.random((n_colors, n_bands), "f")
-    indices = _core.pb_lite.dither(bands, palette)
+    indices = _core.methods.pb_lite.dither(bands, palette)
     wanted = np.pad(np.moveaxis(bands, 0, -1).astype(float), [(0, 1), (1, 1), (0, 0)])
     shares = np.array([[0, 0, 7], [3, 5, 1]])[..., None] / 16
     for (y, x), index in np.ndenumerate(indices):
@@ -133,7 +133,7 @@ def test_hysteresis_counts_what_each_threshold_finds(rng, shape, ratio):
         ndimage.binary_propagation(strength >= high, np.ones((3, 3)), strength >= ratio * high)
         for high in thresholds
     )
-    found = _core.pb_lite.hysteresis_levels(strength, thresholds, ratio)
+    found = _core.methods.pb_lite.hysteresis_levels(strength, thresholds, ratio)
     np.testing.assert_array_equal(found, expected)
 
 
@@ -174,10 +174,10 @@ def test_bad_options_are_named(detect, options):
 def test_the_core_refuses_inconsistent_arrays():
     bands = np.ones((3, 2, 2), np.float32)
     for call in (
-        lambda: _core.pb_lite.dither(bands, np.ones((17, 3), np.float32)),
-        lambda: _core.pb_lite.dither(bands[:2], bands[0]),
-        lambda: _core.pb_lite.hysteresis_levels(bands[0], np.float32([2, 1]), 0.5),
-        lambda: _core.pb_lite.hysteresis_levels(bands[0], np.float32([1]), 0),
+        lambda: _core.methods.pb_lite.dither(bands, np.ones((17, 3), np.float32)),
+        lambda: _core.methods.pb_lite.dither(bands[:2], bands[0]),
+        lambda: _core.methods.pb_lite.hysteresis_levels(bands[0], np.float32([2, 1]), 0.5),
+        lambda: _core.methods.pb_lite.hysteresis_levels(bands[0], np.float32([1]), 0),
     ):
         with pytest.raises(ValueError, match="must"):
             call()

@@ -50,7 +50,7 @@ def swa(image, **options):
 
 @given(scenes())
 def test_coarsening_shares_out_each_node_and_keeps_area_and_colour(scene):
-    pyramid = _core.swa.Pyramid(*scene, DEFAULTS)
+    pyramid = _core.methods.swa.Pyramid(*scene, DEFAULTS)
     for level, _, shares, coarse in steps(pyramid):
         assert shares.min() >= 0
         assert shares.shape[1] < shares.shape[0]
@@ -64,7 +64,7 @@ def test_coarsening_shares_out_each_node_and_keeps_area_and_colour(scene):
 
 @given(scenes())
 def test_couplings_are_the_triple_product_and_keep_their_sum(scene):
-    pyramid = _core.swa.Pyramid(*scene, UNADJUSTED)
+    pyramid = _core.methods.swa.Pyramid(*scene, UNADJUSTED)
     for level, fine, shares, coarse in steps(pyramid):
         product = shares.T @ fine @ shares
         np.fill_diagonal(product, 0)
@@ -77,7 +77,7 @@ def test_couplings_are_the_triple_product_and_keep_their_sum(scene):
 
 @given(scenes())
 def test_means_and_variances_weaken_the_couplings(scene):
-    pyramid = _core.swa.Pyramid(*scene, replace(DEFAULTS, negligible=0))
+    pyramid = _core.methods.swa.Pyramid(*scene, replace(DEFAULTS, negligible=0))
     for level, fine, shares, coarse in steps(pyramid):
         color, texture = (
             np.linalg.norm(values[:, None] - values, axis=2)
@@ -90,7 +90,7 @@ def test_means_and_variances_weaken_the_couplings(scene):
 
 @given(scenes())
 def test_every_node_is_a_seed_or_strongly_coupled_to_seeds(scene):
-    pyramid = _core.swa.Pyramid(*scene, replace(DEFAULTS, max_parents=8, parent_share=0.01))
+    pyramid = _core.methods.swa.Pyramid(*scene, replace(DEFAULTS, max_parents=8, parent_share=0.01))
     for _, fine, shares, _ in steps(pyramid):
         # A node with one parent looks like that seed, so all such nodes are taken for seeds.
         whole = shares.max(axis=1) == 1
@@ -100,7 +100,7 @@ def test_every_node_is_a_seed_or_strongly_coupled_to_seeds(scene):
 
 @given(scenes())
 def test_sharpening_one_level_takes_the_largest_share(scene):
-    pyramid = _core.swa.Pyramid(*scene, DEFAULTS)
+    pyramid = _core.methods.swa.Pyramid(*scene, DEFAULTS)
     for level, _, shares, _ in steps(pyramid):
         taken = shares[np.arange(len(shares)), pyramid.sharpen(level + 1, level)]
         np.testing.assert_allclose(taken, shares.max(axis=1), rtol=1e-5)
@@ -113,7 +113,7 @@ def test_cuts_are_connected_and_nest(rng, shape, n_bands, masked_share):
     fine, coarse = hierarchy.basins, hierarchy.cut(n_regions=3)
     assert np.array_equal(fine > 0, mask)
     for labels in (fine, coarse):
-        assert _core.labels.connected_components(labels).max() == labels.max()
+        assert _core.partition.connected_components(labels).max() == labels.max()
     assert len(np.unique(fine * 10_000 + coarse)) == len(np.unique(fine))
 
 
@@ -121,7 +121,7 @@ def test_cuts_are_connected_and_nest(rng, shape, n_bands, masked_share):
 def test_a_two_tone_shape_is_recovered_exactly(rng, tones):
     field = ndimage.gaussian_filter(rng.normal(size=(60, 70)), 6)
     shape = ndimage.binary_opening(field > np.median(field), np.ones((5, 5)))
-    pieces = _core.labels.connected_components(shape.astype(np.int32) + 1)
+    pieces = _core.partition.connected_components(shape.astype(np.int32) + 1)
     if np.bincount(pieces.ravel())[1:].min() >= 150:
         found = swa(np.array(tones)[shape.astype(int)]).cut(n_regions=int(pieces.max()))
         assert np.array_equal(found, pieces)
@@ -139,7 +139,7 @@ def test_offset_and_negation_change_nothing(rng):
 def test_texture_tells_apart_regions_of_one_mean():
     image = np.full((64, 96), 0.5)
     image[:, 48:] += np.random.default_rng(0).uniform(-0.1, 0.1, (64, 48))
-    pyramid = _core.swa.Pyramid(np.float32([image]), np.ones(image.shape, bool), DEFAULTS)
+    pyramid = _core.methods.swa.Pyramid(np.float32([image]), np.ones(image.shape, bool), DEFAULTS)
     roughness = pyramid.textures(4)[pyramid.sharpen(4, 0), 0].reshape(image.shape)
     assert roughness[:, :36].mean() < 0.1 * roughness[:, 60:].mean()
 
@@ -147,7 +147,7 @@ def test_texture_tells_apart_regions_of_one_mean():
 def test_saliency_is_the_share_of_couplings_inside_a_node():
     image = ndimage.gaussian_filter(np.random.default_rng(1).random((30, 36)), 1)
     hierarchy = swa(image, value_range=(0, 1))
-    first, second, weights = _core.swa.Pyramid(
+    first, second, weights = _core.methods.swa.Pyramid(
         np.float32([image]), np.ones(image.shape, bool), DEFAULTS
     ).couplings(0)
     holds = hierarchy.tree.accumulate(np.eye(hierarchy.n_basins))[:, hierarchy.basins.ravel() - 1]
@@ -185,11 +185,14 @@ def test_a_shape_in_the_last_of_many_bands_is_found():
 
 def test_the_core_refuses_bad_arguments():
     channels, valid = np.zeros((1, 4, 4), np.float32), np.ones((4, 4), bool)
-    pyramid = _core.swa.Pyramid(channels, valid, DEFAULTS)
+    pyramid = _core.methods.swa.Pyramid(channels, valid, DEFAULTS)
     for call, reason in [
-        (lambda: _core.swa.Pyramid(channels + np.nan, valid, DEFAULTS), "within a million"),
-        (lambda: _core.swa.Pyramid(channels, valid[1:], DEFAULTS), "shape"),
-        (lambda: _core.swa.Pyramid(channels, valid, replace(DEFAULTS, max_parents=0)), "parents"),
+        (lambda: _core.methods.swa.Pyramid(channels + np.nan, valid, DEFAULTS), "within a million"),
+        (lambda: _core.methods.swa.Pyramid(channels, valid[1:], DEFAULTS), "shape"),
+        (
+            lambda: _core.methods.swa.Pyramid(channels, valid, replace(DEFAULTS, max_parents=0)),
+            "parents",
+        ),
         (lambda: pyramid.sharpen(99, 0), "no levels"),
         (lambda: pyramid.means(99), "no level"),
         (lambda: pyramid.pool_pixels(np.full(16, 2**31, np.uint32)), "more regions"),

@@ -34,7 +34,7 @@ def test_convolution_matches_einsum(simd_level, rng, half, step, channels, short
         shape = (channels[1], height // shortcut_cell, width // shortcut_cell)
         shortcut = rng.standard_normal(shape, np.float32)
         expected += shortcut.repeat(shortcut_cell, 1).repeat(shortcut_cell, 2)
-    found = _core.network.convolve(planes, kernel, bias, stride, rectify, shortcut)
+    found = _core.image.convolve(planes, kernel, bias, stride, rectify, shortcut)
     np.testing.assert_allclose(found, np.maximum(expected, 0) if rectify else expected, atol=1e-4)
 
 
@@ -67,7 +67,7 @@ def test_border_features_of_merged_regions_match_their_pixels():
     stage = first_stage(model.part("network"), picture).advance(model.part("learned.color"))
     live, pooled, sides = stage.borders()
     regions = stage.regions[stage.graph.basins - 1]
-    borders = _core.borders.Borders(regions + 1)
+    borders = _core.partition.Borders(regions + 1)
     order = np.lexsort(borders.pairs().T[::-1])
     assert (borders.pairs()[order] == sides.T).all()
     features = stage.features(live, pooled, sides)

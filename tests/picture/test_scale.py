@@ -32,7 +32,7 @@ def test_each_pixel_takes_the_label_with_most_votes(simd_level, rng, small, larg
     votes = np.einsum(
         "yxij,yi,xj,ijl->yxl", likeness, down, across, np.eye(4)[np.pad(labels, 2, "edge")]
     )
-    chosen = _core.scale.resample_labels(labels, coarse, fine)
+    chosen = _core.partition.resample_labels(labels, coarse, fine)
     won = np.take_along_axis(votes, chosen[..., None], axis=-1)[..., 0]
     np.testing.assert_allclose(won, votes.max(axis=-1), rtol=1e-4)
 
@@ -88,4 +88,4 @@ def test_maps_and_users_models_work_at_native_resolution():
 def test_planes_without_bands_are_refused():
     labels, planes = np.eye(4, dtype=np.int32) + 1, np.zeros((0, 4, 4), np.float32)
     with pytest.raises(ValueError, match="no bands"):
-        _core.scale.resample_labels(labels, planes, planes)
+        _core.partition.resample_labels(labels, planes, planes)

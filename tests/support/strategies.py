@@ -20,7 +20,7 @@ def shapes(max_side=24):
 def hierarchy_of(landscape, mask=None):
     """Merge the basins of a landscape in [0, 1] by its mean along their borders."""
     basins = catchment_basins(landscape, mask=mask)
-    borders = _core.borders.Borders(basins)
+    borders = _core.partition.Borders(basins)
     strengths = borders.average(np.float32(landscape).take(borders.crack_pixels()).mean(axis=0))
     tree = Tree.from_borders(borders.n_basins, borders.pairs(), strengths, borders.lengths())
     return Hierarchy(basins, tree)

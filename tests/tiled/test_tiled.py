@@ -114,7 +114,7 @@ def test_seams_do_not_show_in_a_photo(options):
     whole = hierseg.segment(PHOTO, **{"scale": 1} | options)
     hierarchy = tiled(PHOTO, tile_size=304, **options).in_memory()
     assert hierarchy.provenance == whole.provenance
-    assert _core.labels.connected_components(hierarchy.basins).max() == hierarchy.n_basins
+    assert _core.partition.connected_components(hierarchy.basins).max() == hierarchy.n_basins
     ours, theirs = hierarchy.cut(n_regions=100), whole.cut(n_regions=100)
     on_seams = [(x[303] != x[304]).sum() + (x[:, 303] != x[:, 304]).sum() for x in (ours, theirs)]
     assert on_seams[0] <= on_seams[1] + 15

@@ -18,7 +18,7 @@ def all_distances(tree):
 @given(hierarchies(masked=False, ties=False), generators)
 def test_the_merge_tree_is_higras_average_linkage(hierarchy, rng):
     higra = pytest.importorskip("higra")
-    borders = _core.borders.Borders(hierarchy.basins)
+    borders = _core.partition.Borders(hierarchy.basins)
     pairs, lengths = borders.pairs(), borders.lengths()
     if not len(pairs):
         return
@@ -40,7 +40,7 @@ def test_borders_are_the_sides_between_unlike_pixels(hierarchy):
     sides = np.sort(np.concatenate(sides))
     sides = sides[(sides[:, 0] > 0) & (sides[:, 0] != sides[:, 1])] - 1
     pairs, lengths = np.unique(sides, axis=0, return_counts=True)
-    borders = _core.borders.Borders(basins)
+    borders = _core.partition.Borders(basins)
     order = np.lexsort(borders.pairs().T[::-1])
     np.testing.assert_array_equal(borders.pairs()[order], pairs)
     np.testing.assert_array_equal(borders.lengths()[order], lengths)
@@ -63,7 +63,7 @@ def test_from_parents_keeps_a_tree_whose_ties_were_made_n_ary(hierarchy):
     for node in nodes[dropped]:
         parents[parents == node] = parents[node]
     parents = (np.cumsum(~dropped) - 1)[parents[~dropped]]
-    pairs = _core.borders.Borders(hierarchy.basins).pairs()
+    pairs = _core.partition.Borders(hierarchy.basins).pairs()
     heights = tree.heights[~dropped]
     rebuilt = Tree.from_parents(n_leaves, pairs, parents, heights, {"height": heights})
     np.testing.assert_array_equal(all_distances(rebuilt), all_distances(tree))
@@ -77,10 +77,10 @@ def test_from_parents_splits_nodes_into_their_connected_parts(hierarchy, rng):
     tops = n_leaves + np.arange(groups.max() + 1)
     parents = np.concatenate([tops[groups], tops])
     heights = np.where(np.arange(len(parents)) < n_leaves, 0, 0.5)
-    tree = Tree.from_parents(n_leaves, _core.borders.Borders(basins).pairs(), parents, heights)
-    parts = _core.labels.connected_components(np.int32(groups[basins - 1] + 1))
+    tree = Tree.from_parents(n_leaves, _core.partition.Borders(basins).pairs(), parents, heights)
+    parts = _core.partition.connected_components(np.int32(groups[basins - 1] + 1))
     regions = Hierarchy(basins, tree).cut(threshold=0.99)
-    np.testing.assert_array_equal(_core.labels.connected_components(regions), parts)
+    np.testing.assert_array_equal(_core.partition.connected_components(regions), parts)
     assert regions.max() == parts.max()
     assert len(tree.roots) == 1
 

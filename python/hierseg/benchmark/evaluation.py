@@ -211,10 +211,12 @@ def _count_boundaries(case: _Case, thresholds: Doubles, tolerance: float) -> NDA
     people, radius = case.truth.boundaries, tolerance * math.hypot(*case.truth.shape)
     if isinstance(case.result, Graded):
         levels = _least_strengths(thresholds)
-        return _core.evaluate.boundary_counts(case.result.strength, levels, people, radius)
+        return _core.benchmark.boundary_counts(case.result.strength, levels, people, radius)
     maps = (label_boundaries(labels).astype(np.float32) for labels in case.result.levels)
     one = np.ones(1, np.float32)
-    return np.vstack([_core.evaluate.boundary_counts(lines, one, people, radius) for lines in maps])
+    return np.vstack(
+        [_core.benchmark.boundary_counts(lines, one, people, radius) for lines in maps]
+    )
 
 
 def _least_strengths(thresholds: Doubles) -> Floats:
@@ -231,14 +233,14 @@ def _score_regions(case: _Case, thresholds: Doubles) -> _Overlaps:
     if isinstance(result, Partitions):
         no_joins = np.empty((0, 2), np.int32)
         parts = [
-            _core.evaluate.region_scores(level, no_joins, [0], people) for level in result.levels
+            _core.benchmark.region_scores(level, no_joins, [0], people) for level in result.levels
         ]
     else:
         assert result.hierarchy is not None
         basins, tree = np.asarray(result.hierarchy.basins), result.hierarchy.tree
         levels = thresholds.astype(np.float32)  # as `Hierarchy.cut` compares them
         cuts = np.searchsorted(tree.join_heights, levels, side="right").tolist()
-        parts = [_core.evaluate.region_scores(basins, tree.joins, cuts, people)]
+        parts = [_core.benchmark.region_scores(basins, tree.joins, cuts, people)]
     tables, best_covers = zip(*parts, strict=True)
     weight = len(people) * people[0].size
     return _Overlaps(np.vstack(tables), np.max(best_covers, axis=0).sum(), weight)

@@ -53,7 +53,7 @@ def guess_content(array: NDArray[Any]) -> Literal["edges", "labels", "blank"] | 
     n_labels = np.count_nonzero(areas)
     if n_labels == 2 and array.min() == 0:  # a mask, or thick lines, or thin ones
         return "edges" if flat_share <= _MOST_FLAT_IN_EDGES else None
-    n_patches = _core.labels.connected_components(labels + 1).max()
+    n_patches = _core.partition.connected_components(labels + 1).max()
     is_scattered = n_patches > _MOST_PATCHES_PER_LABEL * n_labels
     is_patchwork = flat_share >= _LEAST_FLAT_IN_LABELS
     if array.dtype.kind == "i":  # seldom used for edges, so one sign of labels is enough

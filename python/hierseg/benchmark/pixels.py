@@ -25,7 +25,7 @@ def label_boundaries(labels: ArrayLike) -> Bools:
     array = as_real_array(labels, "labels", ndim=(2,))
     padded = np.pad(array, (0, 1), mode="edge")
     marked = (array != padded[1:, :-1]) | (array != padded[:-1, 1:]) | (array != padded[1:, 1:])
-    return _core.evaluate.thin(marked)
+    return _core.benchmark.thin(marked)
 
 
 def thin(image: ArrayLike) -> Bools:
@@ -40,7 +40,7 @@ def thin(image: ArrayLike) -> Bools:
            [0, 1, 1, 1, 0],
            [0, 0, 0, 0, 0]])
     """
-    return _core.evaluate.thin(as_real_array(image, "image", ndim=(2,)) != 0)
+    return _core.benchmark.thin(as_real_array(image, "image", ndim=(2,)) != 0)
 
 
 def match_pixels(predicted: ArrayLike, human: ArrayLike, *, tolerance: float = TOLERANCE) -> Ints:
@@ -64,7 +64,7 @@ def match_pixels(predicted: ArrayLike, human: ArrayLike, *, tolerance: float = T
     """
     ours = as_real_array(predicted, "predicted", ndim=(2,)) != 0
     radius = as_tolerance(tolerance) * math.hypot(*ours.shape)
-    pairs = _core.evaluate.match_pixels(ours, as_mask(human, "human", ours.shape), radius)
+    pairs = _core.benchmark.match_pixels(ours, as_mask(human, "human", ours.shape), radius)
     return pairs.reshape(-1, 2, 2)
 
 

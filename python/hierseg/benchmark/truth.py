@@ -147,6 +147,6 @@ def _lines(array: NDArray[Any]) -> Bools:
 def _enclosed_regions(membranes: Bools) -> Ints:
     from scipy.ndimage import distance_transform_edt
 
-    cells = _core.labels.connected_components((~membranes).astype(np.int32))
+    cells = _core.partition.connected_components((~membranes).astype(np.int32))
     nearest = distance_transform_edt(membranes, return_distances=False, return_indices=True)
     return np.asarray(cells[tuple(nearest)])

@@ -57,7 +57,7 @@ def to_coco(
 
 def _regions(labels: Ints) -> Iterator[dict[str, Any]]:
     dense, numbers = renumbered(labels)
-    regions = _core.regions.measure(dense)
+    regions = _core.partition.measure(dense)
     rows = numbers.tolist(), regions.areas.tolist(), regions.boxes.tolist(), _run_lengths(dense)
     for label, area, (top, left, bottom, right), counts in zip(*rows, strict=True):
         yield {

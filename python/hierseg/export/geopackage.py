@@ -116,8 +116,8 @@ def _features(labels: Any, tolerance: float) -> Iterator[list[Feature]]:
 
 def _trace(block: Ints, top: int, left: int, tolerance: float) -> Iterator[Feature]:
     """Outline the patches inside a block's halo, in the whole image's columns and rows."""
-    patches = np.pad(_core.labels.connected_components(block[1:-1, 1:-1]), 1)
-    areas = _core.regions.areas(patches)
+    patches = np.pad(_core.partition.connected_components(block[1:-1, 1:-1]), 1)
+    areas = _core.partition.areas(patches)
     owners = np.zeros(len(areas) + 1, np.int32)
     owners[patches[1:-1, 1:-1]] = block[1:-1, 1:-1]
     # Stand-ins for the neighbours give the outlines a vertex wherever theirs have one.

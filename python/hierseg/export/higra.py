@@ -83,8 +83,8 @@ def from_higra(
 
     zones = higra.propagate_sequential(tree, np.arange(len(parents)), heights[parents] == 0)[leaves]
     valid = True if mask is None else as_mask(mask, "mask", leaves.shape)
-    basins = _core.labels.connected_components(np.where(valid, zones + 1, 0).astype(np.int32))
-    borders = _core.borders.Borders(basins)
+    basins = _core.partition.connected_components(np.where(valid, zones + 1, 0).astype(np.int32))
+    borders = _core.partition.Borders(basins)
     nodes = np.zeros(borders.n_basins + 1, np.int64)
     nodes[basins] = zones
     pairs = borders.pairs()

@@ -49,7 +49,7 @@ def to_polygons(
 
     tolerance = as_number(simplify, "simplify", minimum=0)
     affine = None if transform is None else as_transform(transform)
-    vertices, rings, shells, owners = _core.regions.trace(as_labels(labels, "labels"))
+    vertices, rings, shells, owners = _core.partition.trace(as_labels(labels, "labels"))
     if not len(owners):
         return {}
     parts = shapely.from_ragged_array(shapely.GeometryType.POLYGON, vertices, (rings, shells))

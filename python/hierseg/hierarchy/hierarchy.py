@@ -66,7 +66,7 @@ class Hierarchy:
         basins = np.array(as_labels(self.basins, "basins"), order="C")
         if basins.max() != self.n_basins:
             raise ValueError(f"basins go up to {basins.max()}, but the tree has {self.n_basins}")
-        if self.n_basins > basins.size or not _core.regions.areas(basins).all():
+        if self.n_basins > basins.size or not _core.partition.areas(basins).all():
             raise ValueError(f"basins must use every label from 1 to {self.n_basins}")
         vars(self)["basins"] = frozen(basins)
 
@@ -337,16 +337,16 @@ class Hierarchy:
     # A hierarchy that keeps its basins on disk overrides these.
 
     def _basin_areas(self) -> NDArray[np.int64]:
-        return _core.regions.areas(self.basins)
+        return _core.partition.areas(self.basins)
 
     def _basin_boxes(self) -> NDArray[np.int64]:
-        return _core.regions.measure(self.basins).boxes
+        return _core.partition.measure(self.basins).boxes
 
     def _basins_at(self, pixels: NDArray[np.intp]) -> Ints:
         return self.basins[pixels[..., 0], pixels[..., 1]]
 
     def _paint(self, table: Ints) -> Ints:
-        return _core.labels.relabel(self.basins, table)
+        return _core.partition.relabel(self.basins, table)
 
 
 def pack_tree(tree: Tree, provenance: Provenance) -> tuple[Header, Arrays]:

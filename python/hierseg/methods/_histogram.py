@@ -39,15 +39,15 @@ class JointHistogram:
         """
         n_channels = len(picture.bands)
         n_bins = as_count(n_bins, "n_bins", minimum=2, maximum=_MAX_BINS[n_channels])
-        cells = _core.cluster_colors.histogram_cells(picture.bands, n_bins)
+        cells = _core.methods.cluster_colors.histogram_cells(picture.bands, n_bins)
         if picture.mask is not None:
             cells *= picture.mask
-        counts = _core.cluster_colors.count_cells(cells, n_bins**n_channels)
+        counts = _core.methods.cluster_colors.count_cells(cells, n_bins**n_channels)
         return cls(counts[1:].reshape((n_bins,) * n_channels), cells)
 
     def look_up(self, table: Ints) -> Ints:
         """Give each pixel its cell's entry in a table shaped like `counts`, or 0 if masked."""
-        return _core.labels.relabel(self.cells, np.insert(table.ravel(), 0, 0))
+        return _core.partition.relabel(self.cells, np.insert(table.ravel(), 0, 0))
 
 
 def check_channels(n_channels: int, name: str) -> None:

@@ -52,12 +52,12 @@ def sobel(
     """
 
     def gradient(plane: Floats) -> tuple[Floats, Floats]:
-        down = _core.filters.separable(plane, _SOBEL_STEP, _SOBEL_SMOOTH)
-        return down, _core.filters.separable(plane, _SOBEL_SMOOTH, _SOBEL_STEP)
+        down = _core.image.separable(plane, _SOBEL_STEP, _SOBEL_SMOOTH)
+        return down, _core.image.separable(plane, _SOBEL_SMOOTH, _SOBEL_STEP)
 
     levels = _as_thresholds(thresholds)
     crests = on_long_rows(lambda picture: _crests(picture, gradient), as_picture(image, **options))
-    votes = _core.pb_lite.hysteresis_levels(crests, levels, 1.0)
+    votes = _core.methods.pb_lite.hysteresis_levels(crests, levels, 1.0)
     return np.asarray(votes / np.float32(len(levels)))
 
 
@@ -115,7 +115,7 @@ def soft_canny(
         # A step of height 1 has the slope of the Gaussian's peak.
         slopes = levels / np.float32(sigma * math.sqrt(2 * math.pi))
         crests = _crests(picture, _gaussian_gradient(sigma))
-        votes += _core.pb_lite.hysteresis_levels(crests, slopes, _LOW_RATIO)
+        votes += _core.methods.pb_lite.hysteresis_levels(crests, slopes, _LOW_RATIO)
     votes /= len(scales) * len(levels)
     return votes
 

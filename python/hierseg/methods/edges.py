@@ -84,7 +84,7 @@ def from_edges(
         basins = catchment_basins(landscape, mask=picture.mask)
     else:
         basins = _as_basins(superpixels, picture)
-    borders = _core.borders.Borders(basins)
+    borders = _core.partition.Borders(basins)
     if len(planes) == 1:
         cracks = _along_ridges(strength if spectral else landscape, borders)
     else:
@@ -128,11 +128,11 @@ def _with_gaps_bridged(strength: Floats) -> Floats:
     floor = strength == low
     if low == high or floor.mean() < _MIN_FLOOR:
         return strength
-    tilt = np.float32(_GAP_STRENGTH * (high - low)) / (1 + _core.ridges.distance_to_edges(floor))
+    tilt = np.float32(_GAP_STRENGTH * (high - low)) / (1 + _core.contours.distance_to_edges(floor))
     return np.asarray(np.maximum(strength, low + tilt))
 
 
-def _along_ridges(strength: Floats, borders: _core.borders.Borders) -> Floats:
+def _along_ridges(strength: Floats, borders: _core.partition.Borders) -> Floats:
     """Read the strength on each crack, discounted where the crack cuts across a ridge's flank."""
     first, second = borders.crack_pixels()
     crest = np.where(strength.take(first) >= strength.take(second), first, second)
@@ -156,6 +156,6 @@ def _as_basins(superpixels: ArrayLike, picture: Picture) -> Ints:
     if values.dtype.kind == "f" and (values % 1 != 0).any():
         raise ValueError("superpixels must be a label image of whole numbers")
     labels = np.unique(values, return_inverse=True)[1].astype(np.int32) + 1
-    return _core.labels.connected_components(
+    return _core.partition.connected_components(
         labels if picture.mask is None else labels * picture.mask
     )

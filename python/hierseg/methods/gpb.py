@@ -143,8 +143,8 @@ class Gpb:
 
 def thin_mpb(mpb: Floats) -> tuple[Floats, Floats]:
     """Return the strongest of (8, H, W) mPb, and its crests as the affinity takes them."""
-    strength, orientation = _core.ridges.strongest(mpb)
-    crests = _core.ridges.suppress_non_maxima(strength, orientation, N_ORIENTATIONS)
+    strength, orientation = _core.contours.strongest(mpb)
+    crests = _core.contours.suppress_non_maxima(strength, orientation, N_ORIENTATIONS)
     return strength, np.clip(_THIN_GAIN * crests, 0, 1)
 
 

@@ -124,7 +124,7 @@ def color_map(bands: Floats, pixels: Ints, *, dither: bool = True, rng: Seed = 0
     colors = bands.reshape(len(bands), -1).T
     palette = fit_centres(colors[pixels], N_COLORS, rng=rng)
     if dither:
-        return _core.pb_lite.dither(bands, palette)
+        return _core.methods.pb_lite.dither(bands, palette)
     return nearest_centres(colors, palette).reshape(bands.shape[1:])
 
 
@@ -146,7 +146,9 @@ def label_contrast(
     cues = [Cue(index, r, halvings) for index in range(len(maps)) for r, halvings, _ in _DISCS]
     weights = np.full((1, len(cues)), 1 / len(cues), np.float32)
     places = np.array(maps, np.float32)
-    sums = _core.cues.weighted_cues(places, [False] * len(maps), cues, weights, N_ORIENTATIONS)[0]
+    sums = _core.contours.weighted_cues(places, [False] * len(maps), cues, weights, N_ORIENTATIONS)[
+        0
+    ]
     planes = [*np.clip(sums, 0, 1, out=sums), *([_ring_contrast(maps)] if rings else [])]
     if combine == "max":
         return functools.reduce(np.maximum, planes)

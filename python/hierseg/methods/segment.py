@@ -108,7 +108,7 @@ def segment(
         palette = palette_of(len(working.bands))
         hierarchy = detect_hierarchy(Learned(as_model(model), palette), working, method)
     provenance = replace(hierarchy.provenance, scale=scale).placed(place)
-    sums = _core.labels.label_sums(hierarchy.basins, working.bands[:3], 1)
+    sums = _core.partition.label_sums(hierarchy.basins, working.bands[:3], 1)
     tree = with_mean_colors(hierarchy.tree, sums, hierarchy.areas[: hierarchy.n_basins])
     return restored(replace(hierarchy, tree=tree, provenance=provenance), working, picture)
 

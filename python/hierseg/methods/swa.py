@@ -83,14 +83,14 @@ def swa_hierarchy(picture: Picture, settings: Settings = DEFAULTS) -> Hierarchy:
     """
     valid = np.ones(picture.shape, np.bool_) if picture.mask is None else picture.mask
     channels = opponent_channels(picture.bands, color_gain=settings.color_gain)
-    pyramid = _core.swa.Pyramid(channels, valid, settings)
+    pyramid = _core.methods.swa.Pyramid(channels, valid, settings)
     # A pyramid that ends early repeats its last level, so that heights compare between images.
     levels = np.minimum(range(settings.leaf_level, settings.top_level + 1), len(pyramid) - 1)
 
     owners = np.zeros(picture.shape, np.int32)
     owners[valid] = pyramid.sharpen(levels[0], 0) + 1
-    basins = _core.labels.connected_components(owners)
-    borders = _core.borders.Borders(basins)
+    basins = _core.partition.connected_components(owners)
+    borders = _core.partition.Borders(basins)
     owner_of_basin = np.zeros(borders.n_basins + 1, np.int32)
     owner_of_basin[basins] = owners - 1
 
@@ -101,7 +101,7 @@ def swa_hierarchy(picture: Picture, settings: Settings = DEFAULTS) -> Hierarchy:
     return Hierarchy(basins, tree, Provenance(method="swa", default_threshold=_DEFAULT_THRESHOLD))
 
 
-def _border_strengths(pyramid: _core.swa.Pyramid, levels: list[int], sides: Ints) -> Floats:
+def _border_strengths(pyramid: _core.methods.swa.Pyramid, levels: list[int], sides: Ints) -> Floats:
     """Add up over `levels` the contrast between the aggregates that hold the (2, N) `sides`."""
     total = np.zeros(sides.shape[1], np.float32)
     for level, repeats in Counter(levels).items():
@@ -116,7 +116,9 @@ def _border_strengths(pyramid: _core.swa.Pyramid, levels: list[int], sides: Ints
     return strengths
 
 
-def _saliencies(pyramid: _core.swa.Pyramid, tree: Tree, basins: Ints, valid: Bools) -> Floats:
+def _saliencies(
+    pyramid: _core.methods.swa.Pyramid, tree: Tree, basins: Ints, valid: Bools
+) -> Floats:
     """Return for each node the couplings inside it over all the couplings of its pixels."""
     first, second, weights = pyramid.pool_pixels(basins[valid].view(np.uint32) - 1)
     apart = first != second

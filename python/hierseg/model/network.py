@@ -26,9 +26,7 @@ def _layer(
 ) -> Floats:
     kernel = weights[f"{name}.kernel"]
     stride = 2 - len(kernel) % 2
-    return _core.network.convolve(
-        planes, kernel, weights[f"{name}.bias"], stride, rectify, shortcut
-    )
+    return _core.image.convolve(planes, kernel, weights[f"{name}.bias"], stride, rectify, shortcut)
 
 
 def contour_network(weights: Weights, bands: Floats) -> tuple[Floats, Floats]:

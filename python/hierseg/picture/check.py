@@ -116,7 +116,7 @@ def as_picture(
     if (extremes[:, 0] < ranges[:, 0]).any() or (extremes[:, 1] > ranges[:, 1]).any():
         np.clip(bands, 0, 1, out=bands)
     if valid is not None:
-        _core.labels.fill_masked(bands, valid)
+        _core.partition.fill_masked(bands, valid)
     return Picture(bands[:1] if len(bands) == 3 and _are_equal(bands) else bands, valid)
 
 

@@ -24,4 +24,4 @@ def gaussian(plane: Floats, sigma: float, *, order: tuple[int, int] = (0, 0)) ->
     variance = bell @ x**2
     curve = (x**2 - variance) * bell
     kernels = np.array([bell, x * bell / variance, 2 * curve / (curve @ x**2)], np.float32)
-    return _core.filters.separable(plane, kernels[order[0]], kernels[order[1]])
+    return _core.image.separable(plane, kernels[order[0]], kernels[order[1]])

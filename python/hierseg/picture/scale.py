@@ -83,17 +83,17 @@ def restored(hierarchy: Hierarchy, working: Picture, picture: Picture) -> Hierar
     """Carry a hierarchy of the `working` copy over to the `picture`, along the picture's edges."""
     if working is picture:
         return hierarchy
-    votes = _core.scale.resample_labels(hierarchy.basins, working.bands, picture.bands)
+    votes = _core.partition.resample_labels(hierarchy.basins, working.bands, picture.bands)
     if picture.mask is not None:
         votes *= picture.mask
-    pieces = _core.labels.connected_components(votes)
-    borders = _core.borders.Borders(pieces)
+    pieces = _core.partition.connected_components(votes)
+    borders = _core.partition.Borders(pieces)
     leaves = np.empty(borders.n_basins + 1, np.int32)
     leaves[pieces] = votes
     leaves = leaves[1:] - 1
     del votes
 
-    areas = _core.regions.areas(pieces) * (working.bands[0].size / pieces.size)
+    areas = _core.partition.areas(pieces) * (working.bands[0].size / pieces.size)
     is_kept = areas >= np.minimum(hierarchy.areas[leaves] / 2, _MIN_PIECE)
     pairs = borders.pairs()[np.argsort(-borders.lengths(), kind="stable")]
     table = _absorb(is_kept, pairs)
@@ -102,7 +102,7 @@ def restored(hierarchy: Hierarchy, working: Picture, picture: Picture) -> Hierar
     sources[table[1:][is_kept] - 1] = leaves[is_kept]
     pairs = table[pairs + 1] - 1
     tree = _inherit(hierarchy.tree, sources, pairs[pairs[:, 0] != pairs[:, 1]])
-    return replace(hierarchy, basins=_core.labels.relabel(pieces, table), tree=tree)
+    return replace(hierarchy, basins=_core.partition.relabel(pieces, table), tree=tree)
 
 
 def _absorb(is_kept: Bools, pairs: Ints) -> Ints:
@@ -111,7 +111,7 @@ def _absorb(is_kept: Bools, pairs: Ints) -> Ints:
     # With the kept pieces linked beforehand, a spanning forest never joins two of them.
     chain = np.column_stack([kept[:-1], kept[1:]])
     links = _core.tree.spanning_forest(len(is_kept), np.concatenate([chain, pairs]))
-    return _core.tree.region_table(len(is_kept), pairs[links[len(chain) :]])
+    return _core.tree.leaf_regions(len(is_kept), pairs[links[len(chain) :]])
 
 
 def _inherit(tree: Tree, sources: Ints, pairs: Ints) -> Tree:

@@ -55,7 +55,7 @@ class Pieces:
 def _paint_tile(run: Run, window: Window, values: Ints) -> Ints:
     if not values.any():
         return np.zeros([span.stop - span.start for span in window], np.int32)
-    return _core.labels.relabel(run.read_pieces(window, len(values)), np.insert(values, 0, 0))
+    return _core.partition.relabel(run.read_pieces(window, len(values)), np.insert(values, 0, 0))
 
 
 def _loading_basins(name: str) -> Any:

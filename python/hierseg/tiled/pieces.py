@@ -41,8 +41,8 @@ class TileGraph(NamedTuple):
 def cut_out(view: RegionGraph, bands: Floats, core: Window) -> tuple[Ints, TileGraph]:
     """Drop the halo; return the tile's pieces, numbered from 1, and their graph."""
     (rows, columns), basins = core, np.ascontiguousarray(view.basins[core])
-    pieces = _core.labels.connected_components(basins)
-    borders = _core.borders.Borders(pieces)
+    pieces = _core.partition.connected_components(basins)
+    borders = _core.partition.Borders(pieces)
     origins = np.zeros(borders.n_basins + 1, np.int32)
     origins[pieces.ravel()] = basins.ravel()
     pairs, view_pairs = borders.pairs(), view.pairs + 1
@@ -54,14 +54,14 @@ def cut_out(view: RegionGraph, bands: Floats, core: Window) -> tuple[Ints, TileG
     beyond = [side[:RIM] for side in halo]
     near = np.concatenate([*(origins[side] for side in inside), *beyond], axis=None)
     kept = np.isin(view_pairs, near, kind="table").all(axis=1)
-    regions = _core.regions.measure(pieces)
+    regions = _core.partition.measure(pieces)
     return pieces, TileGraph(
         pairs,
         strengths,
         borders.lengths(),
         regions.areas,
         regions.boxes,
-        _core.labels.label_sums(pieces, bands[:, *core], 1).astype(np.float32),
+        _core.partition.label_sums(pieces, bands[:, *core], 1).astype(np.float32),
         origins,
         view_pairs[kept],
         view.strengths[kept],

@@ -53,7 +53,7 @@ def sew(grid: Grid, tiles: Sequence[TileGraph | None]) -> Sewn:
         pairs, strengths, lengths, are_one = _across(*sides)
         borders.append((pairs, strengths, lengths))
         links.append(pairs[are_one])
-    table = _core.tree.region_table(total, np.concatenate(links))
+    table = _core.tree.leaf_regions(total, np.concatenate(links))
     pairs, strengths, lengths = map(np.concatenate, zip(*borders, strict=True))
     pairs = (table[1:] - 1)[pairs]
     kept = pairs[:, 0] != pairs[:, 1]

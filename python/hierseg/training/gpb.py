@@ -146,7 +146,7 @@ def _sample(example: Example, planes: Floats, weights: Floats) -> _Sample:
     with serial_blas:
         oriented = np.maximum(weights @ flat, 0).reshape(N_ORIENTATIONS, *planes.shape[2:])
     graph = oriented_watershed(np.moveaxis(oriented, 0, -1), mask=example.picture.mask)
-    borders = _core.borders.Borders(graph.basins)
+    borders = _core.partition.Borders(graph.basins)
     first, second = oriented_cracks(borders, oriented.shape)
     crests = np.where(oriented.take(first) >= oriented.take(second), first, second)
     cues = np.column_stack([borders.average(plane.take(crests)) for plane in flat])

@@ -88,7 +88,7 @@ class Tree:
         >>> Tree.from_borders(3, pairs, np.float32([0.1, 1, 0.5]), np.float32([1, 1, 3])).heights
         array([0.   , 0.   , 0.   , 0.1  , 0.625], dtype=float32)
         """
-        removed, heights = _core.merge.average_linkage(n_leaves, pairs, strengths, lengths, np.inf)
+        removed, heights = _core.tree.average_linkage(n_leaves, pairs, strengths, lengths, np.inf)
         # Rounding in the map must not make a height fall.
         heights = np.maximum.accumulate(np.clip(calibrate(heights), 0, 1))
         return cls(n_leaves, pairs[removed], heights)
@@ -150,7 +150,7 @@ class Tree:
 
     def region_table(self, joined: Bools) -> Ints:
         """Map each basin label to its region, from 1, after the merges marked in `joined`."""
-        return _core.tree.region_table(self.n_leaves, self.joins.compress(joined, axis=0))
+        return _core.tree.leaf_regions(self.n_leaves, self.joins.compress(joined, axis=0))
 
     def leaves_under(self, node: int) -> Bools:
         """Mark the leaves that a node holds."""

@@ -2,32 +2,16 @@
 //!
 //! Arrays are indexed `(row, column)` and may have any strides. No result depends on the number
 //! of threads, and bad arguments give an [`Error`], never a panic.
+//!
+//! The modules are layers, and each uses only those before it: [`base`], [`image`],
+//! [`partition`], [`tree`], [`contours`], [`methods`], [`benchmark`].
 
-pub mod active_contour;
-pub mod arcs;
-pub mod borders;
-pub mod cluster_colors;
-pub mod cues;
-pub mod evaluate;
-pub mod filters;
-pub mod fragments;
-pub mod grid;
-pub mod labels;
-pub mod merge;
-pub mod network;
-pub mod pb_lite;
-pub mod propagate;
-pub mod regions;
-pub mod ridges;
-mod runtime;
-pub mod scale;
-pub mod snap;
-pub mod spectral;
-pub mod stencil;
-pub mod swa;
-pub mod textons;
+pub mod base;
+pub mod benchmark;
+pub mod contours;
+pub mod image;
+pub mod methods;
+pub mod partition;
 pub mod tree;
-pub mod union_find;
-pub mod watershed;
 
-pub use runtime::{Context, Error, Result};
+pub use base::{Context, Error, Result};

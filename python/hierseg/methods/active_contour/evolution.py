@@ -90,8 +90,10 @@ class Evolution:
         if block > 1:
             samples = np.ix_(*(_one_of_each_block(length, block) for length in inside.shape))
             inside, cells = inside[samples], cells[samples]
-            counts = _core.cluster_colors.count_cells(cells, counts.size)[1:].reshape(counts.shape)
-        self._level_set = _core.active_contour.LevelSet(inside, cells, counts.size)
+            counts = _core.methods.cluster_colors.count_cells(cells, counts.size)[1:].reshape(
+                counts.shape
+            )
+        self._level_set = _core.methods.active_contour.LevelSet(inside, cells, counts.size)
         self._counts, self._block = counts, block
         self._began, self._moved = self.n_iter, math.inf
         self._densities = self._estimate()

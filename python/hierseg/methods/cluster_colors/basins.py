@@ -37,7 +37,7 @@ def histogram_basins(
     landscape = np.minimum(landscape, landscape.max() - depth / 2)
     volume = (1,) * (3 - counts.ndim) + counts.shape
     min_pixels = max(1, math.ceil(min_share * counts.sum()))
-    filled = _core.cluster_colors.fill_minor_valleys(
+    filled = _core.methods.cluster_colors.fill_minor_valleys(
         landscape.reshape(volume), counts.reshape(volume), depth, min_pixels
     )
     return catchment_basins(filled).reshape(counts.shape)

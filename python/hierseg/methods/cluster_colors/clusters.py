@@ -99,5 +99,5 @@ class ColorClusters:
         by_size = np.argsort(-self._moments.pooled(groups).sizes, kind="stable")
         ranks = np.argsort(by_size).astype(np.int32)[groups]
         table = np.insert(ranks + 1, 0, 0)
-        labels = _core.labels.relabel(self.labels, table)
+        labels = _core.partition.relabel(self.labels, table)
         return type(self)(labels, self.histogram, table[self.basins], self._moments.pooled(ranks))

@@ -100,7 +100,7 @@ def cluster_colors(
     if labeling == "markov" and n_classes > 1:
         means = moments.means
         whitenings = _whitenings(moments, bin_width=1 / len(counts))
-        labels = _core.cluster_colors.relax(
+        labels = _core.methods.cluster_colors.relax(
             bands, labels, means.astype(np.float32), whitenings, beta, max_sweeps
         )
         moments = Moments.of(bands, labels, n_classes)

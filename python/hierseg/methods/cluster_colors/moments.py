@@ -17,7 +17,7 @@ class Moments:
 
     @classmethod
     def of(cls, bands: Floats, labels: Ints, n_classes: int) -> Self:
-        return cls(_core.cluster_colors.class_moments(bands, labels, n_classes))
+        return cls(_core.methods.cluster_colors.class_moments(bands, labels, n_classes))
 
     @property
     def sizes(self) -> Doubles:

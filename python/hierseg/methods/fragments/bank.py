@@ -99,7 +99,9 @@ class Bank:
 
     def match_cells(self, cells: Floats) -> Matches:
         """Seek every fragment near its home in the cells of a frame."""
-        scores, places = _core.fragments.best_matches(cells, self.templates, self.homes, self.reach)
+        scores, places = _core.methods.fragments.best_matches(
+            cells, self.templates, self.homes, self.reach
+        )
         strengths = (scores - self.baselines) / (self.thresholds - self.baselines)
         return Matches(strengths, np.rint(places * CELL + INSET).astype(np.int32))
 

@@ -46,8 +46,8 @@ def _paint(bank: Bank, matches: Matches) -> Floats:
     masks, corners = bank.masks[found], matches.corners[found]
     merits = bank.reliabilities[found] ** RELIABILITY_POWER
     merits *= matches.strengths[found] ** STRENGTH_POWER
-    chosen = _core.fragments.choose_cover(masks > 127, corners, merits, NEUTRAL, COUPLING)
+    chosen = _core.methods.fragments.choose_cover(masks > 127, corners, merits, NEUTRAL, COUPLING)
     sums = np.full((2, *bank.frame.shape), PRIOR, np.float32)
     sums[0] *= bank.mean_mask / np.float32(255)
-    _core.fragments.paint(sums, masks[chosen], corners[chosen], merits[chosen])
+    _core.methods.fragments.paint(sums, masks[chosen], corners[chosen], merits[chosen])
     return sums

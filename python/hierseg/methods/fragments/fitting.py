@@ -83,7 +83,7 @@ def fit_bank(
     homes = homes.clip(plan.reach, np.array(frame.n_windows, np.int32) - plan.reach - 1)
 
     alarms = [
-        _core.fragments.best_matches(cells, templates, homes, plan.reach)[0]
+        _core.methods.fragments.best_matches(cells, templates, homes, plan.reach)[0]
         for cells in backgrounds
     ]
     baselines, thresholds = np.quantile(
@@ -130,7 +130,9 @@ def _recurring_shapes(
         raise ValueError("masks have no outline to learn from; each must mark one solid object")
     pieces = _standardised(pieces).reshape(-1, *_WINDOW_SHAPE)
     homes = np.concatenate(origins)
-    found = [_core.fragments.best_matches(grid, pieces, homes, plan.reach) for grid in grids]
+    found = [
+        _core.methods.fragments.best_matches(grid, pieces, homes, plan.reach) for grid in grids
+    ]
     likeness, places = map(np.array, zip(*found, strict=True))
     ranks = np.argsort(-likeness, axis=0, kind="stable").argsort(axis=0)
     return np.rint(places).astype(np.int32), ranks < min(math.isqrt(len(grids)), MAX_MEMBERS)

@@ -11,9 +11,9 @@ from hierseg._base.types import Bools, Floats
 from hierseg.color.opponent import opponent_channels
 from hierseg.picture import Picture
 
-CELL = _core.fragments.CELL
-WINDOW = _core.fragments.WINDOW
-N_DIRECTIONS = _core.fragments.N_DIRECTIONS
+CELL = _core.methods.fragments.CELL
+WINDOW = _core.methods.fragments.WINDOW
+N_DIRECTIONS = _core.methods.fragments.N_DIRECTIONS
 SIDE = CELL * WINDOW  # of a fragment, in frame pixels
 INSET = CELL // 2  # from the frame's edge to the pixels under its first window
 
@@ -102,7 +102,7 @@ def mirror(values: Floats) -> Floats:
 
 def edge_cells(channels: Floats) -> Floats:
     """Describe a view as (rows, columns, 8) histograms of edge directions."""
-    return _core.fragments.edge_cells(channels, FAINT)
+    return _core.methods.fragments.edge_cells(channels, FAINT)
 
 
 def to_image(values: Floats, pose: Pose, frame: Frame, shape: Shape, *, outside: float) -> Floats:

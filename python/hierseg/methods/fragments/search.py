@@ -86,7 +86,7 @@ def _proposals(
         view = planes.view(centre, Frame(shape, bank.frame.radius))
         for mirrored in (False, True):
             cells = edge_cells(mirror(view) if mirrored else view)
-            votes = _core.fragments.vote(
+            votes = _core.methods.fragments.vote(
                 cells, bank.templates[voters], bank.homes[voters], weights, VOTE_REACH
             )[: n_rows + 1, : n_columns + 1]
             for row, column in _peaks(votes):

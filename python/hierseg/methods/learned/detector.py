@@ -55,10 +55,10 @@ def first_stage(network: Weights, picture: Picture) -> Stage:
         detect, picture, cells=(1, EMBEDDING_CELL), side=_WINDOW_SIDE
     )
     graph = oriented_watershed(np.moveaxis(contours, 0, -1), mask=picture.mask)
-    sums = functools.partial(_core.labels.label_sums, graph.basins)
+    sums = functools.partial(_core.partition.label_sums, graph.basins)
     inside, embedded = sums(contours, 1), sums(embeddings, EMBEDDING_CELL)
     colors = [np.broadcast_to(sums(bands, 1), (len(inside), 3)) for bands in picture.band_groups()]
-    areas = _core.regions.areas(graph.basins)[:, None]
+    areas = _core.partition.areas(graph.basins)[:, None]
     return Stage.first(graph, np.hstack([areas, inside, *colors, embedded]))
 
 

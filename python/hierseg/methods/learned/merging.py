@@ -105,8 +105,8 @@ class Stage:
             return scored
         n_basins, (_, pairs, _, lengths) = len(self.regions), self.graph
         level = STAGE_LEVELS[len(self.scores)]
-        removed, _ = _core.merge.average_linkage(n_basins, pairs, scored.strengths, lengths, level)
-        return replace(scored, regions=_core.tree.region_table(n_basins, pairs[removed])[1:] - 1)
+        removed, _ = _core.tree.average_linkage(n_basins, pairs, scored.strengths, lengths, level)
+        return replace(scored, regions=_core.tree.leaf_regions(n_basins, pairs[removed])[1:] - 1)
 
 
 def rescored(stage: Stage, weights: Weights) -> RegionGraph:

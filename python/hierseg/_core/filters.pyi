@@ -1,3 +1,0 @@
-from hierseg._base.types import Floats
-
-def separable(image: Floats, down: Floats, across: Floats) -> Floats: ...

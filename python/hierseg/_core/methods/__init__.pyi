@@ -1,0 +1,5 @@
+from . import active_contour as active_contour
+from . import cluster_colors as cluster_colors
+from . import fragments as fragments
+from . import pb_lite as pb_lite
+from . import swa as swa

@@ -1,3 +1,0 @@
-from hierseg._base.types import Floats, Ints
-
-def resample_labels(labels: Ints, coarse: Floats, fine: Floats) -> Ints: ...

@@ -1,3 +1,0 @@
-from hierseg._base.types import Bools, Doubles, Ints
-
-def min_sum(parents: Ints, evidence: Doubles, ties: Doubles) -> tuple[Bools, Doubles]: ...

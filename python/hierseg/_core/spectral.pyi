@@ -1,6 +1,0 @@
-from hierseg._base.types import Floats, Ints
-
-def affinity(
-    openness: Floats, basins: Ints, radius: int, spacing: int
-) -> tuple[Floats, Ints, Ints]: ...
-def add_spectral_gradient(oriented: Floats, basins: Ints, vectors: Floats) -> None: ...

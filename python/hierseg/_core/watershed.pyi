@@ -1,3 +1,0 @@
-from hierseg._base.types import Floats, Ints
-
-def watershed(landscape: Floats) -> Ints: ...

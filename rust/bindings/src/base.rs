@@ -1,0 +1,10 @@
+//! `hierseg._core.base`
+
+pub mod convert;
+pub mod runtime;
+
+#[pyo3::pymodule(submodule, name = "base")]
+pub mod module {
+    #[pymodule_export]
+    use super::runtime::{set_simd_level, set_thread_count, simd_levels, thread_count};
+}

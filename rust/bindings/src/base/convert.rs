@@ -1,0 +1,29 @@
+//! Conversions between NumPy arrays and the core's plain types.
+
+use std::borrow::Cow;
+
+use hierseg_core::base::grid::row_major;
+use hierseg_core::base::pairs::Pair;
+use ndarray::Array2;
+use numpy::{Element, IntoPyArray, PyArray, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+pub type Out<'py, T, const N: usize> = Bound<'py, PyArray<T, ndarray::Dim<[usize; N]>>>;
+
+pub fn slice<'a, T: Element + Copy>(array: &'a PyReadonlyArray1<'_, T>) -> Cow<'a, [T]> {
+    row_major(array.as_array())
+}
+
+/// Reads `(N, 2)` indices. Negative ones become huge, which the core refuses.
+pub fn to_pairs(array: &PyReadonlyArray2<'_, i32>) -> PyResult<Vec<Pair>> {
+    let array = array.as_array();
+    if array.ncols() != 2 {
+        return Err(PyValueError::new_err("pairs must have two columns"));
+    }
+    Ok(row_major(array).as_chunks().0.iter().map(|&[a, b]| [a as u32, b as u32]).collect())
+}
+
+pub fn from_pairs<'py>(py: Python<'py>, pairs: &[Pair]) -> Out<'py, i32, 2> {
+    Array2::from_shape_fn((pairs.len(), 2), |(row, side)| pairs[row][side] as i32).into_pyarray(py)
+}

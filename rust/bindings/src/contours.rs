@@ -1,0 +1,18 @@
+//! `hierseg._core.contours`
+
+mod cues;
+mod ridges;
+mod spectral;
+mod textons;
+
+#[pyo3::pymodule(submodule, name = "contours")]
+pub mod module {
+    #[pymodule_export]
+    use super::cues::{histogram_gradient, weighted_cues};
+    #[pymodule_export]
+    use super::ridges::{distance_to_edges, strongest, suppress_non_maxima};
+    #[pymodule_export]
+    use super::spectral::{add_spectral_gradient, affinity};
+    #[pymodule_export]
+    use super::textons::strongest_filter;
+}

@@ -1,0 +1,12 @@
+//! `hierseg._core.image`
+
+mod filters;
+mod network;
+
+#[pyo3::pymodule(submodule, name = "image")]
+pub mod module {
+    #[pymodule_export]
+    use super::filters::separable;
+    #[pymodule_export]
+    use super::network::convolve;
+}

@@ -1,0 +1,21 @@
+//! `hierseg._core.partition`
+
+mod borders;
+mod labels;
+mod regions;
+mod resample;
+mod watershed;
+
+#[pyo3::pymodule(submodule, name = "partition")]
+pub mod module {
+    #[pymodule_export]
+    use super::borders::Borders;
+    #[pymodule_export]
+    use super::labels::{connected_components, fill_masked, label_sums, relabel};
+    #[pymodule_export]
+    use super::regions::{Regions, areas, measure, trace};
+    #[pymodule_export]
+    use super::resample::resample_labels;
+    #[pymodule_export]
+    use super::watershed::watershed;
+}

@@ -1,0 +1,103 @@
+//! The crest lines of boundary strength, and the distance to them.
+
+use std::f32::consts::{PI, SQRT_2};
+
+use fearless_simd::dispatch;
+use ndarray::{Array2, ArrayView2, ArrayView3};
+use rayon::prelude::*;
+
+use crate::base::grid::{ensure_indexable, row_major};
+use crate::image::filters::{Plane, STRIP};
+use crate::{Context, Result, ensure};
+
+/// The largest of `(K, H, W)` oriented strengths at each pixel, and its index.
+pub fn strongest(
+    oriented: ArrayView3<f32>,
+    context: &Context,
+) -> Result<(Array2<f32>, Array2<u8>)> {
+    const RUN: usize = 4096;
+    ensure_indexable("oriented", oriented.shape())?;
+    let (count, height, width) = oriented.dim();
+    ensure!(count <= 256, "there must be at most 256 orientations");
+    let (values, len) = (row_major(oriented), height * width);
+    let (mut strengths, mut indices) = (values[..len].to_vec(), vec![0; len]);
+    let runs = strengths.par_chunks_mut(RUN).zip(indices.par_chunks_mut(RUN)).enumerate();
+    runs.for_each(|(run, (strengths, indices))| {
+        dispatch!(context.level, _ => for k in 1..count {
+            let best = strengths.iter_mut().zip(indices.iter_mut());
+            for ((strength, index), &value) in best.zip(&values[k * len + run * RUN..]) {
+                *index = if value > *strength { k as u8 } else { *index };
+                *strength = if value > *strength { value } else { *strength };
+            }
+        });
+    });
+    let shape = (height, width);
+    Ok((
+        Array2::from_shape_vec(shape, strengths).expect("one value a pixel"),
+        Array2::from_shape_vec(shape, indices).expect("one index a pixel"),
+    ))
+}
+
+/// Zeroes each pixel that is weaker than the point one pixel away on either side of its boundary.
+///
+/// That boundary runs at `orientation * pi / n_orientations`. Points are interpolated linearly.
+pub fn suppress_non_maxima(
+    strength: ArrayView2<f32>,
+    orientation: ArrayView2<u8>,
+    n_orientations: usize,
+    context: &Context,
+) -> Result<Array2<f32>> {
+    ensure_indexable("strength", strength.shape())?;
+    ensure!(strength.dim() == orientation.dim(), "orientation must have the strength's shape");
+    let (values, indices, width) = (row_major(strength), row_major(orientation), strength.ncols());
+    let plane = Plane { values: &values, width };
+    let stride = plane.padded_width(1);
+    let sides: [_; 256] = std::array::from_fn(|k| {
+        let (sin, cos) = (k as f32 * PI / n_orientations as f32).sin_cos();
+        let (down, right) = (-sin.signum() as isize * stride as isize, cos.signum() as isize);
+        let (y, x) = (sin.abs(), cos.abs());
+        [(down, y * (1.0 - x)), (right, x * (1.0 - y)), (down + right, y * x)]
+    });
+    let mut thin = vec![0.0; values.len()];
+    let strips = thin.par_chunks_mut(STRIP * width).zip(indices.par_chunks(STRIP * width));
+    strips.enumerate().try_for_each_init(Vec::new, |padded, (strip, (rows, indices))| {
+        plane.pad_rows(strip * STRIP, rows.len() / width, 1, padded);
+        for (y, (row, indices)) in rows.chunks_mut(width).zip(indices.chunks(width)).enumerate() {
+            for (at, (kept, &k)) in ((y + 1) * stride + 1..).zip(row.iter_mut().zip(indices)) {
+                let rise = |sign: isize| -> f32 {
+                    let step = |&(offset, weight): &(isize, f32)| {
+                        weight * (padded[at.wrapping_add_signed(sign * offset)] - padded[at])
+                    };
+                    sides[usize::from(k)].iter().map(step).sum()
+                };
+                *kept = padded[at] * f32::from(rise(1).max(rise(-1)) <= 0.0);
+            }
+        }
+        context.check()
+    })?;
+    Ok(Array2::from_shape_vec(strength.dim(), thin).expect("one value a pixel"))
+}
+
+/// The length of the shortest path of straight and diagonal steps out of the `floor`.
+pub fn distance_to_edges(floor: ArrayView2<bool>, context: &Context) -> Result<Array2<f32>> {
+    ensure_indexable("floor", floor.shape())?;
+    let width = floor.ncols();
+    let start = |&is_floor: &bool| if is_floor { f32::INFINITY } else { 0.0 };
+    let mut distances: Vec<_> = row_major(floor).iter().map(start).collect();
+    // The second sweep is the first on the image turned by half.
+    for _ in 0..2 {
+        let mut above = vec![f32::INFINITY; width + 2];
+        for row in distances.chunks_mut(width) {
+            context.check()?;
+            let mut left = f32::INFINITY;
+            for (distance, near) in row.iter_mut().zip(above.windows(3)) {
+                let from_above = distance.min(near[1] + 1.0).min(near[0].min(near[2]) + SQRT_2);
+                left = from_above.min(left + 1.0);
+                *distance = left;
+            }
+            above[1..=width].copy_from_slice(row);
+        }
+        distances.reverse();
+    }
+    Ok(Array2::from_shape_vec(floor.dim(), distances).expect("one distance a pixel"))
+}

@@ -1,0 +1,97 @@
+//! Texton maps, without ever storing the filter responses.
+//!
+//! The nearest centre to a pixel's responses is the one with the highest linear score, so each
+//! centre is itself a filter. All are written in one basis of separable filters.
+
+use fearless_simd::dispatch;
+use ndarray::{Array2, ArrayView2};
+use rayon::prelude::*;
+
+use crate::base::grid::{ensure_indexable, row_major};
+use crate::base::pairs::Pair;
+use crate::base::stencil::{LANES, Stencil};
+use crate::image::filters::{Plane, STRIP};
+use crate::{Context, Result, ensure};
+
+/// Columns done at a time, so that their responses stay in the first-level cache.
+const RUN: usize = 128;
+
+/// Filters that are combinations of outer products of a few one-dimensional kernels.
+pub struct SeparableFilters<'a> {
+    /// `(R, S)` kernels of odd length.
+    pub kernels: ArrayView2<'a, f32>,
+    /// `P` products, as the kernel down and the kernel across, sorted by the former.
+    pub products: &'a [Pair],
+    /// `(K, P)` coefficients of each filter.
+    pub weights: ArrayView2<'a, f32>,
+    pub biases: &'a [f32],
+}
+
+/// The index of the filter with the highest response at each pixel; the first, at a tie.
+pub fn strongest_filter(
+    image: ArrayView2<f32>,
+    filters: &SeparableFilters,
+    context: &Context,
+) -> Result<Array2<u8>> {
+    let SeparableFilters { kernels, products, weights, biases } = *filters;
+    let (n_kernels, size) = kernels.dim();
+    ensure_indexable("image", image.shape())?;
+    ensure!(size % 2 == 1 && size < 256, "kernels must have an odd length under 256");
+    ensure!((1..=256).contains(&biases.len()), "there must be 1 to 256 filters");
+    ensure!(weights.dim() == (biases.len(), products.len()), "weights must be filters x products");
+    ensure!(
+        !products.is_empty() && products.as_flattened().iter().all(|&k| (k as usize) < n_kernels),
+        "products must name the kernels"
+    );
+    let (values, width) = (row_major(image), image.ncols());
+    let plane = Plane { values: &values, width };
+    let stride = plane.padded_width(size / 2);
+    let run = RUN.min(width.next_multiple_of(LANES));
+    let wide_run = (run + size - 1).next_multiple_of(LANES);
+    let steps = |count: usize, step: usize| (0..count).map(|index| index * step).collect();
+    let down = Stencil::new(steps(size, stride), vec![0.0; n_kernels], |k, tap| kernels[[k, tap]]);
+    let across: Vec<_> = (products.chunk_by(|a, b| a[0] == b[0]))
+        .map(|family| {
+            let weight = |member: usize, tap| kernels[[family[member][1] as usize, tap]];
+            (family[0][0] as usize, Stencil::new(steps(size, 1), vec![0.0; family.len()], weight))
+        })
+        .collect();
+    let score = Stencil::new(steps(products.len(), run), biases.to_vec(), |k, p| weights[[k, p]]);
+
+    let mut winners = vec![0; values.len()];
+    let lengths = [0, n_kernels * wide_run, products.len() * run, biases.len() * run];
+    winners.par_chunks_mut(STRIP * width).enumerate().try_for_each_init(
+        || lengths.map(|len| vec![0.0; len]),
+        |[padded, columns, responses, scores], (strip, rows)| {
+            plane.pad_rows(strip * STRIP, rows.len() / width, size / 2, padded);
+            padded.resize(padded.len() + wide_run, 0.0);
+            for (y, row) in rows.chunks_mut(width).enumerate() {
+                for (piece, winners) in row.chunks_mut(run).enumerate() {
+                    down.apply(context.level, &padded[y * stride + piece * run..], columns);
+                    let mut unfilled = &mut responses[..];
+                    for (kernel, stencil) in &across {
+                        let (family, rest) = unfilled.split_at_mut(stencil.n_outputs() * run);
+                        stencil.apply(context.level, &columns[kernel * wide_run..], family);
+                        unfilled = rest;
+                    }
+                    score.apply(context.level, responses, scores);
+                    dispatch!(context.level, _ => pick_highest(scores, run, winners));
+                }
+            }
+            context.check()
+        },
+    )?;
+    Ok(Array2::from_shape_vec(image.dim(), winners).expect("one index a pixel"))
+}
+
+#[inline(always)]
+fn pick_highest(scores: &[f32], run: usize, winners: &mut [u8]) {
+    let (mut highest, mut indices) = ([f32::NEG_INFINITY; RUN], [0_u32; RUN]);
+    for (index, scores) in (0..).zip(scores.chunks_exact(run)) {
+        for ((highest, best), &score) in highest.iter_mut().zip(&mut indices).zip(scores) {
+            *best = if score > *highest { index } else { *best };
+            *highest = if score > *highest { score } else { *highest };
+        }
+    }
+    winners.iter_mut().zip(indices).for_each(|(winner, index)| *winner = index as u8);
+}

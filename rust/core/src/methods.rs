@@ -1,0 +1,7 @@
+//! Kernels that serve one method alone.
+
+pub mod active_contour;
+pub mod cluster_colors;
+pub mod fragments;
+pub mod pb_lite;
+pub mod swa;

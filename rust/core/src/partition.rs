@@ -1,0 +1,8 @@
+//! Label images: making them, their borders, and the measures of their regions.
+
+pub mod arcs;
+pub mod borders;
+pub mod labels;
+pub mod regions;
+pub mod resample;
+pub mod watershed;

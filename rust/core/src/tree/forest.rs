@@ -1,0 +1,188 @@
+//! Binary forests over basins, given as a sequence of joins.
+//!
+//! Join `j` is a pair of leaves. It merges the two regions that hold them into node
+//! `n_leaves + j`. A root is its own parent, and every other node precedes its parent.
+
+use ndarray::{Array2, ArrayView2};
+use rayon::prelude::*;
+
+use crate::base::grid::{ensure_indexable, row_major};
+use crate::base::pairs::{Pair, ensure_pairs};
+use crate::base::union_find::UnionFind;
+use crate::{Context, Result, ensure};
+
+/// The parent of each node.
+pub fn parents(n_leaves: usize, joins: &[Pair]) -> Result<Vec<i32>> {
+    ensure_pairs(joins, n_leaves)?;
+    let mut parents: Vec<i32> = (0..(n_leaves + joins.len()) as i32).collect();
+    let mut regions = UnionFind::new(n_leaves);
+    let mut tops: Vec<usize> = (0..n_leaves).collect();
+    for (node, join) in (n_leaves..).zip(joins) {
+        let [a, b] = join.map(|leaf| regions.find(leaf));
+        ensure!(regions.unite(a, b), "join {} stays inside one region", node - n_leaves);
+        for side in [a, b] {
+            parents[std::mem::replace(&mut tops[side as usize], node)] = node as i32;
+        }
+    }
+    Ok(parents)
+}
+
+/// Maps each basin label to the region, numbered from 1, that holds it after `joins`; 0 stays 0.
+pub fn leaf_regions(n_leaves: usize, joins: &[Pair]) -> Result<Vec<i32>> {
+    ensure_pairs(joins, n_leaves)?;
+    let mut regions = UnionFind::new(n_leaves + 1);
+    for &[a, b] in joins {
+        regions.unite(a + 1, b + 1);
+    }
+    Ok(regions.into_labels(|label| label > 0))
+}
+
+/// Marks the pairs that link two regions when taken in order (Kruskal).
+pub fn spanning_forest(n_leaves: usize, pairs: &[Pair]) -> Result<Vec<bool>> {
+    ensure_pairs(pairs, n_leaves)?;
+    let mut regions = UnionFind::new(n_leaves);
+    Ok(pairs.iter().map(|&[a, b]| regions.unite(a, b)).collect())
+}
+
+/// Folds `(nodes, C)` values upwards: each row is combined with those of all nodes below it.
+pub fn accumulate(
+    parents: &[i32],
+    values: ArrayView2<f64>,
+    combine: fn(f64, f64) -> f64,
+) -> Result<Array2<f64>> {
+    ensure!(values.nrows() == parents.len(), "values need a row for each node");
+    let mut totals = values.as_standard_layout().into_owned();
+    for (node, &parent) in parents.iter().enumerate() {
+        let parent = parent as usize;
+        ensure!((node..parents.len()).contains(&parent), "node {node} must precede its parent");
+        if parent != node {
+            for column in 0..values.ncols() {
+                totals[[parent, column]] =
+                    combine(totals[[parent, column]], totals[[node, column]]);
+            }
+        }
+    }
+    Ok(totals)
+}
+
+/// Finds the join at which two leaves meet, in O(log n) steps however deep the tree is.
+///
+/// It is a union-find by size that keeps its history: each link records the join that made it.
+pub struct Meetings {
+    /// For each leaf, the leaf that it was linked under and when.
+    links: Vec<(u32, u32)>,
+}
+
+impl Meetings {
+    const NEVER: u32 = u32::MAX;
+
+    pub fn new(n_leaves: usize, joins: &[Pair]) -> Result<Self> {
+        ensure_pairs(joins, n_leaves)?;
+        let mut links = vec![(0, Self::NEVER); n_leaves];
+        let mut sizes = vec![1_u32; n_leaves];
+        for (time, join) in (0..).zip(joins) {
+            let [a, b] = join.map(|mut leaf| {
+                while links[leaf as usize].1 != Self::NEVER {
+                    leaf = links[leaf as usize].0;
+                }
+                leaf as usize
+            });
+            if a != b {
+                let (small, large) = if sizes[a] < sizes[b] { (a, b) } else { (b, a) };
+                links[small] = (large as u32, time);
+                sizes[large] += sizes[small];
+            }
+        }
+        Ok(Self { links })
+    }
+
+    /// The join that first puts two different leaves in one region, if any does.
+    #[inline]
+    pub fn join_of(&self, [mut a, mut b]: Pair) -> Option<usize> {
+        loop {
+            if self.links[a as usize].1 > self.links[b as usize].1 {
+                (a, b) = (b, a);
+            }
+            let (above, time) = self.links[a as usize];
+            if time == Self::NEVER {
+                return None;
+            } else if above == b {
+                return Some(time as usize);
+            }
+            a = above;
+        }
+    }
+}
+
+/// For each pair of different leaves, the join at which they meet, or -1.
+pub fn meeting_joins(n_leaves: usize, joins: &[Pair], pairs: &[Pair]) -> Result<Vec<i32>> {
+    ensure_pairs(pairs, n_leaves)?;
+    let meetings = Meetings::new(n_leaves, joins)?;
+    Ok(pairs.iter().map(|&pair| meetings.join_of(pair).map_or(-1, |join| join as i32)).collect())
+}
+
+/// Berkeley's `(2H + 1, 2W + 1)` contour map of a tree whose joins have the given heights.
+///
+/// A crack holds the height at which its pixels meet, which is 1 on the rim of the mask. A
+/// corner holds the largest of its cracks, and the frame repeats the cells next to it.
+pub fn ucm2(
+    basins: ArrayView2<i32>,
+    meetings: &Meetings,
+    heights: &[f32],
+    context: &Context,
+) -> Result<Array2<f32>> {
+    ensure_indexable("basins", basins.shape())?;
+    let is_leaf = |&label: &i32| label as usize <= meetings.links.len();
+    ensure!(basins.iter().all(is_leaf), "a basin label lies outside the tree");
+    let (height, width) = basins.dim();
+    let labels = row_major(basins);
+    let crack = |a: i32, b: i32| match (a, b) {
+        _ if a == b => 0.0,
+        (0, _) | (_, 0) => 1.0,
+        _ => (meetings.join_of([a as u32 - 1, b as u32 - 1]))
+            .map_or(1.0, |join| heights.get(join).copied().unwrap_or(1.0)),
+    };
+    let stride = 2 * width + 1;
+    let mut cells = vec![0.0_f32; (2 * height + 1) * stride];
+    cells[stride..].par_chunks_mut(2 * stride).enumerate().try_for_each(|(y, rows)| {
+        let (beside, below) = rows.split_at_mut(stride);
+        let here = &labels[y * width..][..width];
+        let next = &labels[(y + 1).min(height - 1) * width..][..width];
+        for x in 0..width {
+            beside[2 * x + 2] = crack(here[x], here[(x + 1).min(width - 1)]);
+            below[2 * x + 1] = crack(here[x], next[x]);
+        }
+        context.check()
+    })?;
+    for y in (2..2 * height).step_by(2) {
+        context.check()?;
+        let row = y * stride;
+        for corner in (row + 2..row + 2 * width).step_by(2) {
+            let around = [corner - 1, corner + 1, corner - stride, corner + stride];
+            cells[corner] = around.into_iter().map(|cell| cells[cell]).fold(0.0, f32::max);
+        }
+        cells[row] = cells[row + 1];
+        cells[row + 2 * width] = cells[row + 2 * width - 1];
+    }
+    cells.copy_within(stride..2 * stride, 0);
+    cells.copy_within((2 * height - 1) * stride..2 * height * stride, 2 * height * stride);
+    Ok(Array2::from_shape_vec((2 * height + 1, stride), cells).expect("one value a cell"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const JOINS: [Pair; 3] = [[0, 1], [2, 3], [1, 2]];
+
+    #[test]
+    fn joins_give_a_forest() {
+        assert_eq!(parents(5, &JOINS), Ok(vec![5, 5, 6, 6, 4, 7, 7, 7]));
+        assert!(parents(3, &[[0, 1], [1, 0]]).is_err());
+    }
+
+    #[test]
+    fn leaves_meet_at_their_lowest_common_ancestor() {
+        assert_eq!(meeting_joins(5, &JOINS, &[[3, 2], [0, 3], [0, 4]]), Ok(vec![1, 2, -1]));
+    }
+}
