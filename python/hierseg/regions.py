@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from hierseg import _core
 from hierseg._base.checks import as_labels, check_shape
 from hierseg._base.types import Doubles, Ints
-from hierseg._space.place import as_transform, to_map
+from hierseg._space.place import Place, as_place, to_map
 from hierseg.picture import stored_bands
 
 Table = dict[str, NDArray[Any]]
@@ -22,6 +22,7 @@ def region_table(
     image: ArrayLike | None = None,
     *,
     channel_axis: int | None = -1,
+    place: Place | None = None,
     transform: Iterable[float] | None = None,
 ) -> Table:
     """Measure each region, in columns that ``pandas.DataFrame`` takes as they are.
@@ -64,8 +65,9 @@ def region_table(
         **dict(zip(BOX_COLUMNS, regions.boxes.T, strict=True)),
         **_ellipses(regions.covariances),
     }
-    if transform is not None:
-        a, b, _, d, e, _ = transform = as_transform(transform)
+    place = as_place(place, transform=transform)
+    if place.transform is not None:
+        a, b, _, d, e, _ = transform = place.transform
         table["x"], table["y"] = to_map(regions.centroids[:, ::-1] + 0.5, transform).T
         table["map_area"] = regions.areas * abs(a * e - b * d)
     if image is not None:

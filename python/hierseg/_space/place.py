@@ -74,6 +74,21 @@ class Place:
 NOWHERE = Place()
 
 
+def as_place(
+    place: Place | None, *, crs: str | None = None, transform: Iterable[float] | None = None
+) -> Place:
+    """Join a function's keywords: `crs` and `transform` replace those of `place`."""
+    if not isinstance(place, Place | None):
+        raise TypeError(f"place must be a Place, such as hierarchy.provenance.place, not {place!r}")
+    place = place or NOWHERE
+    crs = place.crs if crs is None else crs
+    return replace(
+        place,
+        crs=None if crs is None else as_crs(crs),
+        transform=place.transform if transform is None else as_transform(transform),
+    )
+
+
 def _as_spacing(spacing: Iterable[float]) -> tuple[float, ...]:
     if np.shape(spacing) not in ((2,), (3,)):  # type: ignore[arg-type]
         raise ValueError(f"spacing must have a number for each of 2 or 3 axes, not {spacing!r}")

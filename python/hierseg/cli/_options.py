@@ -22,6 +22,7 @@ from typing import Any
 import click
 
 from hierseg._base.checks import as_number
+from hierseg._space import Place
 from hierseg._space.areas import area_in_pixels
 
 Command = Callable[..., Any]
@@ -67,7 +68,7 @@ class Level:
         as_number(self.threshold or 0, "--threshold")
         as_number(self.min_area, "--min-area")
 
-    def in_pixels(self, transform: Iterable[float] | None) -> "Level":
+    def in_pixels(self, place: Place, shape: tuple[int, ...]) -> "Level":
         """Return the level for a hierarchy with this place on the map."""
         return self
 
@@ -82,8 +83,8 @@ class MapLevel(Level):
         super().__post_init__()
         as_number(self.min_map_area, "--min-map-area")
 
-    def in_pixels(self, transform: Iterable[float] | None) -> Level:
-        min_area = area_in_pixels(self.min_area, self.min_map_area, transform)
+    def in_pixels(self, place: Place, shape: tuple[int, ...]) -> Level:
+        min_area = area_in_pixels(self.min_area, self.min_map_area, place, shape)
         return Level(self.n_regions, self.threshold, min_area)
 
 

@@ -30,7 +30,7 @@ class Cutting:
 
     def __call__(self, job: Job, folder: Path) -> str:
         hierarchy = Hierarchy.load(job.source)
-        level = self.level.in_pixels(hierarchy.provenance.transform)
+        level = self.level.in_pixels(hierarchy.provenance.place, hierarchy.shape)
         cut = Cut(job, hierarchy, level, image=None, options={})
         return self.results.write(cut if self.images is None else self._with_image(cut), folder)
 

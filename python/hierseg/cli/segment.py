@@ -8,7 +8,7 @@ import click
 from numpy.typing import NDArray
 
 import hierseg
-from hierseg._space import place_of
+from hierseg._space import Place, place_of
 from hierseg.cli._batch import Batch, batch_options
 from hierseg.cli._jobs import Job, find_jobs, inputs_argument, split_pages
 from hierseg.cli._options import EXISTING_FILE, Level, level_options, option_group
@@ -108,7 +108,7 @@ class Segmenting:
         if job.page is not None and self.tiling.is_asked_for:
             raise ValueError("a page of a multi-page file cannot be tiled; save it as a file")
         image, options = replace(self.reading, page=job.page).read(job.source)
-        level = self.level.in_pixels(place_of(image).transform)
+        level = self.level.in_pixels(place_of(image), image.shape[:2])
         hierarchy = self.method(image, options)
         hierarchy.save(folder / f"{job.name}.npz")
         return self.results.write(Cut(job, hierarchy, level, image, options), folder)
@@ -123,7 +123,9 @@ class Segmenting:
         from hierseg.tiled.raster import open_raster
 
         raster = open_raster(job.source, self.reading.channel_axis)
-        level = self.level.in_pixels(raster.transform)
+        level = self.level.in_pixels(
+            Place(crs=raster.crs, transform=raster.transform), raster.shape
+        )
         hierarchy = hierseg.segment_tiled(
             raster,
             # Not among the drafts, which are thrown away when a run is interrupted.

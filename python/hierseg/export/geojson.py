@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hierseg._base.extras import needs_extra
-from hierseg._space.place import as_crs, as_transform, to_map
+from hierseg._space.place import Place, as_place, to_map
 from hierseg.export.polygons import to_polygons
 from hierseg.regions import region_table
 
@@ -21,6 +21,7 @@ def to_geojson(
     labels: ArrayLike,
     *,
     simplify: float = 0,
+    place: Place | None = None,
     transform: Iterable[float] | None = None,
     crs: str | None = None,
 ) -> dict[str, Any]:
@@ -42,13 +43,14 @@ def to_geojson(
     with needs_extra("polygons"):
         import shapely
 
-    affine = None if transform is None else as_transform(transform)
+    place = as_place(place, crs=crs, transform=transform)
+    affine, crs = place.transform, place.crs
     if affine is None or crs is None:
         polygons = _as_array(to_polygons(labels, simplify=simplify, transform=affine).values())
     else:
         polygons = _as_array(to_polygons(labels, simplify=simplify).values())
-        polygons = _on_the_globe(polygons, affine, as_crs(crs))
-    table = region_table(labels, transform=affine)
+        polygons = _on_the_globe(polygons, affine, crs)
+    table = region_table(labels, place=place)
     columns = {key: table[key].tolist() for key in ("label", "area", "map_area") if key in table}
     features = [
         {

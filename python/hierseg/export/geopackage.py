@@ -14,7 +14,7 @@ from hierseg._base.checks import as_number, check_choice
 from hierseg._base.extras import needs_extra
 from hierseg._base.files import atomic_path
 from hierseg._base.types import Ints, PathLike
-from hierseg._space.place import as_crs, as_transform, to_map
+from hierseg._space.place import Place, as_place, to_map
 from hierseg.export.blocks import as_label_raster, each_block
 from hierseg.export.polygons import to_polygons
 
@@ -31,6 +31,7 @@ def write_geopackage(
     labels: Any,
     *,
     simplify: float = 0,
+    place: Place | None = None,
     crs: str | None = None,
     transform: Iterable[float] | None = None,
 ) -> None:
@@ -43,7 +44,7 @@ def write_geopackage(
     ----------
     path : str or Path
         Ending in ``.gpkg``.
-    labels, crs, transform
+    labels, place, crs, transform
         As for `hierseg.export.geotiff.write_geotiff`. A label in several 4-connected parts gets
         a feature for each.
     simplify : float
@@ -64,7 +65,8 @@ def write_geopackage(
 
     check_choice(Path(path).suffix.lower(), f"the suffix of {path}", (".gpkg",))
     labels, tolerance = as_label_raster(labels), as_number(simplify, "simplify", minimum=0)
-    a, b, _, d, e, _ = affine = as_transform(_PIXELS if transform is None else transform)
+    place = as_place(place, crs=crs, transform=transform)
+    a, b, _, d, e, _ = affine = place.transform or _PIXELS
     if Path(path).is_file() and Path(path).stat().st_size and not _is_ours(Path(path)):
         raise FileExistsError(f"{path} holds something other than hierseg's regions; move it first")
     with atomic_path(path) as draft, warnings.catch_warnings():
@@ -74,7 +76,7 @@ def write_geopackage(
             polygons = np.fromiter((feature[2] for feature in features), object)
             placed = shapely.transform(polygons, lambda points: to_map(points, affine))
             columns: dict[str, Any] = {"label": numbers, "area": areas}
-            if transform is not None:
+            if place.transform is not None:
                 columns["map_area"] = areas * abs(a * e - b * d)
             pyogrio.raw.write(
                 str(draft.absolute()),
@@ -84,7 +86,7 @@ def write_geopackage(
                 layer=LAYER,
                 driver="GPKG",
                 geometry_type="Polygon",
-                crs=None if crs is None else as_crs(crs),
+                crs=place.crs,
                 layer_metadata=_SOFTWARE,
                 append=draft.exists(),
             )

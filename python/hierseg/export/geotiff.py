@@ -9,7 +9,7 @@ import numpy as np
 from hierseg._base.extras import needs_extra
 from hierseg._base.files import atomic_path
 from hierseg._base.types import PathLike
-from hierseg._space.place import as_crs, as_transform
+from hierseg._space.place import Place, as_place
 from hierseg.export.blocks import as_label_raster, each_block
 from hierseg.io.large import gdal_tiff
 
@@ -17,7 +17,12 @@ _SOFTWARE = {"TIFFTAG_SOFTWARE": "hierseg"}
 
 
 def write_geotiff(
-    path: PathLike, labels: Any, *, crs: str | None = None, transform: Iterable[float] | None = None
+    path: PathLike,
+    labels: Any,
+    *,
+    place: Place | None = None,
+    crs: str | None = None,
+    transform: Iterable[float] | None = None,
 ) -> None:
     """Write labels to a tiled, deflated int32 GeoTIFF whose nodata value is 0.
 
@@ -28,8 +33,10 @@ def write_geotiff(
     path : str or Path
     labels : (H, W) array_like or Dask array of int
         A Dask array is streamed.
+    place : Place, optional
+        Such as ``hierarchy.provenance.place``.
     crs, transform : optional
-        As in `hierseg.Provenance`.
+        As in `hierseg.Provenance`. They replace those of `place`.
 
     Examples
     --------
@@ -44,7 +51,7 @@ def write_geotiff(
     with needs_extra("gis"):
         from rasterio import Affine
 
-    labels = as_label_raster(labels)
+    labels, place = as_label_raster(labels), as_place(place, crs=crs, transform=transform)
     if Path(path).is_file() and Path(path).stat().st_size and not _is_ours(Path(path)):
         raise FileExistsError(f"{path} holds something other than hierseg's labels; move it first")
     profile = {
@@ -53,8 +60,8 @@ def write_geotiff(
         "count": 1,
         "dtype": "int32",
         "nodata": 0,
-        "crs": None if crs is None else as_crs(crs),
-        "transform": None if transform is None else Affine(*as_transform(transform)),
+        "crs": place.crs,
+        "transform": None if place.transform is None else Affine(*place.transform),
         "tiled": True,
         "compress": "deflate",
         "zlevel": 1,

@@ -11,14 +11,18 @@ from numpy.typing import ArrayLike
 from hierseg import _core
 from hierseg._base.checks import as_labels, as_number
 from hierseg._base.extras import needs_extra
-from hierseg._space.place import as_transform, to_map
+from hierseg._space.place import Place, as_place, to_map
 
 if TYPE_CHECKING:
     from shapely import MultiPolygon, Polygon
 
 
 def to_polygons(
-    labels: ArrayLike, *, simplify: float = 0, transform: Iterable[float] | None = None
+    labels: ArrayLike,
+    *,
+    simplify: float = 0,
+    place: Place | None = None,
+    transform: Iterable[float] | None = None,
 ) -> dict[int, Polygon | MultiPolygon]:
     """Outline each region, with its holes. The polygons neither overlap nor leave gaps.
 
@@ -48,7 +52,7 @@ def to_polygons(
         import shapely
 
     tolerance = as_number(simplify, "simplify", minimum=0)
-    affine = None if transform is None else as_transform(transform)
+    affine = as_place(place, transform=transform).transform
     vertices, rings, shells, owners = _core.partition.trace(as_labels(labels, "labels"))
     if not len(owners):
         return {}

@@ -9,14 +9,19 @@ import numpy as np
 
 from hierseg._base.extras import needs_extra
 from hierseg._base.types import PathLike
-from hierseg._space.place import as_crs, as_transform
+from hierseg._space.place import Place, as_place
 from hierseg.export.blocks import as_label_raster
 
 _CHUNK = 1024
 
 
 def write_zarr(
-    path: PathLike, labels: Any, *, crs: str | None = None, transform: Iterable[float] | None = None
+    path: PathLike,
+    labels: Any,
+    *,
+    place: Place | None = None,
+    crs: str | None = None,
+    transform: Iterable[float] | None = None,
 ) -> None:
     """Write labels to an int32 Zarr array with the attributes ``crs``, ``transform``, ``nodata``.
 
@@ -24,7 +29,7 @@ def write_zarr(
 
     Parameters
     ----------
-    path, labels, crs, transform
+    path, labels, place, crs, transform
         As for `hierseg.export.geotiff.write_geotiff`. On a cluster, the workers write the chunks.
 
     Examples
@@ -40,11 +45,12 @@ def write_zarr(
         import zarr
 
     labels, target = da.asarray(as_label_raster(labels)).rechunk(_CHUNK), Path(path).absolute()
+    place = as_place(place, crs=crs, transform=transform)
     attributes: dict[str, Any] = {
         "software": "hierseg",
         "nodata": 0,
-        "crs": None if crs is None else as_crs(crs),
-        "transform": None if transform is None else as_transform(transform),
+        "crs": place.crs,
+        "transform": place.transform,
     }
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")

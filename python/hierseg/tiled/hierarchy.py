@@ -122,7 +122,7 @@ class TiledHierarchy(Hierarchy):
         min_map_area: float = 0,
     ) -> Ints:
         """As `Hierarchy.cut_table`; `min_map_area` is a `min_area` in the map's units, squared."""
-        min_area = area_in_pixels(min_area, min_map_area, self.provenance.transform)
+        min_area = area_in_pixels(min_area, min_map_area, self.provenance.place, self.shape)
         return super().cut_table(n_regions=n_regions, threshold=threshold, min_area=min_area)
 
     def coarsen(self, **level: Any) -> TiledHierarchy:
