@@ -11,7 +11,7 @@ PROJECT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("HIERSEG_DATA", PROJECT.parent / "shared" / "data"))
 
 
-def race(calls, repeats=5):
+def race(calls, repeats=5, clock=time.perf_counter):
     """Return each named call's median seconds. Calls take turns, after one round to warm up.
 
     With HIERSEG_NUM_THREADS=1 and OMP_NUM_THREADS=1 on an idle machine, this is CPU time.
@@ -19,9 +19,9 @@ def race(calls, repeats=5):
     times = {name: [] for name in calls}
     for _ in range(repeats + 1):
         for name, call in calls.items():
-            start = time.perf_counter()
+            start = clock()
             call()
-            times[name].append(time.perf_counter() - start)
+            times[name].append(clock() - start)
     return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
 
 

@@ -16,6 +16,7 @@ from . import watershed as watershed
 from ._space import Place as Place
 from ._threads import limit_threads as limit_threads
 from .benchmark import evaluate as evaluate
+from .benchmark import evaluate_objects as evaluate_objects
 from .hierarchy import Hierarchy as Hierarchy
 from .io import read_image as read_image
 from .methods.active_contour import active_contour as active_contour

@@ -1,25 +1,21 @@
 """Scores a dataset: pairs results with ground truth, loads ahead, and pools the counts."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from hierseg import _core
-from hierseg._base.checks import as_count, check_choice, is_path
+from hierseg._base.checks import as_count, check_choice
 from hierseg._base.types import Doubles, Floats
-from hierseg._threads import in_threads
-from hierseg.benchmark.folders import describe, files_by_stem, pair_by_name
+from hierseg.benchmark.datasets import Pair, each_image, pair_up
 from hierseg.benchmark.pixels import TOLERANCE, as_tolerance, label_boundaries
 from hierseg.benchmark.results import RESULT_KINDS, Graded, Partitions, ResultKind, load_result
 from hierseg.benchmark.scores import BoundaryScores, RegionScores, Scores
 from hierseg.benchmark.truth import TRUTH_KINDS, GroundTruth, TruthKind, load_ground_truth
-from hierseg.hierarchy import Hierarchy
 
 Measures = Literal["auto", "both", "boundaries", "regions"]
 MEASURES = get_args(Measures)
@@ -83,28 +79,25 @@ def evaluate(
     check_choice(measures, "measures", MEASURES)
     check_choice(kind, "kind", RESULT_KINDS)
     check_choice(truth_kind, "truth_kind", TRUTH_KINDS)
-    pairs = _pair(results, ground_truth)
+    pairs = pair_up(results, ground_truth, is_one=getattr(results, "ndim", None) == 2)
 
-    def load(key: Any) -> _Case:
-        source, truth_source = pairs[key]
-        name = describe(source, f"results[{key!r}]")
-        truth_name = describe(truth_source, f"ground_truth[{key!r}]")
-        truth = load_ground_truth(truth_source, kind=truth_kind, name=truth_name)
+    def load(pair: Pair) -> _Case:
+        truth = load_ground_truth(pair.truth, kind=truth_kind, name=pair.truth_name)
         regions = measures != "boundaries" and bool(truth.labels)
-        result = load_result(source, name, truth.shape, kind=kind, nms=nms, regions=regions)
-        return _Case(result, name, truth, truth_name)
+        result = load_result(
+            pair.result, pair.name, truth.shape, kind=kind, nms=nms, regions=regions
+        )
+        pair.check_shapes(result.shapes, truth.shape)
+        return _Case(result, pair.name, truth, pair.truth_name)
 
     counts, overlaps, forms = [], [], _Forms()
-    hidden = None if progress else True  # None hides the bar unless there is a terminal
-    with tqdm(total=len(pairs), unit="image", leave=False, disable=hidden) as bar:
-        for case in in_threads(load, pairs):
-            case.check(measures)
-            forms.admit(case)
-            if measures != "regions":
-                counts.append(_count_boundaries(case, thresholds, tolerance))
-            if measures != "boundaries" and case.has_regions:
-                overlaps.append(_score_regions(case, thresholds))
-            bar.update()
+    for case in each_image(load, pairs, progress=progress):
+        case.check(measures)
+        forms.admit(case)
+        if measures != "regions":
+            counts.append(_count_boundaries(case, thresholds, tolerance))
+        if measures != "boundaries" and case.has_regions:
+            overlaps.append(_score_regions(case, thresholds))
 
     if forms.n_partitions:
         thresholds = np.arange(1.0, forms.n_partitions + 1)
@@ -115,7 +108,7 @@ def evaluate(
         covers, reverse, rand, variation = np.moveaxis(_stack(tables, len(thresholds)), 2, 0)
         best, weight = np.array(best_coverings), np.array(weights)
         regions = RegionScores(thresholds, covers, reverse, rand, variation, best, weight)
-    return Scores(tuple(map(str, pairs)), boundaries, regions)
+    return Scores(tuple(pair.key for pair in pairs), boundaries, regions)
 
 
 @dataclass(frozen=True)
@@ -133,11 +126,6 @@ class _Case:
         return bool(self.truth.labels) and not is_edge_map
 
     def check(self, measures: Measures) -> None:
-        if self.result.shapes != {self.truth.shape}:
-            shapes = " and ".join(map(str, sorted(self.result.shapes))) or "()"
-            raise ValueError(
-                f"{self.name} has shape {shapes}, but {self.truth_name} has {self.truth.shape}"
-            )
         if measures in ("both", "regions") and not self.has_regions:
             raise ValueError(
                 f"{self.name} is an edge map, which has no regions; hierseg.from_edges makes them"
@@ -176,35 +164,6 @@ class _Overlaps(NamedTuple):
     table: Doubles
     best_covering: float
     weight: float
-
-
-def _pair(results: Any, ground_truth: Any) -> dict[Any, tuple[Any, Any]]:
-    is_file = is_path(results) and Path(results).is_file()
-    if is_file or isinstance(results, Hierarchy) or getattr(results, "ndim", None) == 2:
-        return {Path(results).stem if is_file else 0: (results, ground_truth)}
-    ours, theirs = _collect(results, "results"), _collect(ground_truth, "ground_truth")
-    if isinstance(ours, Mapping) and isinstance(theirs, Mapping):
-        return pair_by_name(ours, theirs, "result")
-    if isinstance(ours, Mapping) or isinstance(theirs, Mapping):
-        raise TypeError(
-            "a sequence cannot be paired with a folder or mapping; give a dict by file stem"
-        )
-    if len(ours) != len(theirs):
-        raise ValueError(f"there are {len(ours)} results, but ground truth for {len(theirs)}")
-    return dict(enumerate(zip(ours, theirs, strict=True)))
-
-
-def _collect(items: Any, name: str) -> Mapping[Any, Any] | list[Any]:
-    if is_path(items) and Path(items).is_file():
-        raise TypeError(f"{name} needs an item for each image; for one image, wrap each in a list")
-    if is_path(items):
-        return files_by_stem(items)
-    if not isinstance(items, Iterable):
-        raise TypeError(f"{name} must be a folder, mapping or sequence, not {items!r}")
-    collected = items if isinstance(items, Mapping) else list(items)
-    if not collected:
-        raise ValueError(f"{name} is empty")
-    return collected
 
 
 def _count_boundaries(case: _Case, thresholds: Doubles, tolerance: float) -> NDArray[np.int64]:

@@ -58,6 +58,11 @@ def files_by_stem(folder: PathLike) -> dict[str, Path]:
     return files
 
 
+def holds_hierarchy(path: PathLike) -> bool:
+    """Tell a saved hierarchy, whole or tiled, from an image."""
+    return Path(path).suffix.lower() in (".npz", ".hierseg")
+
+
 def pair_by_name(
     items: Mapping[Any, Any], truths: Mapping[Any, Any], noun: str
 ) -> dict[Any, tuple[Any, Any]]:

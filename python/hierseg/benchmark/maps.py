@@ -74,11 +74,16 @@ def is_binary(array: NDArray[Any]) -> bool:
 
 def as_partition(array: NDArray[Any], name: str) -> Ints:
     """Check labels, and renumber them if they do not lie between 0 and the number of pixels."""
-    if _has_fractions(array):
-        raise ValueError(f"{name} holds fractions, but labels must be whole numbers")
+    check_whole(array, name)
     if array.min() < 0 or array.max().item() > array.size:
         array = np.unique_inverse(array).inverse_indices
     return np.require(array, np.int32, ["C", "A"])
+
+
+def check_whole(array: NDArray[Any], name: str) -> None:
+    """Check that labels are whole numbers."""
+    if _has_fractions(array) or (array.dtype.kind == "f" and np.isinf(array).any()):
+        raise ValueError(f"{name} holds fractions or NaN, but labels must be whole numbers")
 
 
 def as_strength(array: NDArray[Any], name: str) -> Floats:
