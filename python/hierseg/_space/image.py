@@ -1,81 +1,132 @@
-"""An image that knows where on Earth it lies."""
+"""An image that knows where it lies, how large its pixels are and what its bands hold."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from hierseg._space.place import NOWHERE, Place, Transform, moved
+from hierseg._space.bands import Bands
+from hierseg._space.place import NOWHERE, Place, Transform
 
 
 class GeoImage(np.ma.MaskedArray[Any, Any]):
-    """A masked array with a place on Earth, which `hierseg.segment` passes on to its result.
+    """A masked array with what its file says of it, which `hierseg.segment` passes on.
 
     The place survives arithmetic, copies and a choice of bands, and follows slices. Whatever
-    else rearranges rows or columns sets both attributes to None.
+    else rearranges rows or columns drops it.
 
     Attributes
     ----------
     crs : str or None
     transform : tuple of 6 floats, or None
         As in `hierseg.Provenance`.
+    spacing : (float, float) or None
+        The height and width of a microscope's pixels.
+    unit : str or None
+        That of `spacing`, such as ``"um"``.
+    band_names : tuple of str, or None
 
     Examples
     --------
     >>> image = GeoImage(np.zeros((4, 4))).placed("EPSG:32618", (10, 0, 500, 0, -10, 900))
     >>> image[2:, 1:].transform
-    (10, 0, 510.0, 0, -10, 880.0)
+    (10.0, 0.0, 510.0, 0.0, -10.0, 880.0)
     """
 
-    crs: str | None = None
-    transform: Transform | None = None
+    place: Place = NOWHERE
+    bands: Bands | None = None
+
+    @property
+    def crs(self) -> str | None:
+        return self.place.crs
+
+    @crs.setter
+    def crs(self, crs: str | None) -> None:
+        self.place = replace(self.place, crs=crs)
+
+    @property
+    def transform(self) -> Transform | None:
+        return self.place.transform
+
+    @transform.setter
+    def transform(self, transform: Transform | None) -> None:
+        self.place = replace(self.place, transform=transform)
+
+    @property
+    def spacing(self) -> tuple[float, ...] | None:
+        return self.place.spacing
+
+    @property
+    def unit(self) -> str | None:
+        return self.place.unit
+
+    @property
+    def band_names(self) -> tuple[str, ...] | None:
+        return None if self.bands is None else self.bands.names
 
     def placed(self, crs: str | None, transform: Transform | None) -> Self:
-        """Set the place, and return the same array."""
+        """Set the place on Earth, and return the same array."""
         self.crs, self.transform = crs, transform
+        return self
+
+    def described(self, place: Place = NOWHERE, bands: Bands | None = None) -> Self:
+        """Set all that is known, and return the same array."""
+        self.place, self.bands = place, bands
         return self
 
     def _update_from(self, source: Any) -> None:
         # numpy.ma calls this on every array that it derives from another.
         super()._update_from(source)  # type: ignore[misc]
         if isinstance(source, GeoImage) and source.shape[:2] == self.shape[:2]:
-            self.placed(source.crs, source.transform)
+            self.described(source.place, source.bands if source.shape == self.shape else None)
 
     def __getitem__(self, index: Any) -> Any:
         part = super().__getitem__(index)
-        if not isinstance(part, GeoImage) or self.transform is None:
+        if not isinstance(part, GeoImage) or not (self.place or self.bands):
             return part
-        rows, columns, *bands = _index_per_axis(index, self.ndim)
-        if not (isinstance(rows, slice) and isinstance(columns, slice) and len(bands) <= 1):
-            return part.placed(None, None)
+        if self.ndim < 2 or len(indices := _index_per_axis(index, self.ndim)) > 3:
+            return part.described()
+        rows, columns, *chosen = indices
+        if not (isinstance(rows, slice) and isinstance(columns, slice)):
+            return part.described()
         row, _, down = rows.indices(self.shape[0])
         column, _, across = columns.indices(self.shape[1])
         # The pixels that are kept keep their centres.
-        a, b, c, d, e, f = moved(self.transform, row + (1 - down) / 2, column + (1 - across) / 2)
-        return part.placed(self.crs, (a * across, b * down, c, d * across, e * down, f))
+        place = self.place.moved(row + (1 - down) / 2, column + (1 - across) / 2, down, across)
+        if self.bands is None:
+            return part.described(place)
+        kept = np.arange(len(self.bands.names))[*chosen]
+        return part.described(place, self.bands.picked(np.ravel(kept).tolist()))
 
     def transpose(self, *axes: Any) -> Any:
-        return super().transpose(*axes).placed(None, None)
+        return super().transpose(*axes).described()
 
     def swapaxes(self, *axes: Any) -> Any:
-        return super().swapaxes(*axes).placed(None, None)
+        return super().swapaxes(*axes).described()
 
     def take(self, *arguments: Any, **options: Any) -> Any:
         taken = super().take(*arguments, **options)
-        return taken.placed(None, None) if isinstance(taken, GeoImage) else taken
+        return taken.described() if isinstance(taken, GeoImage) else taken
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.data, self.mask, self.crs, self.transform)
+        return _restore, (self.data, self.mask, self.place, self.bands)
 
 
 def place_of(image: object) -> Place:
     """Return the place that `hierseg.read_image` gave an image."""
-    return (
-        Place(crs=image.crs, transform=image.transform) if isinstance(image, GeoImage) else NOWHERE
-    )
+    return image.place if isinstance(image, GeoImage) else NOWHERE
 
 
-def _restore(values: Any, mask: Any, crs: str | None, transform: Transform | None) -> GeoImage:
-    return GeoImage(values, mask).placed(crs, transform)
+def bands_of(image: object) -> Bands | None:
+    """Return what `hierseg.read_image` learnt of the bands, which lie along the last axis.
+
+    It is None for a plain array, as which an ordinary photograph is read.
+    """
+    return image.bands if isinstance(image, GeoImage) else None
+
+
+def _restore(values: Any, mask: Any, place: Place, bands: Bands | None) -> GeoImage:
+    return GeoImage(values, mask).described(place, bands)
 
 
 def _index_per_axis(index: Any, ndim: int) -> list[Any]:
