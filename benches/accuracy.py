@@ -6,6 +6,7 @@ Name the parts to run, or none for all: bsds, objects, enlarged, approximations,
 import contextlib
 import functools
 import sys
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -59,7 +60,7 @@ def contours_alone(image):
 
 def bsds():
     published = {f"gpb.color.{name}": array for name, array in PUBLISHED["color"].items()}
-    model = hierseg.Model({**hierseg.Model.shipped().arrays, **published})
+    model = replace(hierseg.Model.shipped(), arrays={**hierseg.Model.shipped().arrays, **published})
     rows = [
         row("learned", hierseg.segment),
         row("learned, without the learned merge order", contours_alone),

@@ -22,6 +22,7 @@ from hierseg.methods.fragments import Pose, fitting
 from hierseg.methods.fragments.bank import FALSE_ALARM_RATE
 from hierseg.methods.fragments.examples import as_examples, as_scenes, extent
 from hierseg.synthetic import clutter, teapot
+from shared_data import PROJECT
 
 IMAGES, MASKS = zip(*map(teapot, range(12)), strict=True)
 NEGATIVES = [clutter(seed) for seed in range(100, 110)]
@@ -255,3 +256,10 @@ def test_the_snap_command_takes_images_hierarchies_and_folders(tmp_path, monkeyp
 
     assert "must be a folder" in run("snap images --soft-mask rough/0.png -o out").output
     assert "no mask for saved.npz" in run("snap saved.npz --soft-mask rough -o out").output
+
+
+def test_a_version_1_model_gives_the_result_that_it_gave():
+    # Release 0.1.0 fitted and saved the model, and found the mask with it.
+    model = FragmentModel.load(PROJECT / "tests/data/fragments_v1.npz")
+    then = np.asarray(Image.open(PROJECT / "tests/data/fragments_v1.png"))
+    assert iou(model.detect(IMAGE).soft_mask > 0.5, then) > 0.99

@@ -76,11 +76,10 @@ def test_a_field_of_small_objects_is_not_reduced(file, repeats):
     assert choose_scale(as_picture(field * lighting)) == 1
 
 
-def test_maps_and_users_models_work_at_native_resolution():
+def test_maps_work_at_native_resolution():
     image = enlarged(2)[:700, :700]
     placed = GeoImage(image).placed("EPSG:32618", (10, 0, 500, 0, -10, 900))
     assert hierseg.segment(image).provenance.scale == 0.5
-    assert hierseg.segment(image, model=hierseg.Model.shipped()).provenance.scale == 1
     provenance = hierseg.segment(placed).provenance
     assert (provenance.scale, provenance.crs, provenance.transform[2]) == (1, "EPSG:32618", 500)
 

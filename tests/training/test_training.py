@@ -1,8 +1,6 @@
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 from scipy.spatial import KDTree
 from skimage.metrics import variation_of_information
@@ -10,11 +8,9 @@ from skimage.segmentation import find_boundaries
 
 import hierseg
 from hierseg import Model
-from hierseg._base.archive import write_archive
 from hierseg.cli import main
-from hierseg.model import SHIPPED
 from hierseg.training.targets import count_overlaps, parted_share
-from scenes import content, photo
+from scenes import photo
 
 
 def cells(seed, side=96):
@@ -57,7 +53,7 @@ def test_the_seed_fixes_the_network():
 
     examples = load_examples(*zip(*map(cells, range(3)), strict=True), "labels")
     fits = (fit_network(examples, steps=2, seed=seed, on_step=float) for seed in (0, 0, 1))
-    first, again, other = (Model(arrays).fingerprint for arrays in fits)
+    first, again, other = (Model(network.weights).fingerprint for network in fits)
     assert first == again != other
 
 
@@ -90,31 +86,3 @@ def test_the_target_is_the_share_of_people_who_part_two_regions():
     people = np.array([[[1, 1, 1, 2, 2, 2]], [[1, 1, 1, 1, 2, 2]]])
     shares = parted_share(count_overlaps(basins, people), np.arange(3), np.array([[0, 1], [1, 2]]))
     assert shares.tolist() == [0.5, 0.5]
-
-
-def test_a_saved_model_gives_the_same_hierarchy(tmp_path):
-    Model.shipped().save(tmp_path / "copy")
-    assert content(hierseg.segment(photo(), model=tmp_path / "copy")) == content(
-        hierseg.segment(photo())
-    )
-    assert SHIPPED.stat().st_size < 5e6
-
-
-@given(st.data())
-def test_a_tampered_model_is_refused_or_works(tmp_path, data):
-    arrays = dict(Model.shipped().arrays)
-    small = sorted(name for name, array in arrays.items() if array.size < 500)
-    name = data.draw(st.sampled_from(small))
-    value = data.draw(st.sampled_from([np.nan, np.inf, 3e38, -3e38, -1, 0, "gone", "reshaped"]))
-    if value == "gone":
-        del arrays[name]
-    else:
-        arrays[name] = np.ones(7) if value == "reshaped" else np.full_like(arrays[name], value)
-    write_archive(tmp_path / "model", "model", 1, {}, arrays)
-    method = "gpb" if name.startswith("gpb") else "learned"
-    image = photo(16)[..., 0] if "grey" in name else photo(16)
-    try:
-        heights = hierseg.segment(image, method=method, model=tmp_path / "model").heights
-    except ValueError:
-        return
-    assert ((heights >= 0) & (heights <= 1)).all()

@@ -56,15 +56,17 @@ def write_archive(
 
 
 @contextmanager
-def read_archive(path: PathLike, kind: str, version: int) -> Iterator[tuple[Header, Arrays]]:
-    """Yield what `write_archive` wrote, with a version up to `version`.
+def read_archive(
+    path: PathLike, kind: str, version: int, *, max_bytes: float = math.inf
+) -> Iterator[tuple[Header, Arrays]]:
+    """Yield what `write_archive` wrote, with a version up to `version` and at most `max_bytes`.
 
     Whatever goes wrong in the block, such as a missing key, is reported as damage to the file.
     """
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                _check_sizes(archive, Path(path).stat().st_size)
+                _check_sizes(archive, Path(path).stat().st_size, max_bytes)
                 with archive.open(_HEADER) as stream:
                     header = json.loads(stream.read(_MAX_HEADER_BYTES))
                 if header["kind"] != kind:
@@ -84,14 +86,17 @@ def read_archive(path: PathLike, kind: str, version: int) -> Iterator[tuple[Head
             raise ValueError(f"{path} is not a readable hierseg {kind}: {error}") from error
 
 
-def _check_sizes(archive: zipfile.ZipFile, file_size: int) -> None:
+def _check_sizes(archive: zipfile.ZipFile, file_size: int, max_bytes: float) -> None:
     """Refuse members that claim more than the file can hold, before any memory is set aside."""
     members = archive.infolist()
     # Zip's other methods expand without a useful bound.
     if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
         raise ValueError("it is compressed in an unknown way")
-    if sum(member.file_size for member in members) > _MAX_INFLATION * file_size:
+    n_bytes = sum(member.file_size for member in members)
+    if n_bytes > _MAX_INFLATION * file_size:
         raise ValueError("it claims to hold more than its size allows")
+    if n_bytes > max_bytes:
+        raise ValueError(f"it holds {n_bytes:,} bytes, and the limit is {max_bytes:,}")
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:

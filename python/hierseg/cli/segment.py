@@ -17,6 +17,7 @@ from hierseg.cli._results import Cut, Results, holds_results, results_options
 from hierseg.cli._tiling import Tiling, tiling_options
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import SUFFIXES
+from hierseg.model import SHIPPED
 from hierseg.picture import ImageOptions
 
 
@@ -25,7 +26,7 @@ class Method:
     """How the user wants hierarchies found."""
 
     method: str | None = None
-    model: Path | None = None
+    model: str | Path | None = None
     scale: float | None = None
     edges: bool = False
     spectral: bool = False
@@ -60,6 +61,10 @@ def _without_equal_bands(edge_map: NDArray[Any]) -> NDArray[Any]:
     return edge_map[..., 0]
 
 
+def _name_or_file(context: click.Context, option: click.Parameter, value: str | None) -> Any:
+    return value if value in (None, *SHIPPED) else EXISTING_FILE.convert(value, option, context)
+
+
 method_options = option_group(
     "method",
     Method,
@@ -68,7 +73,12 @@ method_options = option_group(
         type=click.Choice(["learned", "gpb", "swa"]),
         help="How contours are found.  [default: learned]",
     ),
-    click.option("--model", type=EXISTING_FILE, help="Weights from `hierseg train`."),
+    click.option(
+        "--model",
+        metavar="NAME|FILE",
+        callback=_name_or_file,
+        help=f"A shipped model ({', '.join(SHIPPED)}), or weights from `hierseg train`.",
+    ),
     click.option(
         "--scale",
         type=click.FloatRange(min=0, min_open=True),
@@ -96,7 +106,8 @@ class Segmenting:
     batch: Batch = field(repr=False)
 
     def inputs(self, job: Job) -> list[Path | None]:
-        return [job.source, self.reading.mask, self.method.model]
+        model = self.method.model
+        return [job.source, self.reading.mask, model if isinstance(model, Path) else None]
 
     def outputs(self, job: Job) -> list[str]:
         return [f"{job.name}.npz", *self.results.files(job)]

@@ -5,7 +5,7 @@ import numpy as np
 from hierseg._base.types import Floats
 from hierseg._threads import serial_blas
 
-_LUMA = np.array([0.29894, 0.58704, 0.11402], np.float32)
+LUMA = np.array([0.29894, 0.58704, 0.11402], np.float32)
 _XYZ = np.array(
     [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
 )
@@ -20,7 +20,7 @@ def to_grey(bands: Floats) -> Floats:
     if len(bands) == 1:
         return bands.reshape(bands.shape[1:])
     with serial_blas:
-        return (_LUMA @ bands.reshape(3, -1)).reshape(bands.shape[1:])
+        return (LUMA @ bands.reshape(3, -1)).reshape(bands.shape[1:])
 
 
 def to_lab(rgb: Floats) -> Floats:

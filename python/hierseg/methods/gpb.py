@@ -36,8 +36,8 @@ def gpb(
     Parameters
     ----------
     image : (H, W) or (H, W, C) array_like
-    model : Model or path-like, optional
-        Weights from `hierseg.train`.
+    model : str, Model or path-like, optional
+        The name of a shipped model, or weights from `hierseg.train`.
     eigenproblem : {"basins", "pixels"}
         Solve it on the watershed basins of mPb, or on pixels as the paper does, which takes
         about 20 s for a small photograph.
@@ -85,6 +85,10 @@ class Gpb:
     palette: Palette
     textons: Sequence[Floats]  # the centres for each of `Picture.band_groups`
     spectral: SpectralStep = field(default_factory=SpectralStep)
+
+    def __post_init__(self) -> None:
+        if not self._part(self.palette):
+            raise ValueError(f"{self.model} has no weights for method='gpb'; use model='photo'")
 
     @classmethod
     def for_pictures(

@@ -89,11 +89,12 @@ def segment(
         raise ValueError(f"eigenproblem and affinity belong to method='gpb', not {method!r}")
     if method == "swa" and model is not None:
         raise ValueError("method='swa' takes no model")
+    weights = as_model(model)
     picture = as_picture(image, **options)
     place = place_of(image)
     if scale is None:
-        # A map's pixels have a size on the ground, and a user's model was fitted to its own.
-        scale = 1 if place.is_on_map or model is not None else choose_scale(picture)
+        # A map's pixels have a size on the ground.
+        scale = 1 if place.is_on_map or weights.scale_rule == "native" else choose_scale(picture)
     elif not as_number(scale, "scale", minimum=0, maximum=MAX_SCALE):
         raise ValueError("scale must be above 0; leave it out to have it chosen")
     working = resized(picture, scale)
@@ -102,11 +103,11 @@ def segment(
 
         hierarchy = swa_hierarchy(working)
     elif method == "gpb":
-        detector = Gpb.for_pictures([working], as_model(model), spectral, rng)
+        detector = Gpb.for_pictures([working], weights, spectral, rng)
         hierarchy = detect_hierarchy(detector, working, method)
     else:
         palette = palette_of(len(working.bands))
-        hierarchy = detect_hierarchy(Learned(as_model(model), palette), working, method)
+        hierarchy = detect_hierarchy(Learned(weights, palette), working, method)
     provenance = replace(hierarchy.provenance, scale=scale).placed(place)
     sums = _core.partition.label_sums(hierarchy.basins, working.bands[:3], 1)
     tree = with_mean_colors(hierarchy.tree, sums, hierarchy.areas[: hierarchy.n_basins])

@@ -1,5 +1,22 @@
 """Fitted models: their files, the shipped ones, and running their networks."""
 
-from hierseg.model.model import SHIPPED, Model, Palette, as_model, palette_of
+from hierseg.model.choice import as_model
+from hierseg.model.layers import Architecture, Input, Layer, Output
+from hierseg.model.model import SHIPPED, WEIGHTS, Encoder, Model
+from hierseg.model.network import Network
+from hierseg.model.photo import Palette, palette_of
 
-__all__ = ["SHIPPED", "Model", "Palette", "as_model", "palette_of"]
+__all__ = [
+    "SHIPPED",
+    "WEIGHTS",
+    "Architecture",
+    "Encoder",
+    "Input",
+    "Layer",
+    "Model",
+    "Network",
+    "Output",
+    "Palette",
+    "as_model",
+    "palette_of",
+]

@@ -1,71 +1,87 @@
-"""Run the fitted networks in the core. `hierseg.training.network` defines and fits them."""
+"""Run a fitted network in the core."""
 
-import itertools
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from hierseg import _core
 from hierseg._base.types import Floats
+from hierseg.model.layers import Architecture
 
 Weights = Mapping[str, Floats]
 
-EMBEDDING_SIZE = 16
-EMBEDDING_CELL = 4  # pixels on a side of the embedding's cells
-
-_NO_BOUNDARY = -80  # a logit
-_COARSEST = 16  # pixels on a side of the deepest layer's cells
+LOWEST_LOGIT = -80  # its exponential is still finite in float32
 
 
-def _layer(
-    weights: Weights,
-    name: str,
-    planes: Floats,
-    shortcut: Floats | None = None,
-    rectify: bool = True,
-) -> Floats:
-    kernel = weights[f"{name}.kernel"]
-    stride = 2 - len(kernel) % 2
-    return _core.image.convolve(planes, kernel, weights[f"{name}.bias"], stride, rectify, shortcut)
+class Network:
+    """An architecture with its weights, which are checked and packed once, here.
+
+    Parameters
+    ----------
+    architecture : Architecture
+    weights : mapping of str to ndarray of float32
+        The arrays of `Architecture.weight_shapes`.
+    """
+
+    def __init__(self, architecture: Architecture, weights: Weights) -> None:
+        check_shapes(weights, architecture.weight_shapes)
+        self.architecture, self.weights = architecture, weights
+        number = {name: index for index, name in enumerate(architecture.planes)}
+        layers = [
+            (
+                weights[f"{layer.name}.kernel"],
+                weights[f"{layer.name}.bias"],
+                layer.stride,
+                bool(layer.rectify),
+                number[layer.source],
+                None if layer.shortcut is None else number[layer.shortcut],
+            )
+            for layer in architecture.layers
+        ]
+        outputs = [(number[output.source], bool(output.shuffle)) for output in architecture.outputs]
+        channels = [given.channels for given in architecture.inputs]
+        self._packed = _core.image.Network(channels, layers, outputs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network, (self.architecture, dict(self.weights))
+
+    def __call__(self, *inputs: Floats) -> dict[str, Floats]:
+        """Map (C, H, W) planes for each input to planes for each output, by name.
+
+        The inputs are mirrored at the bottom and right up to the coarsest cell, and the outputs
+        are cropped to the cells that the first input touches.
+        """
+        given, alignment = self.architecture.inputs, self.architecture.alignment
+        if len(inputs) != len(given):
+            raise ValueError(f"the network takes {[one.name for one in given]}")
+        height, width = (side * given[0].cell for side in inputs[0].shape[1:])
+        padded = [
+            _mirrored(planes, alignment // one.cell)
+            for planes, one in zip(inputs, given, strict=True)
+        ]
+        outputs = zip(
+            self.architecture.output_planes.items(), self._packed.run(padded), strict=True
+        )
+        return {
+            name: planes[:, : -(-height // cell), : -(-width // cell)]
+            for (name, (_, cell)), planes in outputs
+        }
 
 
-def contour_network(weights: Weights, bands: Floats) -> tuple[Floats, Floats]:
-    """Map RGB or grey planes to (H, W) boundary logits and a quarter-size embedding."""
-    _, height, width = bands.shape
-    rows, columns = -(-height // EMBEDDING_CELL), -(-width // EMBEDDING_CELL)
-    if all(band.min() == band.max() for band in bands):
-        # The layers' zero padding would draw faint lines along the frame.
-        logits = np.full((height, width), _NO_BOUNDARY, np.float32)
-        return logits, np.zeros((EMBEDDING_SIZE, rows, columns), np.float32)
-    padding = ((0, 0), (0, -height % _COARSEST), (0, -width % _COARSEST))
-    planes = np.pad(bands - np.float32(0.5), padding, "symmetric")
-    planes = np.broadcast_to(planes, (3, *planes.shape[1:]))
-    encoded = []
-    for level in range(4):
-        planes = _layer(weights, f"encoder.{level}.0", planes)
-        for depth in itertools.count(1):
-            if f"encoder.{level}.{depth}.kernel" not in weights:
-                break
-            planes = _layer(weights, f"encoder.{level}.{depth}", planes, planes)
-        encoded.append(planes)
-    decoded = {}
-    for level in (2, 1, 0):
-        lifted = _layer(weights, f"lift.{level}", planes, rectify=False)
-        planes = _layer(weights, f"skip.{level}", encoded[level], lifted)
-        decoded[level] = planes = _layer(weights, f"blend.{level}", planes)
-    phases = _layer(weights, "boundary", decoded[0], rectify=False)
-    logits = np.empty((2 * phases.shape[1], 2 * phases.shape[2]), np.float32)
-    for phase, (y, x) in zip(phases, np.ndindex(2, 2), strict=True):
-        logits[y::2, x::2] = phase
-    embedding = _layer(weights, "embedding", decoded[1], rectify=False)
-    return logits[:height, :width], embedding[:, :rows, :columns]
+def _mirrored(planes: Floats, multiple: int) -> Floats:
+    down, across = (-side % multiple for side in planes.shape[1:])
+    return (
+        np.pad(planes, ((0, 0), (0, down), (0, across)), "symmetric") if down or across else planes
+    )
 
 
-def border_network(weights: Weights, stage: int, features: Floats) -> Floats:
-    """Map the (F, N) features of borders to the share of people who would keep each."""
-    hidden = _layer(weights, f"stage.{stage}.hidden", features[:, None])
-    return sigmoid(_layer(weights, f"stage.{stage}.score", hidden, rectify=False).ravel())
+def check_shapes(arrays: Weights, shapes: Mapping[str, tuple[int, ...]], prefix: str = "") -> None:
+    """Check that each of the `shapes` has its array, whose name may have a `prefix`."""
+    for name, shape in shapes.items():
+        if prefix + name not in arrays or arrays[prefix + name].shape != shape:
+            raise ValueError(f"the model needs an array {prefix + name!r} of shape {shape}")
 
 
 def sigmoid(logits: Floats) -> Floats:
-    return np.asarray(1 / (1 + np.exp(-np.maximum(logits, _NO_BOUNDARY))))
+    return np.asarray(1 / (1 + np.exp(-np.maximum(logits, LOWEST_LOGIT))))

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from hierseg.color.spaces import LUMA
 from hierseg.picture import Picture
 from hierseg.training.examples import Example
 
@@ -86,7 +87,7 @@ class CropSampler:
         rng = self._rng
         if rng.random() < 0.2:
             rgb = rgb[rng.permutation(3)]
-        grey = 0.299 * rgb[0] + 0.587 * rgb[1] + 0.114 * rgb[2]
+        grey = torch.tensordot(torch.tensor(LUMA), rgb, 1)
         if rng.random() < _GREY_SHARE:
             rgb = grey.expand(3, -1, -1)
         else:

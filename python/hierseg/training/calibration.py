@@ -7,9 +7,8 @@ import numpy as np
 from hierseg._base.types import Doubles, Floats
 from hierseg.benchmark import GroundTruth, evaluate, label_boundaries
 from hierseg.hierarchy import Hierarchy
+from hierseg.model.photo import N_KNOTS
 from hierseg.training.examples import Example
-
-N_KNOTS = 33
 
 _TIE_BREAK = 0.05  # share of the identity in the map, so that it keeps the order of all merges
 

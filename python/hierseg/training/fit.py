@@ -1,5 +1,6 @@
 """The whole of training, in order."""
 
+from collections.abc import Mapping
 from typing import Any, Unpack, get_args
 
 import numpy as np
@@ -76,7 +77,7 @@ def train(
 
     arrays: dict[str, Floats] = {}
 
-    def keep(part: str, fitted: dict[str, Floats]) -> None:
+    def keep(part: str, fitted: Mapping[str, Floats]) -> None:
         arrays.update({f"{part}.{name}": array for name, array in fitted.items()})
 
     short_part = 5 * min(len(examples), 200)  # about its time, in steps of the network
@@ -91,7 +92,7 @@ def train(
 
     try:
         network = fit_network(seen, steps=steps, seed=seed, on_step=lambda _: bar.update())
-        keep("network", network)
+        keep("network", network.weights)
         for palette in get_args(Palette):
             converted = [example.in_palette(palette) for example in examples]
             bar.set_description_str(f"merging, {palette}")
@@ -103,4 +104,4 @@ def train(
     finally:
         bar.close()
         torch.set_num_threads(threads_before)
-    return Model(arrays)
+    return Model(arrays, training_data=f"{len(examples)} labelled images")

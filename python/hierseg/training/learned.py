@@ -8,7 +8,7 @@ from hierseg._base.types import Floats
 from hierseg.hierarchy import Hierarchy
 from hierseg.methods.learned import first_stage, to_shares
 from hierseg.methods.learned.merging import rescored
-from hierseg.model.network import Weights
+from hierseg.model import Network
 from hierseg.training.calibration import best_threshold, fit_shares, truth_of
 from hierseg.training.examples import Example, pieces
 from hierseg.training.merging import fit_stages
@@ -16,7 +16,7 @@ from hierseg.training.targets import count_overlaps
 
 
 def fit_merging(
-    network: Weights,
+    network: Network,
     seen: Sequence[Example],
     unseen: Sequence[Example],
     rng: np.random.Generator,
@@ -35,11 +35,16 @@ def fit_merging(
         stages.append(first_stage(network, example.picture))
         overlaps.append(count_overlaps(stages[-1].graph.basins, example.labels))
         advance(0.5 / len(examples))
-    weights = fit_stages(stages, overlaps, rng)
-    graphs = [rescored(stage, weights) for stage in stages[: len(judged)]]
+    scorers = fit_stages(stages, overlaps, rng)
+    graphs = [rescored(stage, scorers) for stage in stages[: len(judged)]]
     truths = list(map(truth_of, judged))
     shares = fit_shares([Hierarchy(graph.basins, graph.merge_tree()) for graph in graphs], truths)
     trees = (graph.merge_tree(lambda heights: to_shares(heights, shares)) for graph in graphs)
     calibrated = [Hierarchy(graph.basins, tree) for graph, tree in zip(graphs, trees, strict=True)]
     advance(0.5)
+    weights = {
+        f"stage.{index}.{name}": array
+        for index, scorer in enumerate(scorers)
+        for name, array in scorer.weights.items()
+    }
     return weights | {"shares": shares, "threshold": best_threshold(calibrated, truths)}

@@ -8,5 +8,5 @@ pub mod module {
     #[pymodule_export]
     use super::filters::separable;
     #[pymodule_export]
-    use super::network::convolve;
+    use super::network::Network;
 }

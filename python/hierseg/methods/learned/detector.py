@@ -7,9 +7,10 @@ import numpy as np
 
 from hierseg import _core
 from hierseg._base.types import Floats
-from hierseg.methods.learned.merging import Stage, rescored
-from hierseg.model import Model, Palette
-from hierseg.model.network import EMBEDDING_CELL, Weights, contour_network, sigmoid
+from hierseg.methods.learned.merging import BasinSums, Stage, rescored
+from hierseg.model import Model, Network, Palette
+from hierseg.model.network import LOWEST_LOGIT, Weights, sigmoid
+from hierseg.model.photo import EMBEDDING, stage_names
 from hierseg.picture import Picture
 from hierseg.picture.filters import gaussian
 from hierseg.picture.windows import blend_windows
@@ -32,7 +33,9 @@ class Learned:
 
     def region_graph(self, picture: Picture) -> RegionGraph:
         """Return the basins and their borders' strengths, before `calibrate`."""
-        return rescored(first_stage(self.model.part("network"), picture), self._weights)
+        networks = self.model.networks
+        stages = [networks[name] for name in stage_names(self.palette)]
+        return rescored(first_stage(networks["network"], picture), stages)
 
     def calibrate(self, strength: Floats) -> Floats:
         """Turn strength into the share of people who would draw the boundary."""
@@ -48,23 +51,40 @@ def to_shares(strength: Floats, shares: Floats) -> Floats:
     return np.interp(strength, np.linspace(0, 1, len(shares)), shares).astype(np.float32)
 
 
-def first_stage(network: Weights, picture: Picture) -> Stage:
+def first_stage(network: Network, picture: Picture) -> Stage:
     """Find the contours and their basins, and sum over each basin what the merging looks at."""
     detect = functools.partial(_contours, network)
     contours, embeddings = blend_windows(
-        detect, picture, cells=(1, EMBEDDING_CELL), side=_WINDOW_SIDE
+        detect, picture, cells=(1, EMBEDDING.cell), side=_WINDOW_SIDE
     )
     graph = oriented_watershed(np.moveaxis(contours, 0, -1), mask=picture.mask)
     sums = functools.partial(_core.partition.label_sums, graph.basins)
-    inside, embedded = sums(contours, 1), sums(embeddings, EMBEDDING_CELL)
-    colors = [np.broadcast_to(sums(bands, 1), (len(inside), 3)) for bands in picture.band_groups()]
-    areas = _core.partition.areas(graph.basins)[:, None]
-    return Stage.first(graph, np.hstack([areas, inside, *colors, embedded]))
+    areas = _core.partition.areas(graph.basins)
+    colors = [np.broadcast_to(sums(g, 1), (len(areas), 3)) for g in picture.band_groups()]
+    basin_sums = BasinSums(
+        area=areas.astype(np.float64),
+        contour=sums(contours, 1)[:, 0],
+        colors=np.ascontiguousarray(np.hstack(colors).T),
+        embeddings=np.ascontiguousarray(sums(embeddings, EMBEDDING.cell).T),
+    )
+    return Stage.first(graph, basin_sums)
 
 
-def _contours(network: Weights, picture: Picture) -> tuple[Floats, Floats]:
+def _contours(network: Network, picture: Picture) -> tuple[Floats, Floats]:
     logits, embeddings = zip(
         *(contour_network(network, g) for g in picture.band_groups()), strict=True
     )
     strength = gaussian(sigmoid(functools.reduce(np.maximum, logits)), _SIGMA)
     return strength[None], np.concatenate(embeddings)
+
+
+def contour_network(network: Network, bands: Floats) -> tuple[Floats, Floats]:
+    """Map RGB or grey planes to (H, W) boundary logits and a quarter-size embedding."""
+    shape = bands.shape[1:]
+    if all(band.min() == band.max() for band in bands):
+        # The layers' zero padding would draw faint lines along the frame.
+        cells = (-(-side // EMBEDDING.cell) for side in shape)
+        embedding = np.zeros((EMBEDDING.channels, *cells), np.float32)
+        return np.full(shape, LOWEST_LOGIT, np.float32), embedding
+    outputs = network(np.broadcast_to(bands - np.float32(0.5), (3, *shape)))
+    return outputs["boundary"][0], outputs["embedding"]

@@ -4,20 +4,62 @@ Each stage scores the borders between the current regions with a small network, 
 weak ones for the next stage. A border's strength is the mean of the scores that it received.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hierseg import _core
 from hierseg._base.types import Doubles, Floats, Ints
-from hierseg.model.network import EMBEDDING_SIZE, Weights, border_network
+from hierseg.model import Network
+from hierseg.model.network import sigmoid
+from hierseg.model.photo import EMBEDDING, N_STAGES
 from hierseg.watershed import RegionGraph
 
 # Fixed levels, unlike a share of the regions, give a part of an image the same result as the whole.
-STAGE_LEVELS = (0.06, 0.2)
-N_STAGES = len(STAGE_LEVELS) + 1
+STAGE_LEVELS = (0.06, 0.2)  # after each stage but the last
+_MAX_AREA = 1e5  # beyond a photograph's size, larger regions are no more distinct
+
+
+class BasinSums(NamedTuple):
+    """Sums over the pixels of each basin, for G groups of bands."""
+
+    area: Doubles
+    contour: Doubles
+    colors: Doubles  # (3 G, basins)
+    embeddings: Doubles  # (16 G, basins)
+
+
+class RegionBorders(NamedTuple):
+    """The borders between regions, each of which pools some of the borders between basins."""
+
+    live: NDArray[np.intp]  # the basins' borders that part two regions
+    pooled: NDArray[np.intp]  # for each of those, the regions' border that it belongs to
+    sides: NDArray[np.intp]  # (2, borders): the two regions
+
+
+class BorderFeatures(NamedTuple):
+    """What a stage's network sees of each border, in the order of its inputs.
+
+    "Small" and "large" are the regions on its two sides, by area.
+    """
+
+    contour: Doubles  # the mean contour strength along it
+    mean_log_contour: Doubles  # low if it has a gap
+    log_length: Doubles
+    log_color_gap: Doubles
+    log_embedding_gap: Doubles
+    log_small_area: Doubles
+    log_large_area: Doubles
+    share_of_small_outline: Doubles
+    share_of_large_outline: Doubles
+    contour_around_small: Doubles
+    contour_around_large: Doubles
+    contour_inside_small: Floats
+    contour_inside_large: Floats
+    log_small_raggedness: Doubles  # of perimeter squared over area
 
 
 @dataclass(frozen=True)
@@ -28,9 +70,7 @@ class Stage:
     ----------
     graph : RegionGraph
         The basins, with the mean contour strength along their borders.
-    sums : (basins, 2 + 19 G) ndarray
-        Over each basin: 1, the contour strength, then the colour of each of G groups of bands,
-        then the embedding of each.
+    sums : BasinSums
     regions : (basins,) ndarray
         The region that holds each basin, from 0.
     scores : tuple of (borders,) ndarray
@@ -38,68 +78,72 @@ class Stage:
     """
 
     graph: RegionGraph
-    sums: Doubles
+    sums: BasinSums
     regions: Ints
     scores: tuple[Floats, ...] = ()
 
     @classmethod
-    def first(cls, graph: RegionGraph, sums: Doubles) -> Self:
-        return cls(graph, np.asfortranarray(sums), np.arange(len(sums), dtype=np.int32))
+    def first(cls, graph: RegionGraph, sums: BasinSums) -> Self:
+        return cls(graph, sums, np.arange(len(sums.area), dtype=np.int32))
 
     @property
     def strengths(self) -> Floats:
         return np.asarray(np.mean(self.scores, axis=0))
 
-    def borders(self) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
-        """Return the basin borders that remain, the region border of each, and its sides."""
+    def borders(self) -> RegionBorders:
         a, b = self.regions[self.graph.pairs.T].astype(np.intp)
         live = np.flatnonzero(a != b)
         keys = (np.minimum(a, b) * len(self.regions) + np.maximum(a, b))[live]
         keys, pooled = np.unique(keys, return_inverse=True)
-        return live, pooled, np.array(np.divmod(keys, max(len(self.regions), 1)))
+        return RegionBorders(live, pooled, np.array(np.divmod(keys, max(len(self.regions), 1))))
 
-    def features(
-        self, live: NDArray[np.intp], pooled: NDArray[np.intp], sides: NDArray[np.intp]
-    ) -> Floats:
-        """Describe each of the region borders by a column of numbers, given `borders`."""
+    def features(self, borders: RegionBorders) -> BorderFeatures:
+        live, pooled, sides = borders
         lengths, contours = self.graph.lengths[live], self.graph.strengths[live]
         length = np.bincount(pooled, lengths)
         contour = np.bincount(pooled, lengths * contours) / length
-        log_contour = np.bincount(pooled, lengths * np.log(contours + 1e-3)) / length
 
-        area, *sums = (np.bincount(self.regions, column) for column in self.sums.T)
-        inside, *means = (np.divide(total, area, dtype=np.float32) for total in sums)
-        sides = np.where(area[sides[0]] <= area[sides[1]], sides, sides[::-1])  # the smaller first
-        perimeter = np.bincount(sides.ravel(), np.tile(length, 2))[sides]
-        outline = np.bincount(sides.ravel(), np.tile(length * contour, 2))[sides] / perimeter
+        area = np.bincount(self.regions, self.sums.area)
+        small, large = sides = np.where(area[sides[0]] <= area[sides[1]], sides, sides[::-1])
+        perimeter = np.bincount(sides.ravel(), np.tile(length, 2))
+        outline = np.bincount(sides.ravel(), np.tile(length * contour, 2))
 
-        n_groups = len(means) // (3 + EMBEDDING_SIZE)
-        gaps = np.array([np.square(mean.take(sides[0]) - mean.take(sides[1])) for mean in means])
-        colors, embeddings = np.split(gaps, [3 * n_groups])
-        color = colors.reshape(n_groups, 3, -1).sum(axis=1).max(axis=0)
-        embedding = embeddings.reshape(n_groups, EMBEDDING_SIZE, -1).sum(axis=1).max(axis=0)
-        return np.vstack(
-            [
-                contour,
-                log_contour,
-                np.log([length, color + 1e-4, embedding + 1e-2]),
-                # Beyond a photograph's size, larger regions are no more distinct.
-                np.log(np.minimum(area[sides], 1e5)),
-                length / perimeter,
-                outline,
-                inside[sides],
-                np.log(np.minimum(perimeter[0] ** 2 / area[sides[0]], 1e3)),
-            ],
-            dtype=np.float32,
+        def mean(sums: Doubles) -> Floats:
+            return np.divide(np.bincount(self.regions, sums), area, dtype=np.float32)
+
+        def gap(planes: Doubles, group_size: int) -> Floats:
+            """The squared distance between the sides' means, in the group where it is greatest."""
+            gaps = np.array([np.square(m.take(small) - m.take(large)) for m in map(mean, planes)])
+            return np.asarray(gaps.reshape(-1, group_size, len(small)).sum(axis=1).max(axis=0))
+
+        color_gap = gap(self.sums.colors, 3)
+        embedding_gap = gap(self.sums.embeddings, EMBEDDING.channels)
+        inside = mean(self.sums.contour)
+        return BorderFeatures(
+            contour=contour,
+            mean_log_contour=np.bincount(pooled, lengths * np.log(contours + 1e-3)) / length,
+            log_length=np.log(length),
+            log_color_gap=np.log(color_gap + 1e-4, dtype=np.float64),
+            log_embedding_gap=np.log(embedding_gap + 1e-2, dtype=np.float64),
+            log_small_area=np.log(np.minimum(area[small], _MAX_AREA)),
+            log_large_area=np.log(np.minimum(area[large], _MAX_AREA)),
+            share_of_small_outline=length / perimeter[small],
+            share_of_large_outline=length / perimeter[large],
+            contour_around_small=outline[small] / perimeter[small],
+            contour_around_large=outline[large] / perimeter[large],
+            contour_inside_small=inside[small],
+            contour_inside_large=inside[large],
+            log_small_raggedness=np.log(np.minimum(perimeter[small] ** 2 / area[small], 1e3)),
         )
 
-    def advance(self, weights: Weights) -> Self:
+    def advance(self, network: Network) -> Self:
         """Score the borders with this stage's network, and merge the weak ones."""
-        live, pooled, sides = self.borders()
+        borders = self.borders()
         scores = (self.scores[-1] if self.scores else self.graph.strengths).copy()
-        if len(live):
-            features = self.features(live, pooled, sides)
-            scores[live] = border_network(weights, len(self.scores), features)[pooled]
+        if len(borders.live):
+            # To the network, the borders are the pixels of an image with one row.
+            features = np.array(self.features(borders), np.float32)[:, None]
+            scores[borders.live] = sigmoid(network(features)["score"].ravel())[borders.pooled]
         scored = replace(self, scores=(*self.scores, scores))
         if len(scored.scores) == N_STAGES:
             return scored
@@ -109,8 +153,8 @@ class Stage:
         return replace(scored, regions=_core.tree.leaf_regions(n_basins, pairs[removed])[1:] - 1)
 
 
-def rescored(stage: Stage, weights: Weights) -> RegionGraph:
+def rescored(stage: Stage, networks: Sequence[Network]) -> RegionGraph:
     """Run all the stages, and return the basins' graph with the strengths that they give it."""
-    for _ in range(N_STAGES):
-        stage = stage.advance(weights)
+    for network in networks:
+        stage = stage.advance(network)
     return stage.graph._replace(strengths=stage.strengths)

@@ -58,7 +58,7 @@ impl Settings {
     }
 }
 
-fn raise<T>(result: Result<T>) -> PyResult<T> {
+pub fn raise<T>(result: Result<T>) -> PyResult<T> {
     result.map_err(|error| PyValueError::new_err(error.to_string()))
 }
 

@@ -1,23 +1,45 @@
 //! Bindings of `hierseg_core::image::network`.
 
-use hierseg_core::image::network::Convolution;
+use hierseg_core::Result;
+use hierseg_core::image::network::{self, Convolution, Layer, Output};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray3, PyReadonlyArray4};
 use pyo3::prelude::*;
 
 use crate::base::convert::{Out, slice};
-use crate::base::runtime::run;
+use crate::base::runtime::{raise, run};
 
-#[pyfunction]
-pub fn convolve<'py>(
-    py: Python<'py>,
-    planes: PyReadonlyArray3<'py, f32>,
-    kernel: PyReadonlyArray4<'py, f32>,
-    bias: PyReadonlyArray1<'py, f32>,
-    stride: usize,
-    rectify: bool,
-    shortcut: Option<PyReadonlyArray3<'py, f32>>,
-) -> PyResult<Out<'py, f32, 3>> {
-    let layer = Convolution { kernel: kernel.as_array(), bias: &slice(&bias), stride, rectify };
-    let (planes, shortcut) = (planes.as_array(), shortcut.as_ref().map(|s| s.as_array()));
-    Ok(run(py, |context| layer.apply(planes, shortcut, context))?.into_pyarray(py))
+/// Kernel, bias, stride, whether to rectify, source and shortcut.
+type LayerParts<'py> =
+    (PyReadonlyArray4<'py, f32>, PyReadonlyArray1<'py, f32>, usize, bool, usize, Option<usize>);
+
+fn to_layer((kernel, bias, stride, rectify, source, shortcut): LayerParts<'_>) -> Result<Layer> {
+    let convolution = Convolution::new(kernel.as_array(), &slice(&bias), stride, rectify)?;
+    Ok(Layer { convolution, source, shortcut })
+}
+
+#[pyclass(frozen)]
+pub struct Network(network::Network);
+
+#[pymethods]
+impl Network {
+    #[new]
+    fn new(
+        input_channels: Vec<usize>,
+        layers: Vec<LayerParts<'_>>,
+        outputs: Vec<(usize, bool)>,
+    ) -> PyResult<Self> {
+        let layers = raise(layers.into_iter().map(to_layer).collect())?;
+        let outputs = outputs.into_iter().map(|(source, shuffle)| Output { source, shuffle });
+        raise(network::Network::new(input_channels, layers, outputs.collect())).map(Self)
+    }
+
+    fn run<'py>(
+        &self,
+        py: Python<'py>,
+        inputs: Vec<PyReadonlyArray3<'py, f32>>,
+    ) -> PyResult<Vec<Out<'py, f32, 3>>> {
+        let inputs: Vec<_> = inputs.iter().map(|planes| planes.as_array()).collect();
+        let outputs = run(py, |context| self.0.run(&inputs, context))?;
+        Ok(outputs.into_iter().map(|planes| planes.into_pyarray(py)).collect())
+    }
 }

@@ -3,6 +3,8 @@
 //! Planes lie in one flat buffer, so a step along a row, down a column or to another plane is
 //! just an offset. Pixels fill the vector lanes, and several outputs share each load.
 
+use std::sync::Arc;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
@@ -16,7 +18,7 @@ const GROUP: usize = 4;
 pub struct Stencil {
     offsets: Vec<usize>,
     /// Whole groups as `[tap][output]`, then the remaining outputs one by one.
-    weights: Vec<f32>,
+    weights: Arc<[f32]>,
     biases: Vec<f32>,
 }
 
@@ -37,13 +39,19 @@ impl Stencil {
         for output in grouped..biases.len() {
             weights.extend((0..offsets.len()).map(|tap| weight(output, tap)));
         }
-        Self { offsets, weights, biases }
+        Self { offsets, weights: weights.into(), biases }
     }
 
     /// One output, from `(offset, weight)` taps.
     pub fn from_taps(taps: impl IntoIterator<Item = (usize, f32)>) -> Self {
-        let (offsets, weights) = taps.into_iter().unzip();
-        Self { offsets, weights, biases: vec![0.0] }
+        let (offsets, weights): (_, Vec<_>) = taps.into_iter().unzip();
+        Self { offsets, weights: weights.into(), biases: vec![0.0] }
+    }
+
+    /// The same weights, shared, at as many other offsets.
+    pub fn with_offsets(&self, offsets: Vec<usize>) -> Self {
+        assert_eq!(offsets.len(), self.offsets.len());
+        Self { offsets, weights: Arc::clone(&self.weights), biases: self.biases.clone() }
     }
 
     pub fn n_outputs(&self) -> usize {
