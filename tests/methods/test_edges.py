@@ -41,6 +41,25 @@ def test_storage_changes_nothing():
     assert {content(from_edges(other)) for other in same} == {content(from_edges(stored))}
 
 
+@pytest.mark.parametrize("full", [1, 7, 255, 4095, 65535])
+@pytest.mark.parametrize("stray", [-1e9, 1e9])
+def test_stray_pixels_do_not_flatten_the_map(full, stray):
+    edges = full * THICK.clip(0, 1).astype(float)
+    expected = from_edges(edges)
+    edges[3:5, 3:5] = stray
+    found = from_edges(edges)
+    assert iou(found.cut() == found.cut()[50, 60], TARGET) > 0.9
+    assert found.boundaries()[20:].max() == pytest.approx(expected.heights.max(), abs=0.02)
+
+
+@pytest.mark.parametrize("name", [name for name in MAPS if name != "logits"])
+def test_dark_lines_on_white_are_refused_until_the_range_is_turned(name):
+    dark = np.uint8(255 - 255 * np.clip(MAPS[name], 0, 1))
+    with pytest.raises(ValueError, match=r"dark lines.*value_range=\(255, 0\)"):
+        from_edges(dark)
+    assert content(from_edges(dark, value_range=(255, 0))) == content(from_edges(255 - dark))
+
+
 def test_a_weak_line_gains_little_from_a_strong_ridge_that_it_meets():
     edges = np.tile(np.exp(-((np.arange(40.0) - 12) ** 2) / 32), (40, 1))
     edges[20, :12] = np.maximum(edges[20, :12], 0.1)

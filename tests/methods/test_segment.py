@@ -142,7 +142,7 @@ def test_the_input_is_not_modified(segment):
         ("photo.jpg", {}, TypeError, "read_image"),
         (np.broadcast_to(0, (30_000, 30_000)), {}, ValueError, "segment_tiled"),
         (np.eye(4), {"mask": np.ones((3, 4))}, ValueError, "mask must have the image's shape"),
-        (np.eye(4), {"value_range": (1, 1)}, ValueError, "low < high"),
+        (np.eye(4), {"value_range": (1, 1)}, ValueError, "two different numbers"),
         (np.eye(4), {"method": "slic"}, ValueError, "'learned', 'gpb', 'swa', not 'slic'"),
         (np.eye(4), {"scale": 0}, ValueError, "scale"),
         (np.eye(4), {"affinity": "exponential"}, ValueError, "belong to method='gpb'"),

@@ -14,7 +14,7 @@ from hierseg.hierarchy import Hierarchy
 from hierseg.picture import Picture, as_picture, stored_bands
 from hierseg.picture.windows import blend_windows
 from hierseg.provenance import Provenance
-from hierseg.ranges import band_extremes, full_scale
+from hierseg.ranges import edge_range, full_scale, has_dark_lines
 from hierseg.ridges import structure_tensor, suppress_non_maxima
 from hierseg.spectral import SpectralStep
 from hierseg.watershed import RegionGraph, catchment_basins, crack_strengths
@@ -50,8 +50,8 @@ def from_edges(
     channel_axis, mask
         As for `hierseg.segment`.
     value_range : (2,) array_like, optional
-        The strengths that become heights 0 and 1. By default they are 0 and the first of 1,
-        255, 4095 and 65535 that holds the map. Other maps, such as logits, get their extremes.
+        The strengths that become heights 0 and 1. By default, see
+        `hierseg.ranges.edge_range`. ``(255, 0)`` reads dark lines on white.
 
     Returns
     -------
@@ -65,16 +65,14 @@ def from_edges(
     >>> from_edges(edges).heights.max().round(2)
     np.float32(0.8)
     """
+    stored, valid = stored_bands(edge_map, channel_axis=channel_axis, mask=mask, name="edge_map")
+    _check_orientations(stored)
     if value_range is None:
-        stored, valid = stored_bands(
-            edge_map, channel_axis=channel_axis, mask=mask, name="edge_map"
-        )
-        value_range = _strength_range(stored, valid)
+        value_range = _default_range(stored.max(axis=0), valid)
     picture = as_picture(
         edge_map, channel_axis=channel_axis, mask=mask, value_range=value_range, name="edge_map"
     )
     planes = picture.bands
-    _check_orientations(planes)
     strength = planes.max(axis=0)
     landscape = _with_gaps_bridged(strength)
     if spectral:
@@ -95,27 +93,28 @@ def from_edges(
     return Hierarchy(basins, graph.merge_tree(), Provenance("edges").placed(place_of(edge_map)))
 
 
-def _check_orientations(planes: Floats) -> None:
+def _check_orientations(planes: NDArray[Any]) -> None:
     """Refuse channels that are plainly something else."""
     sample = planes[:, :: max(planes.shape[1] // 16, 1)]
-    if len(planes) == 2 and np.allclose(sample.sum(axis=0), 1, atol=0.01):
+    sample = sample.astype(np.float64)
+    full = full_scale(0, sample.max()) or np.nan
+    if len(planes) == 2 and np.allclose(sample.sum(axis=0) / full, 1, atol=0.01):
         kind = "the two classes of a softmax"
-    elif len(planes) == 4 and np.ptp(sample[:3], axis=0).max() == 0 and sample[3].min() == 1:
+    elif len(planes) == 4 and (sample[:3] == sample[0]).all() and sample[3].min() == full:
         kind = "grey with alpha"
     else:
         return
     raise ValueError(f"edge_map's channels are {kind}, not orientations; pass the edges' channel")
 
 
-def _strength_range(stored: NDArray[Any], valid: Bools | None) -> tuple[float, float]:
-    extremes = band_extremes(stored, valid, name="edge_map")
-    low, high = float(extremes.min()), float(extremes.max())
-    full = full_scale(low, high)
-    if full is None:
-        return low, high if high > low else low + max(1, abs(low))
-    # Floats that pass 1 but stay far below the next full scale are a gradient in its own units.
-    is_own_unit = stored.dtype.kind == "f" and full > 1 and high < full / 4
-    return 0, high if is_own_unit else full
+def _default_range(strength: NDArray[Any], valid: Bools | None) -> tuple[float, float]:
+    low, high = edge_range(strength, valid)
+    if has_dark_lines(strength, valid):
+        raise ValueError(
+            f"edge_map seems to hold dark lines on white; invert it with value_range=({high:g}, "
+            f"{low:g}) (--value-range {high:g} {low:g}), or swap the two to take it as it is"
+        )
+    return low, high
 
 
 def _with_gaps_bridged(strength: Floats) -> Floats:

@@ -113,7 +113,7 @@ def as_picture(
             np.divide(values - low if low else values, high - low, out=bands[index], dtype=exact)
 
     list(in_threads(convert, range(len(bands)), size=bands[0].size))
-    if (extremes[:, 0] < ranges[:, 0]).any() or (extremes[:, 1] > ranges[:, 1]).any():
+    if (extremes[:, 0] < ranges.min(axis=1)).any() or (extremes[:, 1] > ranges.max(axis=1)).any():
         np.clip(bands, 0, 1, out=bands)
     if valid is not None:
         _core.partition.fill_masked(bands, valid)

@@ -3,30 +3,13 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from hierseg._base.checks import as_real_array
 from hierseg._base.types import Bools, Doubles
+from hierseg.ranges.scales import full_scale
 
-_FULL_SCALES = (1, 255, 4095, 65535)
-_OVERSHOOT = 0.1  # of full scale, as resampling or colour conversion leaves it
 _HOT_SHARE = 1e-3  # of the pixels, at most
 _MAX_OFFSET = 16  # colour bands lie within this many times the widest one's span
-
-
-def band_extremes(bands: NDArray[Any], valid: Bools | None, *, name: str = "image") -> Doubles:
-    """Return the (C, 2) least and greatest valid values, after checking that they are finite."""
-    if valid is not None and not valid.any():
-        return np.zeros((len(bands), 2))
-    # One band at a time is copied, because NumPy reduces strided values many times slower.
-    samples = (band.ravel() if valid is None else band[valid] for band in bands)
-    extremes = np.array([(values.min(), values.max()) for values in samples], np.float64)
-    if not np.isfinite(extremes).all():
-        raise ValueError(
-            f"{name} holds NaN or infinity; leave those pixels out with mask=, "
-            f"or pass np.ma.masked_invalid({name})"
-        )
-    return extremes
 
 
 def without_hot_pixels(bands: NDArray[Any], valid: Bools | None, extremes: Doubles) -> Doubles:
@@ -67,13 +50,6 @@ def default_value_range(extremes: Doubles) -> Doubles:
     return np.array([_window(low, high) for low, high in pooled], np.float64)
 
 
-def full_scale(low: float, high: float) -> int | None:
-    """Return the first of 1, 255, 4095 and 65535 that holds the values, if they start from 0."""
-    if low < -high * _OVERSHOOT:
-        return None
-    return next((scale for scale in _FULL_SCALES if high <= scale * (1 + _OVERSHOOT)), None)
-
-
 def _window(low: float, high: float) -> tuple[float, float]:
     if low == high:
         return low, low + max(1.0, abs(low))
@@ -89,15 +65,3 @@ def _window(low: float, high: float) -> tuple[float, float]:
         width = max(width, full / 4)
     start = min(max((low + high - width) / 2, min(low, 0)), max(high, full) - width)
     return start, start + width
-
-
-def as_ranges(value_range: ArrayLike, n_bands: int) -> Doubles:
-    """Check a user's range, and repeat it for each band."""
-    ranges = as_real_array(value_range, "value_range", ndim=(1, 2)).astype(np.float64)
-    is_shaped = ranges.shape in ((2,), (n_bands, 2))
-    if not (is_shaped and np.isfinite(ranges).all() and (np.diff(ranges) > 0).all()):
-        raise ValueError(
-            f"value_range must be (low, high) with low < high, or one such pair for each of the "
-            f"{n_bands} bands, not {ranges.tolist()}"
-        )
-    return np.broadcast_to(ranges, (n_bands, 2))
