@@ -6,8 +6,9 @@ Run it where stardist, tensorflow-cpu and scikit-image are installed; hierseg is
     python benches/stardist_peer.py predict FOLDER
     python benches/objects.py --peer StarDist=FOLDER/labels
 
-`fit` resumes from FOLDER's last checkpoint within the budget. The network is that of StarDist's
-published 2-D models (32 rays, grid 2), with three channels because the set has stained images.
+`fit` resumes from FOLDER's last checkpoint within the budget. For another budget, keep only the
+checkpoints of up to 0.7 of the smaller one, after which the learning rate falls. The network is
+StarDist's default (32 rays, grid 2), with three channels because the set has stained images.
 """
 
 import argparse

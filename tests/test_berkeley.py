@@ -19,7 +19,10 @@ def same_partition(a, b):
 @given(hierarchies())
 def test_a_contour_map_survives_a_file(tmp_path, hierarchy):
     write_ucm2(hierarchy, tmp_path / "no_suffix")
-    np.testing.assert_array_equal(read_ucm2(tmp_path / "no_suffix").ucm2(), hierarchy.ucm2())
+    rebuilt = read_ucm2(tmp_path / "no_suffix")
+    np.testing.assert_array_equal(rebuilt.ucm2(), hierarchy.ucm2())
+    np.testing.assert_array_equal(rebuilt.basins == 0, hierarchy.basins == 0)
+    assert same_partition(rebuilt.cut(threshold=1), hierarchy.cut(threshold=1))
 
 
 @given(hierarchies(masked=False))

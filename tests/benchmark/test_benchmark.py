@@ -171,6 +171,10 @@ def test_a_blank_result_fits_among_edge_maps_or_labels():
     assert labels.per_image[0]["covering"] == 1
 
 
+def test_ground_truth_of_one_region_is_scored_if_it_is_meant():
+    assert evaluate(0 * LABELS, 0 * LABELS, truth_kind="labels").covering == 1
+
+
 def test_suppression_finds_the_crest_of_a_lopsided_edge():
     profile = np.interp(np.arange(150), [48, 50, 90], [0, 1, 0])
     edges, truth = np.tile(profile, (120, 1)), np.tile(1 + (np.arange(150) > 50), (120, 1))
@@ -235,6 +239,11 @@ def test_doubtful_images_name_the_option(result):
         (EDGES * np.nan, LABELS, {}, "NaN"),
         (EDGES / 255, LABELS, {"kind": "labels"}, "whole numbers"),
         (LABELS, LABELS, {"truth_kind": "membranes"}, "over two values"),
+        (LABELS, 0 * LABELS, {}, "one region.*--truth-kind"),
+        (LABELS, np.ma.masked_greater(LABELS, 1), {}, "one value beside its masked"),
+        (LABELS, np.eye(9)[LABELS], {"truth_kind": "labels"}, "argmax"),
+        (LABELS, np.ma.array(LABELS, mask=True), {}, "all of ground_truth"),
+        (np.ma.masked_less(LABELS, 5), np.ma.masked_greater(LABELS, 4), {}, "every pixel"),
         (LABELS, LABELS, {"tolerance": 2}, "share of the image's diagonal"),
         (LABELS, LABELS, {"n_thresholds": 10**9}, "n_thresholds"),
     ],

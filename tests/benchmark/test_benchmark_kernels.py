@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import maximum_bipartite_matching
@@ -90,13 +90,17 @@ def overlaps(ours, theirs):
 
 
 @given(hierarchies(max_side=14), generators)
-def test_region_scores_equal_those_of_each_cut(hierarchy, rng):
-    people = list(rng.integers(0, 4, (2, *hierarchy.shape)) * 1000 - 7)
+def test_region_scores_equal_those_of_each_cut_without_its_masked_pixels(hierarchy, rng):
+    people = rng.integers(0, 4, (2, *hierarchy.shape)) * 1000 - 7
+    hidden = rng.random(hierarchy.shape) < rng.choice([0, 0.5])
+    scored = (hierarchy.basins > 0) & ~hidden
+    assume(scored.any())
     options = {"n_thresholds": 4, "measures": "regions", "truth_kind": "labels"}
-    scores = hierseg.evaluate(hierarchy, people, **options).regions
+    truth = [np.ma.array(people[0], mask=hidden), people[1]]
+    scores, people = hierseg.evaluate(hierarchy, truth, **options).regions, people[:, scored]
     size, best_covers = people[0].size, []
     for level, threshold in enumerate(scores.thresholds):
-        cut = hierarchy.cut(threshold=threshold)
+        cut = hierarchy.cut(threshold=threshold)[scored]
         ious, areas, human_areas = zip(*(overlaps(cut, human) for human in people), strict=True)
         covers = np.hstack(ious).max(axis=0) * np.hstack(human_areas) / (2 * size)
         best_covers.append(covers)

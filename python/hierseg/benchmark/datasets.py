@@ -8,7 +8,13 @@ from tqdm import tqdm
 
 from hierseg._base.checks import is_path
 from hierseg._threads import in_threads
-from hierseg.benchmark.folders import describe, files_by_stem, pair_by_name
+from hierseg.benchmark.folders import (
+    describe,
+    is_one_image,
+    pair_by_name,
+    result_files,
+    truth_files,
+)
 from hierseg.hierarchy import Hierarchy
 
 Outcome = TypeVar("Outcome")
@@ -55,12 +61,16 @@ def each_image(
 
 
 def _by_key(results: Any, ground_truth: Any, is_one: bool) -> dict[Any, tuple[Any, Any]]:
-    is_file = is_path(results) and Path(results).is_file()
+    is_file = is_path(results) and is_one_image(results)
     if is_one or is_file or isinstance(results, Hierarchy):
         return {Path(results).stem if is_file else 0: (results, ground_truth)}
-    ours, theirs = _collect(results, "results"), _collect(ground_truth, "ground_truth")
+    ours = result_files(results) if is_path(results) else _collect(results, "results")
+    if is_path(ground_truth) and not is_one_image(ground_truth):
+        theirs: Any = truth_files(ground_truth, ours if isinstance(ours, Mapping) else ())
+    else:
+        theirs = _collect(ground_truth, "ground_truth")
     if isinstance(ours, Mapping) and isinstance(theirs, Mapping):
-        return pair_by_name(ours, theirs, "result")
+        return pair_by_name(_in_scope(ours, theirs) if is_path(results) else ours, theirs, "result")
     if isinstance(ours, Mapping) or isinstance(theirs, Mapping):
         raise TypeError(
             "a sequence cannot be paired with a folder or mapping; give a dict by file stem"
@@ -70,11 +80,15 @@ def _by_key(results: Any, ground_truth: Any, is_one: bool) -> dict[Any, tuple[An
     return dict(enumerate(zip(ours, theirs, strict=True)))
 
 
+def _in_scope(files: Mapping[str, Path], truths: Mapping[Any, Any]) -> Mapping[str, Path]:
+    """Pass over the subfolders of results that the ground truth lacks, unless that is all."""
+    folders = {Path(), *(Path(str(name)).parent for name in truths)}
+    return {name: path for name, path in files.items() if Path(name).parent in folders} or files
+
+
 def _collect(items: Any, name: str) -> Mapping[Any, Any] | list[Any]:
-    if is_path(items) and Path(items).is_file():
-        raise TypeError(f"{name} needs an item for each image; for one image, wrap each in a list")
     if is_path(items):
-        return files_by_stem(items)
+        raise TypeError(f"{name} needs an item for each image; for one image, wrap each in a list")
     if not isinstance(items, Iterable):
         raise TypeError(f"{name} must be a folder, mapping or sequence, not {items!r}")
     collected = items if isinstance(items, Mapping) else list(items)

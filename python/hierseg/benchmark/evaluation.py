@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from hierseg import _core
 from hierseg._base.checks import as_count, check_choice
-from hierseg._base.types import Doubles, Floats
+from hierseg._base.types import Bools, Doubles, Floats
 from hierseg.benchmark.datasets import Pair, each_image, pair_up
-from hierseg.benchmark.pixels import TOLERANCE, as_tolerance, label_boundaries
+from hierseg.benchmark.masks import in_all, kept_joins, kept_labels, without_rim
+from hierseg.benchmark.pixels import TOLERANCE, as_tolerance, boundaries_within
 from hierseg.benchmark.results import RESULT_KINDS, Graded, Partitions, ResultKind, load_result
 from hierseg.benchmark.scores import BoundaryScores, RegionScores, Scores
 from hierseg.benchmark.truth import TRUTH_KINDS, GroundTruth, TruthKind, load_ground_truth
@@ -36,6 +37,8 @@ def evaluate(
 ) -> Scores:
     """Score results against people's segmentations, as the BSDS benchmark does.
 
+    Pixels that either side masks out are not scored.
+
     Parameters
     ----------
     results : folder, mapping, sequence, or one result
@@ -55,7 +58,7 @@ def evaluate(
     kind : {"auto", "edges", "labels"}
         What a result that is an image holds. ``"auto"`` raises a ValueError when in doubt.
     truth_kind : {"auto", "labels", "boundaries", "membranes"}
-        The same for ground truth; see `load_ground_truth`.
+        The same for ground truth; see `load_ground_truth`. ``"auto"`` refuses one of one value.
     progress : bool
         Show a progress bar, if standard error is a terminal.
 
@@ -83,12 +86,17 @@ def evaluate(
 
     def load(pair: Pair) -> _Case:
         truth = load_ground_truth(pair.truth, kind=truth_kind, name=pair.truth_name)
+        if truth_kind == "auto" and truth is not pair.truth:
+            _refuse_one_region(truth, pair.truth_name)
         regions = measures != "boundaries" and bool(truth.labels)
         result = load_result(
             pair.result, pair.name, truth.shape, kind=kind, nms=nms, regions=regions
         )
         pair.check_shapes(result.shapes, truth.shape)
-        return _Case(result, pair.name, truth, pair.truth_name)
+        mask = in_all(result.mask, truth.mask)
+        if mask is not None and not mask.any():
+            raise ValueError(f"every pixel is masked out in {pair.name} or {pair.truth_name}")
+        return _Case(result, pair.name, truth, pair.truth_name, mask)
 
     counts, overlaps, forms = [], [], _Forms()
     for case in each_image(load, pairs, progress=progress):
@@ -119,6 +127,7 @@ class _Case:
     name: str
     truth: GroundTruth
     truth_name: str
+    mask: Bools | None
 
     @property
     def has_regions(self) -> bool:
@@ -166,12 +175,26 @@ class _Overlaps(NamedTuple):
     weight: float
 
 
+def _refuse_one_region(truth: GroundTruth, name: str) -> None:
+    if not any(lines.any() for lines in truth.boundaries):
+        beside = "" if truth.mask is None else " beside its masked pixels"
+        raise ValueError(
+            f"{name} has one value{beside}, so it reads as one region; save the labels as "
+            "numbers or colours, or if it is meant so, set truth_kind (--truth-kind)"
+        )
+
+
 def _count_boundaries(case: _Case, thresholds: Doubles, tolerance: float) -> NDArray[np.int64]:
-    people, radius = case.truth.boundaries, tolerance * math.hypot(*case.truth.shape)
-    if isinstance(case.result, Graded):
-        levels = _least_strengths(thresholds)
-        return _core.benchmark.boundary_counts(case.result.strength, levels, people, radius)
-    maps = (label_boundaries(labels).astype(np.float32) for labels in case.result.levels)
+    result, truth, mask = case.result, case.truth, case.mask
+    radius = tolerance * math.hypot(*truth.shape)
+    if mask is not None and truth.labels:  # drawn anew, so that both sides are thinned alike
+        people = [boundaries_within(labels, mask) for labels in truth.labels]
+    else:
+        people = [without_rim(lines, mask) for lines in truth.boundaries]
+    if isinstance(result, Graded):
+        strength, levels = without_rim(result.strength, mask), _least_strengths(thresholds)
+        return _core.benchmark.boundary_counts(strength, levels, people, radius)
+    maps = (boundaries_within(labels, mask).astype(np.float32) for labels in result.levels)
     one = np.ones(1, np.float32)
     return np.vstack(
         [_core.benchmark.boundary_counts(lines, one, people, radius) for lines in maps]
@@ -188,18 +211,19 @@ def _least_strengths(thresholds: Doubles) -> Floats:
 
 
 def _score_regions(case: _Case, thresholds: Doubles) -> _Overlaps:
-    result, people = case.result, case.truth.labels
+    result, mask = case.result, case.mask
+    people = [kept_labels(labels, mask) for labels in case.truth.labels]
     if isinstance(result, Partitions):
         no_joins = np.empty((0, 2), np.int32)
-        parts = [
-            _core.benchmark.region_scores(level, no_joins, [0], people) for level in result.levels
-        ]
+        levels = (kept_labels(labels, mask) for labels in result.levels)
+        parts = [_core.benchmark.region_scores(level, no_joins, [0], people) for level in levels]
     else:
         assert result.hierarchy is not None
         basins, tree = np.asarray(result.hierarchy.basins), result.hierarchy.tree
-        levels = thresholds.astype(np.float32)  # as `Hierarchy.cut` compares them
-        cuts = np.searchsorted(tree.join_heights, levels, side="right").tolist()
-        parts = [_core.benchmark.region_scores(basins, tree.joins, cuts, people)]
+        joins, is_kept = kept_joins(tree, basins, mask)
+        heights = thresholds.astype(np.float32)  # as `Hierarchy.cut` compares them
+        cuts = np.searchsorted(tree.join_heights[is_kept], heights, side="right").tolist()
+        parts = [_core.benchmark.region_scores(kept_labels(basins, mask), joins, cuts, people)]
     tables, best_covers = zip(*parts, strict=True)
     weight = len(people) * people[0].size
     return _Overlaps(np.vstack(tables), np.max(best_covers, axis=0).sum(), weight)

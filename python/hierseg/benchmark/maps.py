@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from hierseg import _core
 from hierseg._base.checks import as_real_array, check_size
-from hierseg._base.types import Bools, Floats, Ints
+from hierseg._base.types import Bools, Floats, Ints, PathLike
+from hierseg.io import read_values
 
 # Shares of the pixels off the background that lie inside flat patches.
 _MOST_FLAT_IN_EDGES = 0.15
@@ -16,10 +17,21 @@ _MOST_PATCHES_PER_LABEL = 10
 _OVERSHOOT = 0.1  # of floats in [0, 1], as resampling leaves it
 
 
-def as_map(values: ArrayLike, name: str) -> NDArray[Any]:
+def read_labels(path: PathLike) -> NDArray[Any]:
+    """Read a label image, with one number for each colour."""
+    if str(path).endswith(".zarr"):
+        import zarr
+
+        return np.asarray(zarr.open_array(str(path), mode="r"))
+    values = read_values(path)
+    is_colour = values.shape[2:] == (3,) and values.dtype == np.uint8
+    return as_map(values, str(path)) if is_colour else values
+
+
+def as_map(values: ArrayLike, name: str, *, oriented: bool = False) -> NDArray[Any]:
     """Check a map and give it one band. Masked entries become 0.
 
-    Each colour of an 8-bit picture becomes a uint32; an oriented edge map gives its maximum.
+    Each colour of an 8-bit picture becomes a uint32; an `oriented` edge map gives its maximum.
     """
     array = as_real_array(np.ma.filled(values, 0), name, ndim=(2, 3))
     check_size(name, *array.shape[:2])
@@ -31,11 +43,14 @@ def as_map(values: ArrayLike, name: str) -> NDArray[Any]:
         return np.asarray(array[0])
     if (array == array[..., :1]).all():
         return array[..., 0]
-    if array.dtype.kind == "f":
+    if array.dtype.kind == "f" and oriented:
         return np.asarray(array.max(axis=2))
     if array.dtype == np.uint8 and array.shape[2] == 3:
         return np.asarray(array @ np.array([1 << 16, 1 << 8, 1], np.uint32))
-    raise ValueError(f"{name} must have one band or be 8-bit RGB, but its shape is {array.shape}")
+    raise ValueError(
+        f"{name} must have one band or be 8-bit RGB, but its shape is {array.shape}; if it has a "
+        "band for each label, take their argmax"
+    )
 
 
 def guess_content(array: NDArray[Any]) -> Literal["edges", "labels", "blank"] | None:

@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from hierseg._base.checks import as_real_array, is_path
 from hierseg._base.types import Bools
 from hierseg.benchmark.folders import holds_hierarchy
-from hierseg.benchmark.maps import as_map, check_whole
+from hierseg.benchmark.maps import check_whole, read_labels
 from hierseg.hierarchy import Hierarchy
-from hierseg.io import read_values
 
 Content = Literal["blank", "one", "scattered", "several"]
 
@@ -30,7 +29,7 @@ class Objects(NamedTuple):
 def load_objects(source: Any, name: str, *, is_truth: bool) -> Objects:
     """Load labels. A result's masked labels are background, since maps store that as nodata."""
     if is_path(source):
-        source = Hierarchy.load(source) if holds_hierarchy(source) else _read(source, name)
+        source = Hierarchy.load(source) if holds_hierarchy(source) else read_labels(source)
     if isinstance(source, Hierarchy):
         return Objects(np.asarray(source.objects()), np.asarray(source.basins) == 0, "several")
     labels = as_real_array(np.ma.filled(source, 0), name, ndim=range(1, 6))
@@ -53,8 +52,3 @@ def load_objects(source: Any, name: str, *, is_truth: bool) -> Objects:
     n_patches = np.count_nonzero(np.bincount(patches.ravel())[1:] >= _PATCH_AREA)
     is_scattered = highest == 1 and n_patches >= _MANY_PATCHES
     return Objects(labels, hidden, "scattered" if is_scattered else "one")
-
-
-def _read(path: Any, name: str) -> NDArray[Any]:
-    values = read_values(path)
-    return as_map(values, name) if values.shape[2:] == (3,) and values.dtype == np.uint8 else values

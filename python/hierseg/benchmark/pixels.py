@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from hierseg import _core
 from hierseg._base.checks import as_mask, as_number, as_real_array
 from hierseg._base.types import Bools, Ints
+from hierseg.benchmark.masks import mask_of, without_rim
 
 TOLERANCE = 0.0075
 MAX_TOLERANCE = 0.1
@@ -15,6 +16,8 @@ MAX_TOLERANCE = 0.1
 
 def label_boundaries(labels: ArrayLike) -> Bools:
     """Mark the boundaries of a label image as the BSDS does, in lines one pixel wide.
+
+    A masked array has none at its masked pixels.
 
     Examples
     --------
@@ -25,7 +28,12 @@ def label_boundaries(labels: ArrayLike) -> Bools:
     array = as_real_array(labels, "labels", ndim=(2,))
     padded = np.pad(array, (0, 1), mode="edge")
     marked = (array != padded[1:, :-1]) | (array != padded[:-1, 1:]) | (array != padded[1:, 1:])
-    return _core.benchmark.thin(marked)
+    return _core.benchmark.thin(without_rim(marked, mask_of(labels, array.shape)))
+
+
+def boundaries_within(labels: Ints, mask: Bools | None) -> Bools:
+    """Mark the boundaries between the pixels that a mask keeps."""
+    return label_boundaries(labels if mask is None else np.ma.array(labels, mask=~mask))
 
 
 def thin(image: ArrayLike) -> Bools:

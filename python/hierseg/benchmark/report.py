@@ -8,10 +8,11 @@ import numpy as np
 
 from hierseg._base.files import atomic_path
 from hierseg._base.types import PathLike
+from hierseg.benchmark.object_scores import ObjectScores, figures_of
 from hierseg.benchmark.scores import FIGURES, BoundaryScores, RegionScores, Scores
 
 
-def format_table(methods: Mapping[str, Scores]) -> str:
+def format_table(methods: Mapping[str, Scores | ObjectScores]) -> str:
     """Lay out the figures of one or more methods, a row each.
 
     Examples
@@ -25,12 +26,12 @@ def format_table(methods: Mapping[str, Scores]) -> str:
     return _align([{"method": name, **_headline(scores)} for name, scores in methods.items()])
 
 
-def format_images(scores: Scores) -> str:
+def format_images(scores: Scores | ObjectScores) -> str:
     """Lay out the figures of each image."""
     return _align(scores.per_image)
 
 
-def to_json(scores: Scores) -> dict[str, Any]:
+def to_json(scores: Scores | ObjectScores) -> dict[str, Any]:
     """Return all figures and curves as plain values, for `json.dump`.
 
     Examples
@@ -40,6 +41,13 @@ def to_json(scores: Scores) -> dict[str, Any]:
     >>> to_json(evaluate(labels, labels))["regions"]["pri"]
     {'threshold': 1.0, 'ods': 1.0, 'ois': 1.0}
     """
+    if isinstance(scores, ObjectScores):
+        return {
+            **figures_of(scores),
+            "n_images": len(scores.names),
+            "ap_by_iou": {f"{iou:.2f}": ap for iou, ap in scores.ap_by_iou.items()},
+            "per_image": scores.per_image,
+        }
     return {
         **{figure: getattr(scores, figure) for figure in FIGURES},
         "n_images": len(scores.names),
@@ -84,7 +92,9 @@ def write_berkeley_files(scores: Scores, folder: PathLike) -> None:
             np.savetxt(draft, table, fmt="%10g")
 
 
-def _headline(scores: Scores) -> dict[str, float]:
+def _headline(scores: Scores | ObjectScores) -> dict[str, float]:
+    if isinstance(scores, ObjectScores):
+        return figures_of(scores)
     row: dict[str, float] = {}
     if boundaries := scores.boundaries:
         row |= {"ODS": boundaries.ods.f, "OIS": boundaries.ois.f, "AP": boundaries.ap}
@@ -105,13 +115,15 @@ def _align(rows: Sequence[Mapping[str, Any]]) -> str:
     """Print the first column as text and the others as numbers, with a dash for a missing one."""
     title, *keys = dict.fromkeys(key for row in rows for key in row)
     lines = [[title, *keys]]
-    lines += [
-        [row[title], *(f"{row[key]:.3f}" if key in row else "-" for key in keys)] for row in rows
-    ]
+    lines += [[row[title], *(_cell(row.get(key)) for key in keys)] for row in rows]
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     return "\n".join(
         "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines
     )
+
+
+def _cell(figure: float | None) -> str:
+    return "-" if figure is None else str(figure) if isinstance(figure, int) else f"{figure:.3f}"
 
 
 def _boundary_json(boundaries: BoundaryScores) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Brings one image's result, in any of its forms, into the form that is scored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -7,13 +8,15 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._base.checks import is_path
-from hierseg._base.types import Floats, Ints
-from hierseg.benchmark.maps import as_map, as_partition, as_strength, guess_content
+from hierseg._base.checks import check_size, is_path
+from hierseg._base.types import Bools, Floats, Ints
+from hierseg.benchmark.folders import holds_hierarchy, is_saved_cut
+from hierseg.benchmark.maps import as_map, as_partition, as_strength, guess_content, read_labels
+from hierseg.benchmark.masks import in_all, mask_of, mask_of_lines
 from hierseg.benchmark.truth import is_list_of_maps
-from hierseg.berkeley import as_ucm2, from_ucm2, read_variable
+from hierseg.berkeley import as_ucm2, from_ucm2, read_mask, read_variable
 from hierseg.hierarchy import Hierarchy
-from hierseg.io import read_image, read_values
+from hierseg.io import read_image
 from hierseg.ridges import suppress_non_maxima
 
 ResultKind = Literal["auto", "edges", "labels"]
@@ -27,6 +30,7 @@ class Graded:
     strength: Floats
     hierarchy: Hierarchy | None
     form: str
+    mask: Bools | None
 
     @property
     def shapes(self) -> set[tuple[int, ...]]:
@@ -39,6 +43,7 @@ class Partitions:
 
     levels: list[Ints]
     form: str | None
+    mask: Bools | None
 
     @property
     def shapes(self) -> set[tuple[int, ...]]:
@@ -53,27 +58,34 @@ def load_result(
     if path and path.suffix.lower() == ".mat":
         variable, source = read_variable(path, "ucm2", "segs")
         if variable == "ucm2":
-            return _from_contour_map(source, name, regions)
+            return _from_contour_map(source, read_mask(path, source), name, regions)
         source = list(source.flat) if source.dtype == object else [source]
+    elif path and holds_hierarchy(path):
+        source = Hierarchy.load(path)
+    elif path and kind != "edges" and is_saved_cut(path):
+        return _partitions([np.ma.masked_equal(read_labels(path), 0)], name, "a label image")
     elif path:
-        source = Hierarchy.load(path) if path.suffix.lower() == ".npz" else read_image(path)
+        source = read_image(path)
     if isinstance(source, Hierarchy):
-        return Graded(np.asarray(source.boundaries()), source, "a hierarchy")
+        check_size(name, *source.shape)
+        strength = np.asarray(source.boundaries())
+        return Graded(strength, source, "a hierarchy", np.asarray(source.basins > 0))
     if is_list_of_maps(source):
-        levels = [_as_labels(level, name) for level in source]
-        return Partitions(levels, f"a list of {len(levels)} label images")
-    array = as_map(source, name)
+        return _partitions(source, name, f"a list of {len(source)} label images")
+    array = as_map(source, name, oriented=True)
     if array.shape == tuple(2 * side + 1 for side in shape) and not array[1::2, 1::2].any():
-        return _from_contour_map(array, name, regions)
+        return _from_contour_map(array, None, name, regions)
+    mask = mask_of_lines(array, mask_of(source, array.shape))
     match _guess_kind(array, name) if kind == "auto" else kind:
         case "edges":
             strength = as_strength(array, name)
-            return Graded(suppress_non_maxima(strength) if nms else strength, None, "an edge map")
+            strength = suppress_non_maxima(strength) if nms else strength
+            return Graded(strength, None, "an edge map", mask)
         case "labels":
-            # Read again: a palette may give two labels one colour, and nodata is a label.
-            return Partitions([_as_labels(path or array, name)], "a label image")
+            # Read again: a palette may give two labels one colour.
+            return _partitions([path or source], name, "a label image")
         case _:
-            return Partitions([np.zeros(array.shape, np.int32)], None)
+            return Partitions([np.zeros(array.shape, np.int32)], None, mask)
 
 
 def _guess_kind(array: NDArray[Any], name: str) -> str:
@@ -91,10 +103,15 @@ def _guess_kind(array: NDArray[Any], name: str) -> str:
     return content
 
 
-def _as_labels(source: Any, name: str) -> Ints:
-    return as_partition(as_map(read_values(source) if is_path(source) else source, name), name)
+def _partitions(sources: Sequence[Any], name: str, form: str) -> Partitions:
+    images = [read_labels(source) if is_path(source) else source for source in sources]
+    levels = [as_partition(as_map(image, name), name) for image in images]
+    masks = [mask_of(image, level.shape) for image, level in zip(images, levels, strict=True)]
+    has_one_shape = len({level.shape for level in levels}) == 1  # or the caller refuses them
+    return Partitions(levels, form, in_all(*masks) if has_one_shape else None)
 
 
-def _from_contour_map(array: NDArray[Any], name: str, regions: bool) -> Graded:
+def _from_contour_map(array: NDArray[Any], mask: Bools | None, name: str, regions: bool) -> Graded:
     ucm2 = as_ucm2(array, name)
-    return Graded(ucm2[2::2, 2::2].copy(), from_ucm2(ucm2) if regions else None, "a hierarchy")
+    hierarchy = from_ucm2(ucm2, mask=mask) if regions else None
+    return Graded(ucm2[2::2, 2::2].copy(), hierarchy, "a hierarchy", mask)

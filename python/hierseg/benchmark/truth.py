@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +11,19 @@ from hierseg import _core
 from hierseg._base.checks import as_real_array, check_choice, is_path
 from hierseg._base.types import Bools, Ints, PathLike
 from hierseg.benchmark.folders import describe
-from hierseg.benchmark.maps import as_map, as_partition, guess_content, is_binary
-from hierseg.benchmark.pixels import label_boundaries, thin
+from hierseg.benchmark.maps import as_map, as_partition, guess_content, is_binary, read_labels
+from hierseg.benchmark.masks import in_all, mask_of, mask_of_lines
+from hierseg.benchmark.pixels import boundaries_within, label_boundaries, thin
 from hierseg.berkeley import read_variable
-from hierseg.io import read_values
 
 TruthKind = Literal["auto", "labels", "boundaries", "membranes"]
 TRUTH_KINDS = get_args(TruthKind)
 
-_Drawing = tuple[Bools, Ints | None]
+
+class _Drawing(NamedTuple):
+    lines: Bools
+    labels: Ints | None
+    mask: Bools | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +36,13 @@ class GroundTruth:
         Each person's boundaries, one pixel wide.
     labels : tuple of (H, W) ndarray of int32
         Each person's regions; 0 is a region like any other. Empty if only lines were drawn.
+    mask : (H, W) ndarray of bool, or None
+        False on the pixels that are not scored: masked, transparent or nodata ones.
     """
 
     boundaries: tuple[Bools, ...]
     labels: tuple[Ints, ...] = ()
+    mask: Bools | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -76,15 +83,14 @@ def load_ground_truth(
             drawings += _read_bsds(person)
         else:
             label = describe(person, name)
-            array = as_map(read_values(person) if is_path(person) else person, label)
-            drawings.append(_interpret(array, kind, label))
+            values = read_labels(person) if is_path(person) else person
+            drawings.append(_interpret(values, kind, label))
     shapes = {part.shape for drawing in drawings for part in drawing if part is not None}
     if len(shapes) != 1:
         raise ValueError(f"{name} must hold segmentations of one shape, not {sorted(shapes)}")
-    labels = tuple(labels for _, labels in drawings if labels is not None)
-    return GroundTruth(
-        tuple(lines for lines, _ in drawings), labels * (len(labels) == len(drawings))
-    )
+    lines, labels, masks = zip(*drawings, strict=True)
+    has_regions = all(regions is not None for regions in labels)
+    return GroundTruth(lines, labels if has_regions else (), in_all(*masks))
 
 
 def is_list_of_maps(source: object) -> bool:
@@ -107,46 +113,56 @@ def _read_bsds(path: PathLike) -> list[_Drawing]:
         }
         labels = as_partition(maps["Segmentation"], str(path)) if "Segmentation" in maps else None
         if "Boundaries" in maps:
-            drawings.append((np.not_equal(maps["Boundaries"], 0, order="C"), labels))
+            drawings.append(_Drawing(np.not_equal(maps["Boundaries"], 0, order="C"), labels))
         else:
-            drawings.append((label_boundaries(maps["Segmentation"]), labels))
+            drawings.append(_Drawing(label_boundaries(maps["Segmentation"]), labels))
     return drawings
 
 
-def _interpret(array: NDArray[Any], kind: TruthKind, name: str) -> _Drawing:
+def _interpret(values: Any, kind: TruthKind, name: str) -> _Drawing:
+    array = as_map(values, name)
+    mask = mask_of(values, array.shape)
+    if mask is not None and not mask.any():
+        raise ValueError(f"all of {name} is masked, transparent or nodata")
     if kind == "auto":
-        kind = _guess_kind(array, name)
+        kind = _guess_kind(array, mask, name)
     if kind == "labels":
         labels = as_partition(array, name)
-    elif not is_binary(array):
-        raise ValueError(f"{name} has over two values, so it cannot hold {kind}; threshold it")
-    elif kind == "boundaries":
-        return thin(_lines(array)), None
-    else:
-        labels = _enclosed_regions(_lines(array))
-    return label_boundaries(labels), labels
+        return _Drawing(boundaries_within(labels, mask), labels, mask)
+    mask = mask_of_lines(array, mask)
+    lines = _lines(array, mask, kind, name)
+    if kind == "boundaries":
+        return _Drawing(thin(lines), None, mask)
+    labels = _enclosed_regions(lines, mask)
+    return _Drawing(boundaries_within(labels, mask), labels, mask)
 
 
-def _guess_kind(array: NDArray[Any], name: str) -> TruthKind:
+def _guess_kind(array: NDArray[Any], mask: Bools | None, name: str) -> TruthKind:
     content = guess_content(array)
-    if content in ("labels", "blank"):
-        return "labels"
     if content == "edges" and is_binary(array):
         return "boundaries"
+    known = array if mask is None else array[mask]
+    if content == "labels" or known.min() == known.max():
+        return "labels"
     raise ValueError(
         f"it is unclear whether {name} holds labels or boundaries; set truth_kind (--truth-kind) "
         "to 'labels', to 'boundaries', or to 'membranes' for lines that enclose regions"
     )
 
 
-def _lines(array: NDArray[Any]) -> Bools:
-    is_high: Bools = array > array.min()
-    return is_high if is_high.mean() <= 0.5 else ~is_high
+def _lines(array: NDArray[Any], mask: Bools | None, kind: TruthKind, name: str) -> Bools:
+    known = array if mask is None else array[mask]
+    if not is_binary(known):
+        raise ValueError(f"{name} has over two values, so it cannot hold {kind}; threshold it")
+    low = known.min()
+    lines: Bools = array > low if np.mean(known > low) <= 0.5 else array == low
+    return lines if mask is None else lines & mask
 
 
-def _enclosed_regions(membranes: Bools) -> Ints:
+def _enclosed_regions(membranes: Bools, mask: Bools | None) -> Ints:
     from scipy.ndimage import distance_transform_edt
 
+    membranes = membranes if mask is None else membranes | ~mask
     cells = _core.partition.connected_components((~membranes).astype(np.int32))
     nearest = distance_transform_edt(membranes, return_distances=False, return_indices=True)
     return np.asarray(cells[tuple(nearest)])

@@ -1,4 +1,4 @@
-"""``hierseg evaluate``: the BSDS benchmark on folders of results."""
+"""``hierseg evaluate``: scores of boundaries, regions or objects for folders of results."""
 
 import json
 from collections.abc import Sequence
@@ -6,8 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from hierseg.benchmark import evaluate, format_table, plot_curves, to_json, write_berkeley_files
+from hierseg.benchmark import (
+    evaluate,
+    evaluate_objects,
+    format_table,
+    plot_curves,
+    to_json,
+    write_berkeley_files,
+)
 from hierseg.benchmark.evaluation import MAX_THRESHOLDS, MEASURES
 from hierseg.benchmark.pixels import MAX_TOLERANCE, TOLERANCE
 from hierseg.benchmark.plot import new_axes
@@ -23,6 +31,17 @@ _PLOT_SUFFIXES = (".pdf", ".png", ".svg")
 @click.command(context_settings={"show_default": True})
 @click.argument("results", nargs=-1, required=True, type=_EXISTING)
 @click.argument("ground_truth", type=_EXISTING)
+@click.option(
+    "--objects",
+    is_flag=True,
+    help="Score objects in place of boundaries and regions: F1, average precision, panoptic "
+    "quality and the error of the count.",
+)
+@click.option(
+    "--partial",
+    is_flag=True,
+    help="With --objects: label 0 of the ground truth is unlabelled, not background.",
+)
 @click.option(
     "--thresholds",
     "n_thresholds",
@@ -70,23 +89,32 @@ _PLOT_SUFFIXES = (".pdf", ".png", ".svg")
 def command(
     results: tuple[Path, ...],
     ground_truth: Path,
+    objects: bool,
+    partial: bool,
     per_image: bool,
     as_json: bool,
     output: Path | None,
     plot: Path | None,
     **options: Any,
 ) -> None:
-    """Score results against ground truth, as the BSDS benchmark does.
+    """Score results against ground truth, as the BSDS benchmark does, or by their objects.
 
-    Each of RESULTS is one method's folder of hierarchies (.npz), ucm2 or segs .mat files, edge
-    maps or label images. GROUND_TRUTH is a folder of BSDS .mat files, or of label or boundary
-    images. Files are paired by name. One result file and one ground-truth file also work.
+    Each of RESULTS is one method's folder: an output folder of hierseg, or one of hierarchies,
+    ucm2 or segs .mat files, edge maps or label images. GROUND_TRUTH is a folder of BSDS .mat
+    files, or of label or boundary images. Files are paired by name. One result file and one
+    ground-truth file also work. Masked pixels are left out.
     """
+    if objects:
+        _refuse_with_objects([*options, "output", "plot"])
+    elif partial:
+        raise click.UsageError("--partial needs --objects")
     if plot:
         _check_plot(plot, options["measures"], [*results, ground_truth])
     axes = new_axes() if plot else None  # a missing extra should not wait for the scores
+    score: Any = evaluate_objects if objects else evaluate
+    settings = {"partial": partial} if objects else options
     methods = {
-        name: evaluate(path, ground_truth, progress=True, **options)
+        name: score(path, ground_truth, progress=True, **settings)
         for name, path in zip(_method_names(results), results, strict=True)
     }
     if as_json:
@@ -101,6 +129,15 @@ def command(
             write_berkeley_files(scores, output / name if len(methods) > 1 else output)
     if plot:
         plot_curves(methods, plot, ax=axes)
+
+
+def _refuse_with_objects(names: Sequence[str]) -> None:
+    context = click.get_current_context()
+    given = {
+        name for name in names if context.get_parameter_source(name) != ParameterSource.DEFAULT
+    }
+    if flags := [option.opts[-1] for option in context.command.params if option.name in given]:
+        raise click.UsageError(f"--objects has no use for {', '.join(flags)}")
 
 
 def _check_plot(plot: Path, measures: str, inputs: Sequence[Path]) -> None:

@@ -10,6 +10,7 @@ from hierseg._base.checks import is_path
 from hierseg._base.types import Floats, Ints
 from hierseg.benchmark import load_ground_truth, pair_files
 from hierseg.benchmark.folders import describe, pair_by_name
+from hierseg.benchmark.masks import in_all
 from hierseg.benchmark.truth import TruthKind
 from hierseg.color import to_grey
 from hierseg.io import read_image
@@ -114,7 +115,8 @@ def _load(image: Any, truth: Any, name: str, kind: TruthKind, options: ImageOpti
         )
     # Numbered without gaps, labels stay exact when they are resampled as float32.
     labels = np.array([np.unique(x, return_inverse=True)[1] + 1 for x in drawn.labels], np.int32)
-    return Example(picture.bands, labels if picture.mask is None else labels * picture.mask)
+    mask = in_all(picture.mask, drawn.mask)
+    return Example(picture.bands, labels if mask is None else labels * mask)
 
 
 def _has_boundary(example: Example) -> bool:
