@@ -10,7 +10,7 @@ from hierseg import _core
 from hierseg._base.checks import as_mask, as_real_array
 from hierseg._base.files import atomic_path
 from hierseg._base.types import Bools, Floats, PathLike
-from hierseg.hierarchy import Hierarchy
+from hierseg.hierarchy import BasinsInMemory, Hierarchy, assemble
 from hierseg.provenance import Provenance
 from hierseg.tree import Tree
 
@@ -55,11 +55,8 @@ def from_ucm2(ucm2: ArrayLike, *, mask: ArrayLike | None = None) -> Hierarchy:
         pairs.append(np.column_stack([before[parted], after[parted]]) - 1)
         heights.append(cracks[parted])
     all_pairs, all_heights = np.concatenate(pairs), np.concatenate(heights)
-    order = np.argsort(all_heights, kind="stable")
-    n_basins = int(basins.max())
-    joins = order[_core.tree.spanning_forest(n_basins, all_pairs[order])]
-    tree = Tree(n_basins, all_pairs[joins], all_heights[joins])
-    return Hierarchy(basins, tree, Provenance(method="ucm2"))
+    tree = Tree.from_ranked_pairs(int(basins.max()), all_pairs, all_heights, all_heights)
+    return assemble(BasinsInMemory(basins), tree, Provenance(method="ucm2"))
 
 
 def read_ucm2(path: PathLike) -> Hierarchy:

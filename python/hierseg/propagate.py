@@ -14,7 +14,7 @@ from hierseg import _core
 from hierseg._base.checks import as_labels
 from hierseg._base.types import Doubles, Floats, Ints
 from hierseg._threads import serial_blas
-from hierseg.hierarchy import Hierarchy
+from hierseg.tree import BasinTree
 
 # Tuned on Weizmann horses, DAVIS frames and drawn cells, with generated strokes.
 _STEP_LENGTH = 0.5  # a step costs its height squared, its contrast, and this much of its span
@@ -32,7 +32,7 @@ _BOND_COLOR = 0.7  # and with their contrast,
 _BOND_FLOOR = 0.02  # down to this
 
 
-def propagate(hierarchy: Hierarchy, scribbles: ArrayLike) -> Ints:
+def propagate(hierarchy: BasinTree, scribbles: ArrayLike) -> Ints:
     """Give every pixel one of the labels that a user has drawn.
 
     Parameters
@@ -50,6 +50,7 @@ def propagate(hierarchy: Hierarchy, scribbles: ArrayLike) -> Ints:
 
     Examples
     --------
+    >>> from hierseg import Hierarchy
     >>> from hierseg.tree import Tree
     >>> tree = Tree(4, joins=[[0, 1], [2, 3], [1, 2]], join_heights=[0.1, 0.2, 0.9])
     >>> Hierarchy(np.array([[1, 2, 3, 4]]), tree).propagate([[7, 0, 0, 3]])
@@ -82,7 +83,7 @@ def propagate(hierarchy: Hierarchy, scribbles: ArrayLike) -> Ints:
 class _BasinGraph:
     """Basins and their borders. Heights, contrasts and spans are relative to their means."""
 
-    def __init__(self, hierarchy: Hierarchy, basins: Ints, leaves: Ints) -> None:
+    def __init__(self, hierarchy: BasinTree, basins: Ints, leaves: Ints) -> None:
         borders, regions = _core.partition.Borders(basins), _core.partition.measure(basins)
         self.tree, self.leaves = hierarchy.tree, leaves
         self.pairs, self.lengths = borders.pairs(), borders.lengths().astype(np.float64)
@@ -139,7 +140,7 @@ class _BasinGraph:
         return np.asarray(_SMOOTHNESS * room * self.lengths * (_BOND_FLOOR + likeness))
 
 
-def _leaf_colors(hierarchy: Hierarchy) -> Doubles:
+def _leaf_colors(hierarchy: BasinTree) -> Doubles:
     colors = hierarchy.attributes.get("color", np.zeros(hierarchy.n_basins))[: hierarchy.n_basins]
     if not (colors.size and (np.abs(colors) < 1e30).all()):
         raise ValueError("the hierarchy's attribute 'color' must hold finite numbers")

@@ -23,6 +23,8 @@ class Provenance:
         Where ``cut()`` cuts; None for half the greatest height.
     crs, transform, spacing, unit
         The parts of its `place`.
+    model_kind : str or None
+        ``"photo"`` or ``"objects"``: the kind of learned model, whether given or chosen.
     """
 
     method: str = "custom"
@@ -33,10 +35,12 @@ class Provenance:
     transform: Transform | None = None
     spacing: tuple[float, ...] | None = None
     unit: str | None = None
+    model_kind: str | None = None
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.method, str) and isinstance(self.model, str | None)):
-            raise TypeError(f"method and model must be text: {self}")
+        are_text = all(isinstance(text, str | None) for text in (self.model, self.model_kind))
+        if not (are_text and isinstance(self.method, str)):
+            raise TypeError(f"method, model and model_kind must be text: {self}")
         vars(self).update(vars(self.place), scale=as_number(self.scale, "scale", minimum=0))
         if self.default_threshold is not None:
             threshold = as_number(self.default_threshold, "default_threshold", minimum=0)

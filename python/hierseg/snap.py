@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image
 
 from hierseg import _core
 from hierseg._base.checks import as_number, as_real_array
 from hierseg._base.types import Bools, Floats
-from hierseg.hierarchy import Hierarchy
+from hierseg.tree import BasinTree
 
 STIFFNESS = 0.6
 _SOFTENING = 0.25  # the height, in default thresholds, over which a tie weakens by e
@@ -34,7 +33,7 @@ class FigureGround:
 
 
 def snap(
-    hierarchy: Hierarchy,
+    hierarchy: BasinTree,
     soft_mask: ArrayLike,
     *,
     stiffness: float = STIFFNESS,
@@ -135,11 +134,15 @@ def _as_ends(value_range: tuple[float, float]) -> tuple[float, float]:
     return as_number(value_range[0], "value_range"), as_number(value_range[1], "value_range")
 
 
-def _stretched(scores: Floats, shape: tuple[int, int]) -> Floats:
+def _stretched(scores: Floats, shape: tuple[int, ...]) -> Floats:
     if scores.shape == shape:
         return scores
     if scores.shape == shape[::-1]:
         raise ValueError(
             f"soft_mask has the shape {scores.shape}, and the image {shape}; transpose the mask"
         )
-    return np.asarray(Image.fromarray(scores).resize(shape[::-1], Image.Resampling.BILINEAR))
+    from PIL import Image
+
+    return np.asarray(
+        Image.fromarray(scores).resize((shape[1], shape[0]), Image.Resampling.BILINEAR)
+    )

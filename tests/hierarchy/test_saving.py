@@ -97,7 +97,7 @@ def test_a_target_that_cannot_be_a_file_is_named(tmp_path, name, message):
 
 
 HOSTILE = {
-    "needs a newer hierseg": header(version=2),
+    "needs a newer hierseg": header(version=3),
     "holds a model": header(kind="model"),
     "n_basins must be from": header(n_basins=2**29),
     "name must be text": header(attributes=[1]),

@@ -18,11 +18,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 import hierseg
 from hierseg import Hierarchy, _core
 from hierseg._base.archive import read_archive, write_archive
-from hierseg.tiled.folder import INDEX, Run
-from hierseg.tiled.grid import Grid, relative
+from hierseg._space.grid import Grid, relative
+from hierseg.hierarchy.store import INDEX
+from hierseg.methods.detector import Findings
 from hierseg.tiled.pieces import RIM, cut_out
 from hierseg.tiled.raster import open_raster
 from hierseg.tiled.seams import sew
+from hierseg.tiled.tiles import TileStore
 from hierseg.watershed import RegionGraph, oriented_watershed
 from shared_data import dataset
 from tiled_scenes import (
@@ -53,13 +55,13 @@ def holed():
 @pytest.fixture
 def written(monkeypatch):
     """The tiles that are written during a test."""
-    indices, write = [], Run.write_tile
+    indices, write = [], TileStore.write
 
     def record(run, index, *rest):
         write(run, index, *rest)
         indices.append(index)
 
-    monkeypatch.setattr(Run, "write_tile", record)
+    monkeypatch.setattr(TileStore, "write", record)
     return indices
 
 
@@ -69,13 +71,14 @@ def written(monkeypatch):
 def sewn_views(grid, view_of):
     """Sew the given views; return the basins and their graph."""
     bands = np.zeros((1, *grid.shape), np.float32)
-    cuts = [cut_out(view_of(i), bands, window) for i, window in enumerate(grid.windows())]
-    graph = sew(grid, [tile for _, tile in cuts]).graph
+    windows = enumerate(grid.windows())
+    cuts = [cut_out(Findings(view_of(i)), bands, window, (0, 0)) for i, window in windows]
+    sewn = sew(grid, [tile for _, tile in cuts])
     basins, first = np.zeros(grid.shape, np.int32), 0
     for (pieces, _), window in zip(cuts, grid.windows(), strict=True):
-        basins[window] = graph.basins[np.where(pieces, pieces + first, 0)]
+        basins[window] = np.append(0, sewn.pieces.basins)[np.where(pieces, pieces + first, 0)]
         first += pieces.max()
-    return graph._replace(basins=basins)
+    return RegionGraph(basins, *sewn.summary[:3])
 
 
 @given(st.integers(1, 40), st.integers(1, 40), st.integers(RIM, 20), st.integers(0, 99))
@@ -270,6 +273,7 @@ def test_it_agrees_with_its_copy_in_memory(holed):
     whole = holed.in_memory()
     for call in (
         lambda h: h.cut(n_regions=9, min_area=30),
+        lambda h: h.objects(),
         lambda h: h.ucm2(),
         lambda h: h.boundaries(),
         lambda h: h.coarsen(n_regions=20).boundaries(),
@@ -294,10 +298,18 @@ def test_it_agrees_with_its_copy_in_memory(holed):
 
 
 def test_what_needs_all_pixels_is_refused_past_the_limit(plain, monkeypatch):
-    monkeypatch.setattr("hierseg.tiled.hierarchy.MAX_PIXELS", 100)
-    for name in ("propagate", "snap", "region_table", "to_polygons", "to_coco", "to_higra"):
+    monkeypatch.setattr("hierseg.hierarchy.on_disk.MAX_PIXELS", 100)
+    for call in (
+        lambda h: h.propagate([[1]]),
+        lambda h: h.snap([[1]]),
+        lambda h: h.to_coco(image_name="a.png"),
+        Hierarchy.region_table,
+        Hierarchy.object_table,
+        Hierarchy.to_polygons,
+        Hierarchy.to_higra,
+    ):
         with pytest.raises(ValueError, match="to_geopackage"):
-            getattr(plain, name)()
+            call(plain)
 
 
 def test_minimum_area_in_map_units(plain, holed):
@@ -332,7 +344,7 @@ def test_a_temporary_folder_lasts_as_long_as_its_arrays(tmp_path, monkeypatch):
 
 
 def test_an_interrupted_run_is_unfinished_and_resumes(plain, written, tmp_path, monkeypatch):
-    write = Run.write_tile
+    write = TileStore.write
 
     def write_two(*arguments):
         if len(written) == 2:
@@ -340,7 +352,7 @@ def test_an_interrupted_run_is_unfinished_and_resumes(plain, written, tmp_path, 
         write(*arguments)
 
     with monkeypatch.context() as patch, hierseg.limit_threads(1):
-        patch.setattr(Run, "write_tile", write_two)
+        patch.setattr(TileStore, "write", write_two)
         with pytest.raises(KeyboardInterrupt):
             tiled(SMALL, tmp_path)
     with pytest.raises(ValueError, match="unfinished"):
@@ -389,7 +401,7 @@ def test_damage_to_the_tiles_is_noticed(plain, tmp_path):
 )
 def test_damage_to_the_index_is_noticed(plain, tmp_path, change):
     plain.save(tmp_path)
-    with read_archive(tmp_path / INDEX, "tiled hierarchy", 1) as (header, arrays):
-        write_archive(tmp_path / INDEX, "tiled hierarchy", 1, header | change, arrays)
+    with read_archive(tmp_path / INDEX, "tiled hierarchy", 2) as (header, arrays):
+        write_archive(tmp_path / INDEX, "tiled hierarchy", 2, header | change, arrays)
     with pytest.raises(ValueError, match="not a readable"):
         Hierarchy.load(tmp_path)

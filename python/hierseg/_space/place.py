@@ -89,8 +89,8 @@ def as_place(
     )
 
 
-def _as_spacing(spacing: Iterable[float]) -> tuple[float, ...]:
-    if np.shape(spacing) not in ((2,), (3,)):  # type: ignore[arg-type]
+def _as_spacing(spacing: tuple[float, ...]) -> tuple[float, ...]:
+    if np.shape(spacing) not in ((2,), (3,)):
         raise ValueError(f"spacing must have a number for each of 2 or 3 axes, not {spacing!r}")
     steps = tuple(as_number(step, "spacing") for step in spacing)
     if min(steps) <= 0:

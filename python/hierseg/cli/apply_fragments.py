@@ -14,7 +14,7 @@ from hierseg.cli._options import EXISTING_FILE
 from hierseg.cli._reading import Reading, reading_options
 from hierseg.io import SUFFIXES
 from hierseg.methods.fragments.model import SIZES, FragmentModel
-from hierseg.methods.segment import Method
+from hierseg.methods.registry import Method
 
 _load = functools.lru_cache(maxsize=1)(FragmentModel.load)
 

@@ -13,7 +13,7 @@ from hierseg.cli._jobs import Job, find_jobs, inputs_argument
 from hierseg.cli._reading import Reading, reading_options
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import SUFFIXES, read_values
-from hierseg.methods.segment import Method
+from hierseg.methods.registry import Method
 from hierseg.picture import ImageOptions
 from hierseg.snap import STIFFNESS
 

@@ -11,10 +11,10 @@ from hierseg._base.extras import needs_extra
 from hierseg._base.types import Doubles, Ints
 from hierseg.hierarchy import Hierarchy
 from hierseg.provenance import Provenance
-from hierseg.tree import Tree
+from hierseg.tree import BasinTree, Tree
 
 
-def to_higra(hierarchy: Hierarchy) -> tuple[Any, Doubles]:
+def to_higra(hierarchy: BasinTree) -> tuple[Any, Doubles]:
     """Return a ``higra.Tree`` over the pixels' 4-adjacency graph, and its altitudes.
 
     The pixels are the leaves, and our node ``i`` is Higra's node ``H * W + i``. Higra knows no
@@ -92,9 +92,8 @@ def from_higra(
         meetings = tree.lowest_common_ancestor(nodes[pairs[:, 0] + 1], nodes[pairs[:, 1] + 1])
     else:
         meetings = nodes[:0]
-    order = np.lexsort((meetings, heights[meetings]))
-    order = order[_core.tree.spanning_forest(borders.n_basins, pairs[order])]
-    merges = Tree(borders.n_basins, pairs[order], heights[meetings[order]].astype(np.float32))
+    ranks = np.argsort(np.argsort(heights, kind="stable"))  # children precede parents at a tie
+    merges = Tree.from_ranked_pairs(borders.n_basins, pairs, ranks[meetings], heights[meetings])
     return Hierarchy(basins, merges, Provenance(method="higra"))
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from hierseg._base.types import Doubles
-from hierseg.hierarchy import Hierarchy
+from hierseg.tree import BasinTree
 
 
-def to_linkage(hierarchy: Hierarchy) -> Doubles:
+def to_linkage(hierarchy: BasinTree) -> Doubles:
     """Return the matrix that `scipy.cluster.hierarchy` takes.
 
     Observation ``i`` is the basin labelled ``i + 1``, and clusters keep the nodes' numbers. A
@@ -15,6 +15,7 @@ def to_linkage(hierarchy: Hierarchy) -> Doubles:
 
     Examples
     --------
+    >>> from hierseg import Hierarchy
     >>> from hierseg.tree import Tree
     >>> to_linkage(Hierarchy(np.array([[1, 2, 3]]), Tree(3, [[0, 1], [1, 2]], [0.25, 0.5])))
     array([[0.  , 1.  , 0.25, 2.  ],

@@ -2,39 +2,34 @@
 
 from __future__ import annotations
 
+import html
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hierseg import _core
-from hierseg._base.archive import Arrays, Header, read_archive, write_archive
-from hierseg._base.checks import as_count, as_labels, as_number
+from hierseg._base.checks import as_count, as_number
 from hierseg._base.files import write_json
 from hierseg._base.types import Doubles, Floats, Ints, PathLike, frozen
+from hierseg._space import Place
+from hierseg._space.areas import area_in_pixels
+from hierseg.hierarchy import file
+from hierseg.hierarchy.basins import Basins, BasinsInMemory
+from hierseg.hierarchy.corrections import Correction
+from hierseg.hierarchy.objects import MIN_SCORE, choose_objects, node_scores
+from hierseg.hierarchy.on_disk import BasinsOnDisk
 from hierseg.provenance import Provenance
 from hierseg.regions import BOX_COLUMNS, Table, region_table
-from hierseg.tree import Tree
-from hierseg.tree.nodes import Node, as_pixels
+from hierseg.snap import STIFFNESS, FigureGround, snap
+from hierseg.tree import Node, Tree
+from hierseg.tree.nodes import as_pixels
+from hierseg.tree.selection import Selection
 
 if TYPE_CHECKING:
     from shapely import MultiPolygon, Polygon
-
-    from hierseg.snap import FigureGround
-
-FORMAT_VERSION = 1
-
-
-class Level(TypedDict, total=False):
-    """The keywords that choose a level; see `Hierarchy.cut`."""
-
-    n_regions: int | None
-    threshold: float | None
-    min_area: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,12 +38,14 @@ class Hierarchy:
 
     Attributes
     ----------
-    basins : (H, W) ndarray of int32
+    basins : (H, W) or (D, H, W) ndarray of int32
         The finest regions, numbered from 1; 0 is masked out.
     tree : Tree
-        The order and heights at which they merge.
+        The order and heights at which they merge. Each join must name two basins that touch.
     provenance : Provenance
-        The method, model, working scale and georeferencing.
+        The method, model, working scale and place.
+    corrections : tuple of Correction
+        What a person has changed, in order.
 
     Examples
     --------
@@ -61,27 +58,35 @@ class Hierarchy:
     basins: Ints
     tree: Tree
     provenance: Provenance = field(default_factory=Provenance)
+    corrections: tuple[Correction, ...] = ()
+    _basins: Basins = field(init=False)
 
     def __post_init__(self) -> None:
-        basins = np.array(as_labels(self.basins, "basins"), order="C")
-        if basins.max() != self.n_basins:
-            raise ValueError(f"basins go up to {basins.max()}, but the tree has {self.n_basins}")
-        if self.n_basins > basins.size or not _core.partition.areas(basins).all():
-            raise ValueError(f"basins must use every label from 1 to {self.n_basins}")
-        vars(self)["basins"] = frozen(basins)
+        basins = BasinsInMemory.checked(self.basins, self.n_basins)
+        basins.check_joins(self.tree)
+        vars(self).update(basins=basins.labels, _basins=basins, corrections=tuple(self.corrections))
 
     def __repr__(self) -> str:
-        height, width = self.shape
-        method = self.provenance.method
-        return f"<{type(self).__name__} of {height}x{width}: {self.n_basins} basins, by {method}>"
+        size, method = "x".join(map(str, self.shape)), self.provenance.method
+        return f"<{type(self).__name__} of {size}: {self.n_basins} basins, by {method}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Hierarchy, (self.basins, self.tree, self.provenance)
+        return assemble, tuple(self._parts)
 
     @property
-    def shape(self) -> tuple[int, int]:
+    def shape(self) -> tuple[int, ...]:
         """The image's (H, W)."""
-        return self.basins.shape[0], self.basins.shape[1]
+        return self.basins.shape
+
+    @property
+    def place(self) -> Place:
+        """The size of the image's pixels, and its position on Earth."""
+        return self.provenance.place
+
+    @property
+    def is_tiled(self) -> bool:
+        """Whether the basins stay on disk, so that images of the hierarchy are Dask arrays."""
+        return isinstance(self._basins, BasinsOnDisk)
 
     @property
     def n_basins(self) -> int:
@@ -106,20 +111,24 @@ class Hierarchy:
     @cached_property
     def areas(self) -> NDArray[np.int64]:
         """The number of pixels in each node."""
-        return frozen(self.tree.accumulate(self._basin_areas()).astype(np.int64))
+        return frozen(self.tree.accumulate(self._basins.areas()).astype(np.int64))
 
     @cached_property
     def boxes(self) -> NDArray[np.int64]:
         """Each node's first row and column, then one past its last."""
-        leaves = self._basin_boxes()
-        starts = self.tree.accumulate(leaves[:, :2], "min")
-        stops = self.tree.accumulate(leaves[:, 2:], "max")
-        return frozen(np.hstack([starts, stops]).astype(np.int64))
+        starts, stops = np.hsplit(self._basins.boxes(), 2)
+        corners = self.tree.accumulate(starts, "min"), self.tree.accumulate(stops, "max")
+        return frozen(np.hstack(corners).astype(np.int64))
 
     # Levels
 
     def cut(
-        self, *, n_regions: int | None = None, threshold: float | None = None, min_area: float = 0
+        self,
+        *,
+        n_regions: int | None = None,
+        threshold: float | None = None,
+        min_area: float = 0,
+        min_map_area: float = 0,
     ) -> Ints:
         """Return one level as a label image.
 
@@ -134,24 +143,40 @@ class Hierarchy:
             Remove every boundary of at most this height.
         min_area : float
             Merge regions of fewer pixels into the neighbour behind their weakest border.
+        min_map_area : float
+            The same for a georeferenced image, in the units of the tables' ``map_area``.
 
         Returns
         -------
         labels : (H, W) ndarray of int32
             Regions numbered from 1; 0 is masked out.
         """
-        table = self.cut_table(n_regions=n_regions, threshold=threshold, min_area=min_area)
-        return self._paint(table)
+        return self.paint(self._level(n_regions, threshold, min_area, min_map_area))
 
     def cut_table(
-        self, *, n_regions: int | None = None, threshold: float | None = None, min_area: float = 0
+        self,
+        *,
+        n_regions: int | None = None,
+        threshold: float | None = None,
+        min_area: float = 0,
+        min_map_area: float = 0,
     ) -> Ints:
         """Return each basin label's region in a cut: ``cut_table()[basins]`` is ``cut()``."""
+        return self._level(n_regions, threshold, min_area, min_map_area)
+
+    def paint(self, table: Ints) -> Ints:
+        """Return ``table[basins]``, for an int32 `table` with a value for 0 and for each basin."""
+        return self._basins.paint(table)
+
+    def _level(
+        self, n_regions: int | None, threshold: float | None, min_area: float, min_map_area: float
+    ) -> Ints:
         if n_regions is not None and threshold is not None:
             raise ValueError(f"give n_regions ({n_regions}) or threshold ({threshold}), not both")
         tree = self.tree
         joined = np.zeros(len(tree.joins), np.bool_)
-        if as_number(min_area, "min_area", minimum=0) > 1:
+        min_area = area_in_pixels(min_area, min_map_area, self.place, self.shape)
+        if min_area > 1:
             joined = self.areas[tree.children].min(axis=1) < min_area
         if n_regions is None:
             level = self.default_threshold if threshold is None else threshold
@@ -160,7 +185,7 @@ class Hierarchy:
         else:
             excess = self.n_basins - int(joined.sum()) - as_count(n_regions, "n_regions")
             joined[np.flatnonzero(~joined)[: max(excess, 0)]] = True
-        return tree.region_table(joined)
+        return tree.cut_table(joined)
 
     @property
     def default_threshold(self) -> float:
@@ -168,10 +193,18 @@ class Hierarchy:
         recorded = self.provenance.default_threshold
         return float(self.heights.max(initial=0)) / 2 if recorded is None else recorded
 
-    def coarsen(self, **level: Unpack[Level]) -> Hierarchy:
+    def coarsen(
+        self,
+        *,
+        n_regions: int | None = None,
+        threshold: float | None = None,
+        min_area: float = 0,
+        min_map_area: float = 0,
+    ) -> Hierarchy:
         """Drop what lies below a `cut`: its regions become the basins, with the same labels."""
-        table = self.cut_table(**level)
-        return Hierarchy(self._paint(table), self.tree.contract(table), self.provenance)
+        table = self._level(n_regions, threshold, min_area, min_map_area)
+        basins, tree = self._basins.regrouped(table), self.tree.contract(table)
+        return assemble(basins, tree, self.provenance, self.corrections)
 
     def ucm2(self) -> Floats:
         """Return Berkeley's ultrametric contour map, of shape (2H + 1, 2W + 1).
@@ -179,11 +212,57 @@ class Hierarchy:
         Odd rows and columns are pixels, which hold 0. The cracks between them hold the height
         at which their two sides merge, and 1 along the rim of the mask.
         """
-        return _core.tree.ucm2(self.basins, self.n_basins, self.tree.joins, self.tree.join_heights)
+        return self._flat("ucm2")._basins.ucm2(self.tree)
 
     def boundaries(self) -> Floats:
         """Return the (H, W) boundary strength that the BSDS benchmark scores."""
         return self.ucm2()[2::2, 2::2].copy()
+
+    # Objects
+
+    def objects(
+        self, *, min_score: float = MIN_SCORE, min_area: float = 0, min_map_area: float = 0
+    ) -> Ints:
+        """Return the objects as a label image: the best nodes that do not overlap.
+
+        Parameters
+        ----------
+        min_score : float
+            An object must score more than this. Lower it to find more, and more doubtful, ones.
+        min_area, min_map_area : float
+            Leave out smaller objects; in pixels, or as for `cut`.
+
+        Returns
+        -------
+        labels : (H, W) ndarray of int32
+            Objects numbered from 1; 0 is background, or masked out.
+
+        Examples
+        --------
+        >>> tree = Tree(3, [[0, 1], [1, 2]], [0.2, 0.9], {"score": [0.6, 0.6, 0.1, 0.9, 0.3]})
+        >>> Hierarchy(np.array([[1, 2, 3]]), tree).objects()
+        array([[1, 1, 0]], dtype=int32)
+        """
+        return self.paint(self._objects(min_score, min_area, min_map_area).table)
+
+    def object_table(
+        self,
+        image: ArrayLike | None = None,
+        *,
+        channel_axis: int | None = -1,
+        min_score: float = MIN_SCORE,
+        min_area: float = 0,
+        min_map_area: float = 0,
+    ) -> Table:
+        """Measure the `objects` as `region_table` does, with each one's ``score`` and ``node``."""
+        nodes, table = self._objects(min_score, min_area, min_map_area)
+        labels = self.in_memory().paint(table)
+        columns = region_table(labels, image, channel_axis=channel_axis, place=self.place)
+        return columns | {"score": node_scores(self)[nodes], "node": nodes}
+
+    def _objects(self, min_score: float, min_area: float, min_map_area: float) -> Selection:
+        min_area = area_in_pixels(min_area, min_map_area, self.place, self.shape)
+        return choose_objects(self, min_score=min_score, min_area=min_area)
 
     # Nodes
 
@@ -193,7 +272,7 @@ class Hierarchy:
 
     def node_at(self, row: int, column: int, *, threshold: float | None = None) -> Node:
         """Return the node that holds a pixel in ``cut(threshold=threshold)``."""
-        basin = self._basins_at(as_pixels((row, column), "the pixel", self.shape))
+        basin = self._basins.at(as_pixels((row, column), "the pixel", self.shape))
         if basin == 0:
             raise ValueError(f"the pixel ({row}, {column}) is masked out, so no node holds it")
         table = self.cut_table(threshold=threshold)
@@ -204,7 +283,7 @@ class Hierarchy:
         """Return each node's ``parent``, ``height``, ``area`` and box, in columns for pandas."""
         columns: Table = {"node": np.arange(len(self.parents)), "parent": self.parents}
         columns |= {"height": self.heights, "area": self.areas}
-        return columns | dict(zip(BOX_COLUMNS, self.boxes.T, strict=True))
+        return columns | dict(zip(BOX_COLUMNS, self._flat("node_table").boxes.T, strict=True))
 
     def distance(self, first: ArrayLike, second: ArrayLike) -> Floats:
         """Return the ultrametric distance: the height at which two pixels come into one region.
@@ -220,8 +299,8 @@ class Hierarchy:
             Infinity between a mask's islands, and NaN for a masked pixel.
         """
         a, b = np.broadcast_arrays(
-            self._basins_at(as_pixels(first, "first", self.shape)),
-            self._basins_at(as_pixels(second, "second", self.shape)),
+            self._basins.at(as_pixels(first, "first", self.shape)),
+            self._basins.at(as_pixels(second, "second", self.shape)),
         )
         valid = (a > 0) & (b > 0)
         distances = np.full(a.shape, np.nan, np.float32)
@@ -234,13 +313,17 @@ class Hierarchy:
         """Spread the labels of a few marks over the image; see `hierseg.propagate.propagate`."""
         from hierseg.propagate import propagate
 
-        return propagate(self, scribbles)
+        return propagate(self._whole("propagate"), scribbles)
 
-    def snap(self, soft_mask: ArrayLike, **options: Any) -> FigureGround:
+    def snap(
+        self,
+        soft_mask: ArrayLike,
+        *,
+        stiffness: float = STIFFNESS,
+        value_range: tuple[float, float] | None = None,
+    ) -> FigureGround:
         """Snap a coarse object mask to the hierarchy's boundaries; see `hierseg.snap.snap`."""
-        from hierseg.snap import snap
-
-        return snap(self, soft_mask, **options)
+        return snap(self._whole("snap"), soft_mask, stiffness=stiffness, value_range=value_range)
 
     # Other tools
 
@@ -249,43 +332,120 @@ class Hierarchy:
         image: ArrayLike | None = None,
         *,
         channel_axis: int | None = -1,
-        **level: Unpack[Level],
+        n_regions: int | None = None,
+        threshold: float | None = None,
+        min_area: float = 0,
+        min_map_area: float = 0,
     ) -> Table:
         """Measure the regions of a `cut`; see `hierseg.regions.region_table`."""
-        labels, transform = self.cut(**level), self.provenance.transform
-        return region_table(labels, image, channel_axis=channel_axis, transform=transform)
+        labels = self._whole("region_table").paint(
+            self._level(n_regions, threshold, min_area, min_map_area)
+        )
+        return region_table(labels, image, channel_axis=channel_axis, place=self.place)
 
     def to_polygons(
-        self, *, simplify: float = 0, **level: Unpack[Level]
+        self,
+        *,
+        simplify: float = 0,
+        n_regions: int | None = None,
+        threshold: float | None = None,
+        min_area: float = 0,
+        min_map_area: float = 0,
     ) -> dict[int, Polygon | MultiPolygon]:
         """Outline the regions of a `cut`, on the map if any; see `hierseg.export.to_polygons`."""
         from hierseg.export import to_polygons
 
-        transform = self.provenance.transform
-        return to_polygons(self.cut(**level), simplify=simplify, transform=transform)
+        table = self._level(n_regions, threshold, min_area, min_map_area)
+        labels = self._whole("to_polygons").paint(table)
+        return to_polygons(labels, simplify=simplify, place=self.place)
 
     def to_geojson(
-        self, path: PathLike | None = None, *, simplify: float = 0, **level: Unpack[Level]
+        self,
+        path: PathLike | None = None,
+        *,
+        simplify: float = 0,
+        n_regions: int | None = None,
+        threshold: float | None = None,
+        min_area: float = 0,
+        min_map_area: float = 0,
     ) -> dict[str, Any]:
         """Return a `cut` as GeoJSON, written to any `path`; see `hierseg.export.to_geojson`."""
         from hierseg.export import to_geojson
 
-        transform, crs = self.provenance.transform, self.provenance.crs
-        document = to_geojson(self.cut(**level), simplify=simplify, transform=transform, crs=crs)
+        labels = self._whole("to_geojson").paint(
+            self._level(n_regions, threshold, min_area, min_map_area)
+        )
+        document = to_geojson(labels, simplify=simplify, place=self.place)
         if path is not None:
             write_json(path, document)
         return document
 
     def to_coco(
-        self, path: PathLike | None = None, *, image_name: str, **level: Unpack[Level]
+        self,
+        path: PathLike | None = None,
+        *,
+        image_name: str,
+        n_regions: int | None = None,
+        threshold: float | None = None,
+        min_area: float = 0,
+        min_map_area: float = 0,
     ) -> dict[str, Any]:
         """Return a `cut` as COCO data, written to any `path`; see `hierseg.export.to_coco`."""
         from hierseg.export import to_coco
 
-        document = to_coco({image_name: self.cut(**level)})
+        labels = self._whole("to_coco").paint(
+            self._level(n_regions, threshold, min_area, min_map_area)
+        )
+        document = to_coco({image_name: labels})
         if path is not None:
             write_json(path, document)
         return document
+
+    def to_geotiff(
+        self,
+        path: PathLike,
+        *,
+        n_regions: int | None = None,
+        threshold: float | None = None,
+        min_area: float = 0,
+        min_map_area: float = 0,
+    ) -> None:
+        """Stream a `cut` to a GeoTIFF; see `hierseg.export.write_geotiff`."""
+        from hierseg.export import write_geotiff
+
+        labels = self.paint(self._level(n_regions, threshold, min_area, min_map_area))
+        write_geotiff(path, labels, place=self.place)
+
+    def to_zarr(
+        self,
+        path: PathLike,
+        *,
+        n_regions: int | None = None,
+        threshold: float | None = None,
+        min_area: float = 0,
+        min_map_area: float = 0,
+    ) -> None:
+        """Stream a `cut` to a Zarr array; see `hierseg.export.write_zarr`."""
+        from hierseg.export import write_zarr
+
+        labels = self.paint(self._level(n_regions, threshold, min_area, min_map_area))
+        write_zarr(path, labels, place=self.place)
+
+    def to_geopackage(
+        self,
+        path: PathLike,
+        *,
+        simplify: float = 0,
+        n_regions: int | None = None,
+        threshold: float | None = None,
+        min_area: float = 0,
+        min_map_area: float = 0,
+    ) -> None:
+        """Stream a `cut`'s polygons to a GeoPackage; see `hierseg.export.write_geopackage`."""
+        from hierseg.export import write_geopackage
+
+        labels = self.paint(self._level(n_regions, threshold, min_area, min_map_area))
+        write_geopackage(path, labels, simplify=simplify, place=self.place)
 
     def to_linkage(self) -> Doubles:
         """Return a SciPy linkage matrix over the basins; see `hierseg.export.to_linkage`."""
@@ -297,69 +457,111 @@ class Hierarchy:
         """Return a Higra tree and its altitudes; see `hierseg.export.to_higra`."""
         from hierseg.export import to_higra
 
-        return to_higra(self)
+        return to_higra(self._whole("to_higra"))
 
     @staticmethod
-    def from_higra(tree: Any, altitudes: ArrayLike, **options: Any) -> Hierarchy:
+    def from_higra(
+        tree: Any,
+        altitudes: ArrayLike,
+        *,
+        leaves: ArrayLike | None = None,
+        mask: ArrayLike | None = None,
+        max_altitude: float | None = None,
+    ) -> Hierarchy:
         """Take over a Higra tree; see `hierseg.export.from_higra`."""
         from hierseg.export import from_higra
 
-        return from_higra(tree, altitudes, **options)
+        return from_higra(tree, altitudes, leaves=leaves, mask=mask, max_altitude=max_altitude)
 
-    def to_html(self, image: ArrayLike | None = None, **options: Any) -> str:
+    def to_html(
+        self,
+        image: ArrayLike | None = None,
+        *,
+        title: str = "hierseg",
+        n_regions: int | None = None,
+        max_side: int = 2048,
+        channel_axis: int | None = -1,
+        mask: ArrayLike | None = None,
+        value_range: ArrayLike | None = None,
+    ) -> str:
         """Return a page with a slider through the levels; see `hierseg.viewer.to_html`."""
         from hierseg.viewer import to_html
 
-        return to_html(self, image, **options)
+        return to_html(
+            self._flat("to_html") if image is None else self._whole("to_html"),
+            image,
+            title=title,
+            n_regions=n_regions,
+            max_side=max_side,
+            channel_axis=channel_axis,
+            mask=mask,
+            value_range=value_range,
+        )
 
     def _repr_html_(self) -> str:
         from hierseg.viewer import notebook_html
 
+        # The slider would read every tile whenever a notebook shows the object.
+        if self.is_tiled or len(self.shape) != 2:
+            return f"<pre>{html.escape(repr(self))}</pre>"
         return notebook_html(self)
 
     # Files
 
     def save(self, path: PathLike) -> None:
-        """Write the hierarchy to exactly `path`, in one step, as a versioned ``.npz`` file."""
-        header, arrays = pack_tree(self.tree, self.provenance)
-        write_archive(path, "hierarchy", FORMAT_VERSION, header, {"basins": self.basins, **arrays})
+        """Write the hierarchy to exactly `path`, in one step, as a versioned ``.npz`` file.
+
+        A tiled one is copied to the folder `path`, unless that ends in ``.npz``.
+        """
+        file.write(path, self._parts)
 
     @staticmethod
     def load(path: PathLike) -> Hierarchy:
         """Read what `save` or `hierseg.segment_tiled` wrote."""
-        if Path(path).is_dir():
-            from hierseg.tiled import load_tiled
+        return assemble(*file.read(path))
 
-            return load_tiled(path)
-        with read_archive(path, "hierarchy", FORMAT_VERSION) as (header, arrays):
-            return Hierarchy(arrays["basins"], *unpack_tree(header, arrays, arrays["basins"].size))
+    def in_memory(self) -> Hierarchy:
+        """Return the hierarchy with its basins loaded, at 4 bytes a pixel, if it `is_tiled`."""
+        if not self.is_tiled:
+            return self
+        return assemble(*self._parts._replace(basins=self._basins.in_memory()))
 
-    # A hierarchy that keeps its basins on disk overrides these.
+    @property
+    def _parts(self) -> file.Parts:
+        return file.Parts(self._basins, self.tree, self.provenance, self.corrections)
 
-    def _basin_areas(self) -> NDArray[np.int64]:
-        return _core.partition.areas(self.basins)
+    def _flat(self, action: str) -> Hierarchy:
+        if len(self.shape) != 2:
+            raise ValueError(f"{action} needs the hierarchy of an image, not of a volume")
+        return self
 
-    def _basin_boxes(self) -> NDArray[np.int64]:
-        return _core.partition.measure(self.basins).boxes
-
-    def _basins_at(self, pixels: NDArray[np.intp]) -> Ints:
-        return self.basins[pixels[..., 0], pixels[..., 1]]
-
-    def _paint(self, table: Ints) -> Ints:
-        return _core.partition.relabel(self.basins, table)
-
-
-def pack_tree(tree: Tree, provenance: Provenance) -> tuple[Header, Arrays]:
-    """Lay out all of a hierarchy but its basins for `write_archive`."""
-    names = list(tree.attributes)
-    header = {"n_basins": tree.n_leaves, "attributes": names, "provenance": asdict(provenance)}
-    attributes = {f"attribute_{i}": tree.attributes[name] for i, name in enumerate(names)}
-    return header, {"joins": tree.joins, "heights": tree.join_heights, **attributes}
+    def _whole(self, action: str) -> Hierarchy:
+        """Return the hierarchy for an action that takes all pixels of an image at once."""
+        return self._flat(action).in_memory()
 
 
-def unpack_tree(header: Header, arrays: Arrays, max_basins: int) -> tuple[Tree, Provenance]:
-    """Undo `pack_tree`."""
-    n_basins = as_count(header["n_basins"], "n_basins", minimum=0, maximum=max_basins)
-    attributes = {name: arrays[f"attribute_{i}"] for i, name in enumerate(header["attributes"])}
-    tree = Tree(n_basins, arrays["joins"], arrays["heights"], attributes)
-    return tree, Provenance(**header["provenance"])
+class TiledHierarchy(Hierarchy):
+    """The type of a `Hierarchy` that `is_tiled`, such as `hierseg.segment_tiled` returns.
+
+    `basins`, `cut`, `objects`, `boundaries`, `ucm2` and a node's ``mask`` are Dask arrays.
+
+    Examples
+    --------
+    >>> import hierseg
+    >>> image = np.zeros((96, 96))
+    >>> image[32:80, 32:80] = 1
+    >>> hierarchy = hierseg.segment_tiled(image, tile_size=64, progress=False)
+    >>> labels = hierarchy.cut(n_regions=2)
+    >>> labels.chunks, int(labels[70, 70])
+    (((64, 32), (64, 32)), 2)
+    """
+
+
+def assemble(
+    basins: Basins, tree: Tree, provenance: Provenance, corrections: tuple[Correction, ...] = ()
+) -> Hierarchy:
+    """Make a hierarchy of parts that are known to fit, without a pass over their pixels."""
+    hierarchy = object.__new__(TiledHierarchy if isinstance(basins, BasinsOnDisk) else Hierarchy)
+    vars(hierarchy).update(basins=basins.labels, _basins=basins, tree=tree)
+    vars(hierarchy).update(provenance=provenance, corrections=corrections)
+    return hierarchy

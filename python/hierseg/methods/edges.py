@@ -10,7 +10,7 @@ from hierseg._base.checks import as_real_array, check_shape
 from hierseg._base.types import Bools, Floats, Ints
 from hierseg._space import place_of
 from hierseg.cues import N_ORIENTATIONS
-from hierseg.hierarchy import Hierarchy
+from hierseg.hierarchy import BasinsInMemory, Hierarchy, assemble
 from hierseg.picture import Picture, as_picture, stored_bands
 from hierseg.picture.windows import blend_windows
 from hierseg.provenance import Provenance
@@ -90,7 +90,8 @@ def from_edges(
     if spectral:
         cracks = (cracks + crack_strengths(borders, spb)) / 2
     graph = RegionGraph(basins, borders.pairs(), borders.average(cracks), borders.lengths())
-    return Hierarchy(basins, graph.merge_tree(), Provenance("edges").placed(place_of(edge_map)))
+    provenance = Provenance("edges").placed(place_of(edge_map))
+    return assemble(BasinsInMemory(basins), graph.merge_tree(), provenance)
 
 
 def _check_orientations(planes: NDArray[Any]) -> None:

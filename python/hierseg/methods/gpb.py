@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self, Unpack
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +12,10 @@ from hierseg import _core
 from hierseg._base.types import Bytes, Floats, PathLike, Seed
 from hierseg.color import to_grey
 from hierseg.cues import N_ORIENTATIONS, weighted_cues
+from hierseg.methods.detector import Findings, LocalDetector, TileRule
 from hierseg.model import Model, Palette, as_model, palette_of
-from hierseg.picture import ImageOptions, Picture, as_picture
-from hierseg.picture.windows import blend_windows
+from hierseg.picture import Picture, as_picture
+from hierseg.picture.windows import OVERLAP, WINDOW_SIDE, blend_windows
 from hierseg.spectral import Affinity, Eigenproblem, SpectralStep
 from hierseg.textons import N_SAMPLES, fit_textons, gpb_bank, sample_pixels
 from hierseg.watershed import RegionGraph, oriented_watershed
@@ -29,7 +30,9 @@ def gpb(
     eigenproblem: Eigenproblem = "basins",
     affinity: Affinity = "logistic",
     rng: Seed = 0,
-    **options: Unpack[ImageOptions],
+    channel_axis: int | None = -1,
+    mask: ArrayLike | None = None,
+    value_range: ArrayLike | None = None,
 ) -> Floats:
     """Return the globalised probability of boundary, at the image's own resolution.
 
@@ -60,7 +63,7 @@ def gpb(
     >>> int(gpb(step)[16, 16].argmax())
     0
     """
-    picture = as_picture(image, **options)
+    picture = as_picture(image, channel_axis=channel_axis, mask=mask, value_range=value_range)
     detector = Gpb.for_pictures(
         [picture], as_model(model), SpectralStep(eigenproblem, affinity), rng
     )
@@ -78,7 +81,7 @@ def gpb(
 
 
 @dataclass(frozen=True, eq=False)
-class Gpb:
+class Gpb(LocalDetector):
     """The detector, with the textons that all parts of one image share."""
 
     model: Model
@@ -108,6 +111,18 @@ class Gpb:
     @property
     def default_threshold(self) -> float:
         return float(self._part(self.palette)["threshold"])
+
+    @property
+    def tile_rule(self) -> TileRule:
+        # The eigenvectors depend on all of a window, so tiles agree only in the very same windows.
+        return TileRule(stride=WINDOW_SIDE - OVERLAP, overlap=OVERLAP)
+
+    @property
+    def adaptation(self) -> bytes:
+        return np.concatenate(self.textons).tobytes()
+
+    def examine(self, picture: Picture) -> Findings:
+        return Findings(self.region_graph(picture))
 
     def region_graph(self, picture: Picture) -> RegionGraph:
         """Return the basins and their borders' strengths, before `calibrate`."""

@@ -1,38 +1,17 @@
 """From an image to its hierarchy, by any method."""
 
-from dataclasses import replace
-from typing import Literal, Protocol, Unpack
-
-import numpy as np
 from numpy.typing import ArrayLike
 
-from hierseg import _core
-from hierseg._base.checks import as_number, check_choice
-from hierseg._base.types import Doubles, Floats, PathLike, Seed
+from hierseg._base.checks import as_number
+from hierseg._base.types import PathLike, Seed
 from hierseg._space import place_of
-from hierseg.hierarchy import Hierarchy
-from hierseg.methods.gpb import Gpb
-from hierseg.methods.learned import Learned
-from hierseg.model import Model, as_model, palette_of
-from hierseg.picture import ImageOptions, Picture, as_picture
-from hierseg.picture.scale import MAX_SCALE, choose_scale, resized, restored
-from hierseg.provenance import Provenance
+from hierseg.hierarchy import BasinsInMemory, Hierarchy, assemble
+from hierseg.methods.recipe import Recipe
+from hierseg.methods.registry import Method
+from hierseg.model import Model
+from hierseg.picture import as_picture
+from hierseg.picture.scale import MAX_SCALE, resized
 from hierseg.spectral import Affinity, Eigenproblem, SpectralStep
-from hierseg.tree import Tree
-from hierseg.watershed import RegionGraph
-
-Method = Literal["learned", "gpb", "swa"]
-
-
-class Detector(Protocol):
-    """A method that weighs the borders of basins, ready for one image or any part of it."""
-
-    @property
-    def model(self) -> Model: ...
-    @property
-    def default_threshold(self) -> float: ...
-    def region_graph(self, picture: Picture) -> RegionGraph: ...
-    def calibrate(self, strength: Floats) -> Floats: ...
 
 
 def segment(
@@ -44,7 +23,9 @@ def segment(
     eigenproblem: Eigenproblem = "basins",
     affinity: Affinity = "logistic",
     rng: Seed = 0,
-    **options: Unpack[ImageOptions],
+    channel_axis: int | None = -1,
+    mask: ArrayLike | None = None,
+    value_range: ArrayLike | None = None,
 ) -> Hierarchy:
     """Turn an image into a hierarchy of regions.
 
@@ -83,49 +64,13 @@ def segment(
     >>> int(labels[0, 0]), int(labels[32, 32])
     (1, 2)
     """
-    check_choice(method, "method", ("learned", "gpb", "swa"))
-    spectral = SpectralStep(eigenproblem, affinity)
-    if method != "gpb" and spectral != SpectralStep():
-        raise ValueError(f"eigenproblem and affinity belong to method='gpb', not {method!r}")
-    if method == "swa" and model is not None:
-        raise ValueError("method='swa' takes no model")
-    weights = as_model(model)
-    picture = as_picture(image, **options)
-    place = place_of(image)
-    if scale is None:
-        # A map's pixels have a size on the ground.
-        scale = 1 if place.is_on_map or weights.scale_rule == "native" else choose_scale(picture)
-    elif not as_number(scale, "scale", minimum=0, maximum=MAX_SCALE):
+    if scale is not None and not as_number(scale, "scale", minimum=0, maximum=MAX_SCALE):
         raise ValueError("scale must be above 0; leave it out to have it chosen")
-    working = resized(picture, scale)
-    if method == "swa":
-        from hierseg.methods.swa import swa_hierarchy
-
-        hierarchy = swa_hierarchy(working)
-    elif method == "gpb":
-        detector = Gpb.for_pictures([working], weights, spectral, rng)
-        hierarchy = detect_hierarchy(detector, working, method)
-    else:
-        palette = palette_of(len(working.bands))
-        hierarchy = detect_hierarchy(Learned(weights, palette), working, method)
-    provenance = replace(hierarchy.provenance, scale=scale).placed(place)
-    sums = _core.partition.label_sums(hierarchy.basins, working.bands[:3], 1)
-    tree = with_mean_colors(hierarchy.tree, sums, hierarchy.areas[: hierarchy.n_basins])
-    return restored(replace(hierarchy, tree=tree, provenance=provenance), working, picture)
-
-
-def detect_hierarchy(detector: Detector, picture: Picture, method: Method) -> Hierarchy:
-    """Run a detector on a whole picture."""
-    if picture.is_narrow:
-        graph = detector.region_graph(picture.transposed())
-        graph = graph._replace(basins=graph.basins.T)
-    else:
-        graph = detector.region_graph(picture)
-    provenance = Provenance(method, detector.model.fingerprint, 1, detector.default_threshold)
-    return Hierarchy(graph.basins, graph.merge_tree(detector.calibrate), provenance)
-
-
-def with_mean_colors(tree: Tree, sums: Doubles, areas: ArrayLike) -> Tree:
-    """Add the attribute ``"color"``, given each basin's (C,) sums of bands and its area."""
-    colors = np.clip(tree.accumulate(sums) / tree.accumulate(areas)[:, None], 0, 1)
-    return replace(tree, attributes={**tree.attributes, "color": colors.astype(np.float32)})
+    recipe = Recipe.of(method, model, scale, SpectralStep(eigenproblem, affinity), rng)
+    picture = as_picture(image, channel_axis=channel_axis, mask=mask, value_range=value_range)
+    place = place_of(image)
+    plan = recipe.plan([picture], place)
+    working = resized(picture, plan.scale)
+    detector = plan.detector([working])
+    basins, tree = detector.partition(working, picture)
+    return assemble(BasinsInMemory(basins), tree, plan.provenance(detector, place))

@@ -6,14 +6,15 @@ two sides belong to different aggregates, and the tree merges across the weakest
 """
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from hierseg import _core
 from hierseg._base.types import Bools, Floats, Ints
 from hierseg.color.opponent import opponent_channels
-from hierseg.hierarchy import Hierarchy
+from hierseg.hierarchy import BasinsInMemory, Hierarchy, assemble
+from hierseg.methods.detector import Detector
 from hierseg.picture import Picture
 from hierseg.provenance import Provenance
 from hierseg.tree import Tree
@@ -64,6 +65,18 @@ class Settings:
 DEFAULTS = Settings()
 
 
+class Swa(Detector):
+    """The detector. Its pyramid spans the whole image, so it cannot work in tiles."""
+
+    @property
+    def default_threshold(self) -> float:
+        return _DEFAULT_THRESHOLD
+
+    def merged_basins(self, working: Picture) -> tuple[Ints, Tree]:
+        hierarchy = swa_hierarchy(working)
+        return hierarchy.basins, hierarchy.tree
+
+
 def swa_hierarchy(picture: Picture, settings: Settings = DEFAULTS) -> Hierarchy:
     """Segment a picture by weighted aggregation, as ``segment(image, method="swa")`` does.
 
@@ -97,8 +110,9 @@ def swa_hierarchy(picture: Picture, settings: Settings = DEFAULTS) -> Hierarchy:
     pairs = borders.pairs()
     strengths = _border_strengths(pyramid, levels.tolist(), owner_of_basin[pairs.T + 1])
     tree = Tree.from_borders(borders.n_basins, pairs, strengths, borders.lengths())
-    tree = replace(tree, attributes={"saliency": _saliencies(pyramid, tree, basins, valid)})
-    return Hierarchy(basins, tree, Provenance(method="swa", default_threshold=_DEFAULT_THRESHOLD))
+    tree = tree.with_attributes({"saliency": _saliencies(pyramid, tree, basins, valid)})
+    provenance = Provenance(method="swa", default_threshold=_DEFAULT_THRESHOLD)
+    return assemble(BasinsInMemory(basins), tree, provenance)
 
 
 def _border_strengths(pyramid: _core.methods.swa.Pyramid, levels: list[int], sides: Ints) -> Floats:
@@ -121,10 +135,7 @@ def _saliencies(
 ) -> Floats:
     """Return for each node the couplings inside it over all the couplings of its pixels."""
     first, second, weights = pyramid.pool_pixels(basins[valid].view(np.uint32) - 1)
-    apart = first != second
-    pairs = np.column_stack([first[apart], second[apart]])
-    enclosing = first.copy()
-    enclosing[apart] = tree.n_leaves + _core.tree.meeting_joins(tree.n_leaves, tree.joins, pairs)
+    enclosing = tree.meeting_nodes(np.column_stack([first, second]))
     sums = [np.bincount(nodes, weights, len(tree.parents)) for nodes in (enclosing, first)]
     columns = np.column_stack(sums).astype(np.float64)
     inside, total = _core.tree.accumulate(tree.parents, columns, "sum").T

@@ -1,7 +1,7 @@
 """The working scale: contours are sought in a smaller copy, and carried back to full size."""
 
 import math
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,9 +9,7 @@ from hierseg import _core
 from hierseg._base.checks import check_size
 from hierseg._base.types import Bools, Doubles, Floats, Ints
 from hierseg._threads import in_threads
-from hierseg.hierarchy import Hierarchy
 from hierseg.picture import Picture
-from hierseg.tree import Tree
 
 MAX_SCALE = 4
 
@@ -79,30 +77,45 @@ def resized(picture: Picture, scale: float) -> Picture:
     return Picture(bands, np.asarray(cover.resize((width, height), Image.Resampling.BOX)) > 0)
 
 
-def restored(hierarchy: Hierarchy, working: Picture, picture: Picture) -> Hierarchy:
-    """Carry a hierarchy of the `working` copy over to the `picture`, along the picture's edges."""
-    if working is picture:
-        return hierarchy
-    votes = _core.partition.resample_labels(hierarchy.basins, working.bands, picture.bands)
+class Enlarged(NamedTuple):
+    """Connected basins at full size, each of which stands for one of the working copy."""
+
+    basins: Ints
+    sources: Ints  # for each new leaf, the old leaf that it stands for
+    pairs: Ints  # (N, 2) new leaves that touch, those with the longest borders first
+
+
+def enlarged(basins: Ints, working: Picture, picture: Picture) -> Enlarged:
+    """Carry the basins of the `working` copy over to the `picture`, along the picture's edges."""
+    votes = _core.partition.resample_labels(basins, working.bands, picture.bands)
     if picture.mask is not None:
         votes *= picture.mask
     pieces = _core.partition.connected_components(votes)
     borders = _core.partition.Borders(pieces)
-    leaves = np.empty(borders.n_basins + 1, np.int32)
-    leaves[pieces] = votes
-    leaves = leaves[1:] - 1
+    source_of_piece = source_labels(pieces, borders.n_basins, votes)[1:] - 1
     del votes
 
-    areas = _core.partition.areas(pieces) * (working.bands[0].size / pieces.size)
-    is_kept = areas >= np.minimum(hierarchy.areas[leaves] / 2, _MIN_PIECE)
-    pairs = borders.pairs()[np.argsort(-borders.lengths(), kind="stable")]
-    table = _absorb(is_kept, pairs)
+    # A piece is stray if it is tiny, and less than half of its basin.
+    piece_areas = _core.partition.areas(pieces) * (basins.size / pieces.size)
+    source_areas = _core.partition.areas(basins)[source_of_piece]
+    is_kept = piece_areas >= np.minimum(source_areas / 2, _MIN_PIECE)
+    touching = borders.pairs()[np.argsort(-borders.lengths(), kind="stable")]
+    table = _absorb(is_kept, touching)
+
+    leaf_of_piece = table[1:] - 1
     sources = np.empty(table.max(), np.int32)
-    sources[table[1:] - 1] = leaves
-    sources[table[1:][is_kept] - 1] = leaves[is_kept]
-    pairs = table[pairs + 1] - 1
-    tree = _inherit(hierarchy.tree, sources, pairs[pairs[:, 0] != pairs[:, 1]])
-    return replace(hierarchy, basins=_core.partition.relabel(pieces, table), tree=tree)
+    sources[leaf_of_piece] = source_of_piece  # serves islands on which no piece is kept
+    sources[leaf_of_piece[is_kept]] = source_of_piece[is_kept]
+    pairs = leaf_of_piece[touching]
+    labels = _core.partition.relabel(pieces, table)
+    return Enlarged(labels, sources, pairs[pairs[:, 0] != pairs[:, 1]])
+
+
+def source_labels(pieces: Ints, n_pieces: int, labels: Ints) -> Ints:
+    """Map the label of each piece, and 0, to that of the region which it is a part of."""
+    sources = np.zeros(n_pieces + 1, np.int32)
+    sources[pieces.ravel()] = labels.ravel()
+    return sources
 
 
 def _absorb(is_kept: Bools, pairs: Ints) -> Ints:
@@ -112,16 +125,3 @@ def _absorb(is_kept: Bools, pairs: Ints) -> Ints:
     chain = np.column_stack([kept[:-1], kept[1:]])
     links = _core.tree.spanning_forest(len(is_kept), np.concatenate([chain, pairs]))
     return _core.tree.leaf_regions(len(is_kept), pairs[links[len(chain) :]])
-
-
-def _inherit(tree: Tree, sources: Ints, pairs: Ints) -> Tree:
-    """Merge touching basins in the order in which the leaves that they stand for meet in `tree`."""
-    old = sources[pairs]
-    nodes, differ = old[:, 0].copy(), old[:, 0] != old[:, 1]
-    meetings = _core.tree.meeting_joins(tree.n_leaves, tree.joins, old[differ])
-    nodes[differ] = np.where(meetings < 0, len(tree.parents), meetings + tree.n_leaves)
-    order = np.argsort(nodes, kind="stable")
-    order = order[_core.tree.spanning_forest(len(sources), pairs[order])]
-    rows = np.minimum(np.concatenate([sources, nodes[order]]), len(tree.parents) - 1)
-    attributes = {name: values[rows] for name, values in tree.attributes.items()}
-    return Tree(len(sources), pairs[order], np.append(tree.heights, 1)[nodes[order]], attributes)

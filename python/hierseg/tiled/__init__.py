@@ -6,9 +6,9 @@ together in memory, where it is sewn at the seams and merged into one tree.
 """
 
 from hierseg._base.extras import needs_extra
+from hierseg.hierarchy import TiledHierarchy
 
 with needs_extra("tiled"):
-    from hierseg.tiled.hierarchy import TiledHierarchy, load_tiled
     from hierseg.tiled.segment import segment_tiled
 
-__all__ = ["TiledHierarchy", "load_tiled", "segment_tiled"]
+__all__ = ["TiledHierarchy", "segment_tiled"]

@@ -1,23 +1,34 @@
 """One tile's share of the region graph."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hierseg import _core
-from hierseg._base.types import Floats, Ints
-from hierseg.tiled.grid import Window
-from hierseg.watershed import RegionGraph
+from hierseg._base.types import Doubles, Floats, Ints
+from hierseg._space.grid import Window
+from hierseg.methods.detector import Findings
+from hierseg.picture.scale import source_labels
+
+Edge = Literal["top", "bottom", "left", "right"]
+_EDGES: tuple[Edge, ...] = get_args(Edge)
 
 RIM = 8  # pixels on either side of a seam, over which two tiles compare their basins
 
 
-class TileGraph(NamedTuple):
-    """A tile's pieces, and its *view*: the basins that it found in itself and its halo.
+class Rim(NamedTuple):
+    """`RIM` rows of labels on either side of one edge of a tile. The first lies at the edge."""
 
-    The strips along each side have `RIM` rows, of which the first lies at the seam.
-    """
+    inside: Ints  # the tile's pieces
+    beyond: Ints  # the basins of its view
+
+
+@dataclass(frozen=True, eq=False)
+class TileGraph:
+    """A tile's pieces, and its *view*: the basins that it found in itself and its halo."""
 
     pairs: Ints  # (N, 2) pieces that touch, numbered from 0
     strengths: Floats
@@ -25,49 +36,68 @@ class TileGraph(NamedTuple):
     areas: NDArray[np.int64]  # of each piece
     boxes: NDArray[np.int64]  # in the tile's own rows and columns
     colors: Floats  # sums of up to three bands
+    sums: Doubles  # of whatever the detector needs for merging
     origins: Ints  # for each piece's label, the label of its basin in the view
     view_pairs: Ints  # the borders of the view that come near a seam, by label
     view_strengths: Floats
-    inside_top: Ints  # pieces
-    inside_bottom: Ints
-    inside_left: Ints
-    inside_right: Ints
-    beyond_top: Ints  # basins of the view
-    beyond_bottom: Ints
-    beyond_left: Ints
-    beyond_right: Ints
+    rims: Mapping[Edge, Rim]
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        arrays = {name: value for name, value in vars(self).items() if name != "rims"}
+        for edge, rim in self.rims.items():
+            arrays |= {f"inside_{edge}": rim.inside, f"beyond_{edge}": rim.beyond}
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, **arrays: NDArray[Any]) -> Self:
+        rims = {
+            edge: Rim(arrays.pop(f"inside_{edge}"), arrays.pop(f"beyond_{edge}")) for edge in _EDGES
+        }
+        return cls(**arrays, rims=rims)
 
 
-def cut_out(view: RegionGraph, bands: Floats, core: Window) -> tuple[Ints, TileGraph]:
-    """Drop the halo; return the tile's pieces, numbered from 1, and their graph."""
-    (rows, columns), basins = core, np.ascontiguousarray(view.basins[core])
+def cut_out(
+    view: Findings, bands: Floats, core: Window, origin: tuple[int, int]
+) -> tuple[Ints, TileGraph]:
+    """Drop the halo; return the tile's pieces, numbered from 1, and their graph.
+
+    The view starts at `origin` in the raster, and the tile is the `core` of the view.
+    """
+    graph, basins = view.graph, np.ascontiguousarray(view.graph.basins[core])
     pieces = _core.partition.connected_components(basins)
-    borders = _core.partition.Borders(pieces)
-    origins = np.zeros(borders.n_basins + 1, np.int32)
-    origins[pieces.ravel()] = basins.ravel()
-    pairs, view_pairs = borders.pairs(), view.pairs + 1
-    strengths = strengths_between(view_pairs, view.strengths, origins[pairs + 1])
-    inside = [side[:RIM] for side in (pieces, pieces[::-1], pieces.T, pieces.T[::-1])]
-    down, across = view.basins[:, columns], view.basins[rows].T
-    halo = down[: rows.start][::-1], down[rows.stop :]
-    halo += across[: columns.start][::-1], across[columns.stop :]  # type: ignore[assignment]
-    beyond = [side[:RIM] for side in halo]
-    near = np.concatenate([*(origins[side] for side in inside), *beyond], axis=None)
-    kept = np.isin(view_pairs, near, kind="table").all(axis=1)
-    regions = _core.partition.measure(pieces)
+    borders, regions = _core.partition.Borders(pieces), _core.partition.measure(pieces)
+    origins = source_labels(pieces, borders.n_basins, basins)
+    pairs, view_pairs = borders.pairs(), graph.pairs + 1
+    rims = _rims(pieces, graph.basins, core)
+    near = [labels.ravel() for rim in rims.values() for labels in (origins[rim.inside], rim.beyond)]
+    is_near = np.isin(view_pairs, np.concatenate(near), kind="table").all(axis=1)
+    without_halo = np.zeros_like(graph.basins)
+    without_halo[core] = pieces
     return pieces, TileGraph(
-        pairs,
-        strengths,
-        borders.lengths(),
-        regions.areas,
-        regions.boxes,
-        _core.partition.label_sums(pieces, bands[:, *core], 1).astype(np.float32),
-        origins,
-        view_pairs[kept],
-        view.strengths[kept],
-        *inside,
-        *beyond,
+        pairs=pairs,
+        strengths=strengths_between(view_pairs, graph.strengths, origins[pairs + 1]),
+        lengths=borders.lengths(),
+        areas=regions.areas,
+        boxes=regions.boxes,
+        colors=_core.partition.label_sums(pieces, bands[:, *core], 1).astype(np.float32),
+        sums=view.sums(without_halo, origin),
+        origins=origins,
+        view_pairs=view_pairs[is_near],
+        view_strengths=graph.strengths[is_near],
+        rims=rims,
     )
+
+
+def _rims(pieces: Ints, view: Ints, core: Window) -> dict[Edge, Rim]:
+    rows, columns = core
+    down, across = view[:, columns], view[rows].T
+    sides: dict[Edge, tuple[Ints, Ints]] = {
+        "top": (pieces, down[: rows.start][::-1]),
+        "bottom": (pieces[::-1], down[rows.stop :]),
+        "left": (pieces.T, across[: columns.start][::-1]),
+        "right": (pieces.T[::-1], across[columns.stop :]),
+    }
+    return {edge: Rim(inside[:RIM], beyond[:RIM]) for edge, (inside, beyond) in sides.items()}
 
 
 def strengths_between(pairs: Ints, strengths: Floats, wanted: Ints) -> Floats:

@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from hierseg._base.checks import as_count, is_path
 from hierseg._space import place_of
+from hierseg._space.grid import Grid, Window
 from hierseg._space.place import Transform
 from hierseg.io import read_image
 from hierseg.io._tiff import nodata_pixels
 from hierseg.io.large import TiffWindows, is_zarr, read_header, with_hidden
 from hierseg.picture import check_band_axis
 from hierseg.tiled.engine import compute
-from hierseg.tiled.grid import Grid, Window
 from hierseg.tiled.zarr_source import open_zarr, zarr_metadata
 
 Part = np.ma.MaskedArray[Any, Any]  # (h, w, C); all bands of a pixel are masked, or none
@@ -76,7 +76,7 @@ def open_raster(
     channel_axis: int | None = -1,
     *,
     name: str = "image",
-    shape: tuple[int, int] | None = None,
+    shape: tuple[int, ...] | None = None,
 ) -> Raster:
     """Check an array or a path, without reading the pixels of a TIFF, Zarr or NPY file.
 

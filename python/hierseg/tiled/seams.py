@@ -8,24 +8,31 @@ left where a contour runs along the seam. Otherwise it has the mean of the two t
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hierseg import _core
-from hierseg._base.types import Bools, Floats, Ints
-from hierseg.tiled.grid import Grid
+from hierseg._base.types import Bools, Doubles, Floats, Ints
+from hierseg._space.grid import Grid
+from hierseg.methods.detector import Summary
 from hierseg.tiled.pieces import TileGraph, strengths_between
-from hierseg.watershed import RegionGraph
+
+
+class Pieces(NamedTuple):
+    """The pieces of all tiles, tile by tile."""
+
+    counts: NDArray[np.int64]  # in each tile
+    basins: Ints  # the label of each piece's basin
+    areas: NDArray[np.int64]
+    boxes: NDArray[np.int64]
 
 
 class Sewn(NamedTuple):
-    graph: RegionGraph  # its `basins` are a table: 0, then the basin of each piece, tile by tile
-    n_pieces: NDArray[np.int64]  # in each tile
-    areas: NDArray[np.int64]  # of each piece
-    boxes: NDArray[np.int64]
-    colors: Floats
+    pieces: Pieces
+    summary: Summary
+    color_sums: Doubles  # over each basin
 
 
 class _Side(NamedTuple):
@@ -37,11 +44,12 @@ class _Side(NamedTuple):
 
 def sew(grid: Grid, tiles: Sequence[TileGraph | None]) -> Sewn:
     """Join the graphs of all tiles, of which those without data are None."""
-    n_pieces = np.array([0 if tile is None else len(tile.areas) for tile in tiles], np.int64)
-    if (total := int(n_pieces.sum())) >= 2**30:
+    counts = np.array([0 if tile is None else len(tile.areas) for tile in tiles], np.int64)
+    if (total := int(counts.sum())) >= 2**30:
         raise ValueError(f"the raster has {total:,} basins, over the limit of 2**30; lower scale")
-    firsts = (np.cumsum(n_pieces) - n_pieces).tolist()
+    firsts = (np.cumsum(counts) - counts).tolist()
     no_pairs, no_floats = np.zeros((0, 2), np.int32), np.zeros(0, np.float32)
+    found = [tile for tile in tiles if tile is not None]
     borders, links = [(no_pairs, no_floats, no_floats)], [no_pairs]
     areas, boxes = [np.zeros(0, np.int64)], [np.zeros((0, 4), np.int64)]
     for tile, first, (rows, columns) in zip(tiles, firsts, grid.windows(), strict=True):
@@ -53,13 +61,24 @@ def sew(grid: Grid, tiles: Sequence[TileGraph | None]) -> Sewn:
         pairs, strengths, lengths, are_one = _across(*sides)
         borders.append((pairs, strengths, lengths))
         links.append(pairs[are_one])
-    table = _core.tree.leaf_regions(total, np.concatenate(links))
+    piece_basins = _core.tree.leaf_regions(total, np.concatenate(links))[1:]
+    leaf_of_piece = piece_basins - 1
+
+    def pooled(of_tiles: Sequence[NDArray[Any]]) -> Doubles:
+        of_pieces = np.vstack(of_tiles or [no_floats[:, None]])
+        sums = np.empty((piece_basins.max(initial=0), of_pieces.shape[1]))
+        for index, column in enumerate(of_pieces.T):
+            sums[:, index] = np.bincount(leaf_of_piece, column)
+        return sums
+
     pairs, strengths, lengths = map(np.concatenate, zip(*borders, strict=True))
-    pairs = (table[1:] - 1)[pairs]
+    pairs = leaf_of_piece[pairs]
     kept = pairs[:, 0] != pairs[:, 1]
-    graph = RegionGraph(table, pairs[kept], strengths[kept], lengths[kept])
-    colors = [tile.colors for tile in tiles if tile is not None] or [no_floats[:, None]]
-    return Sewn(graph, n_pieces, np.hstack(areas), np.vstack(boxes), np.vstack(colors))
+    return Sewn(
+        Pieces(counts, piece_basins, np.hstack(areas), np.vstack(boxes)),
+        Summary(pairs[kept], strengths[kept], lengths[kept], pooled([t.sums for t in found])),
+        pooled([tile.colors for tile in found]),
+    )
 
 
 def _seams(
@@ -71,13 +90,13 @@ def _seams(
             continue
         if index % across and (left := tiles[index - 1]):
             yield (
-                _Side(left, firsts[index - 1], left.inside_right, left.beyond_right),
-                _Side(tile, firsts[index], tile.inside_left, tile.beyond_left),
+                _Side(left, firsts[index - 1], *left.rims["right"]),
+                _Side(tile, firsts[index], *tile.rims["left"]),
             )
         if index >= across and (above := tiles[index - across]):
             yield (
-                _Side(above, firsts[index - across], above.inside_bottom, above.beyond_bottom),
-                _Side(tile, firsts[index], tile.inside_top, tile.beyond_top),
+                _Side(above, firsts[index - across], *above.rims["bottom"]),
+                _Side(tile, firsts[index], *tile.rims["top"]),
             )
 
 

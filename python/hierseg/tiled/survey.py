@@ -9,10 +9,10 @@ from dask.delayed import delayed
 from numpy.typing import ArrayLike
 
 from hierseg._base.types import Bools, Doubles
+from hierseg._space.grid import Grid, Window
 from hierseg.picture import Picture, as_picture
 from hierseg.ranges import band_extremes, default_value_range, without_hot_pixels
 from hierseg.tiled.engine import compute
-from hierseg.tiled.grid import Grid, Window
 from hierseg.tiled.raster import Part, Raster
 
 _CELL = 256

@@ -48,17 +48,11 @@ class Tree:
         if heights.shape != (len(joins),) or not (np.diff(heights, prepend=0, append=1) >= 0).all():
             raise ValueError("each join needs a height in [0, 1], and heights must never fall")
         parents = _core.tree.parents(n_leaves, joins)
-        attributes = {name: frozen(np.array(values)) for name, values in self.attributes.items()}
-        for name, values in attributes.items():
-            if not isinstance(name, str):
-                raise TypeError(f"an attribute's name must be text, not {name!r}")
-            if values.shape[:1] != parents.shape or values.dtype.kind not in "buif":
-                raise ValueError(f"attribute {name!r} needs numbers for {len(parents)} nodes")
         vars(self).update(
             n_leaves=n_leaves,
             joins=frozen(joins),
             join_heights=frozen(heights),
-            attributes=MappingProxyType(attributes),
+            attributes=MappingProxyType(_as_attributes(self.attributes, len(parents))),
             parents=frozen(parents),
         )
 
@@ -94,43 +88,49 @@ class Tree:
         return cls(n_leaves, pairs[removed], heights)
 
     @classmethod
+    def from_ranked_pairs(
+        cls, n_leaves: int, pairs: Ints, ranks: NDArray[Any], heights: NDArray[Any]
+    ) -> Self:
+        """Take pairs of touching leaves by rising rank, and merge those that are still apart.
+
+        Each pair has a rank and a height. Heights must not fall as ranks rise.
+
+        Examples
+        --------
+        >>> pairs, heights = np.int32([[0, 1], [1, 2], [0, 2]]), np.float32([0.75, 0.5, 0.25])
+        >>> Tree.from_ranked_pairs(3, pairs, heights, heights).joins.tolist()
+        [[0, 2], [1, 2]]
+        """
+        order = np.argsort(ranks, kind="stable")
+        merging = order[_core.tree.spanning_forest(n_leaves, pairs[order])]
+        return cls(n_leaves, pairs[merging], heights[merging])
+
+    @staticmethod
     def from_parents(
-        cls,
         n_leaves: int,
         pairs: Ints,
         parents: Ints,
         heights: Floats,
         attributes: Mapping[str, ArrayLike] | None = None,
-    ) -> Self:
+    ) -> "Tree":
         """Rebuild any forest whose nodes precede their parents, over leaves that touch in `pairs`.
 
         A node with many children becomes a run of binary merges of one height, each with the
         node's attributes. Parts of a node that do not touch stay apart until an ancestor links
-        them, and trees that touch merge at height 1 with the attributes of the last node.
+        them, and trees that touch merge at height 1 with the attributes of the highest merge.
         """
         parents = np.asarray(parents).astype(np.int32, casting="same_kind")
         heights = np.asarray(heights, np.float32)
-        if parents.ndim != 1 or heights.shape != parents.shape or n_leaves > len(parents):
-            raise ValueError("parents and heights must have one value for each node and leaf")
-        nodes = np.arange(len(parents))
-        own = np.where(nodes < n_leaves, nodes, np.inf)[:, None]
-        first_leaf = _core.tree.accumulate(parents, own, "min")[:, 0]
-        if not np.isfinite(first_leaf).all() or (parents[parents != nodes] < n_leaves).any():
-            raise ValueError(f"the first {n_leaves} nodes, and no others, must be the leaves")
-        if (heights[parents] < heights).any():
-            raise ValueError("no node may be higher than its parent")
-        children = np.flatnonzero(first_leaf != first_leaf[parents])
+        first_leaves = _first_leaves(n_leaves, parents, heights)
+        # A node's first leaf stands for it, and is joined by that of each of its other children.
+        children = np.flatnonzero(first_leaves != first_leaves[parents])
         children = children[np.lexsort((parents[children], heights[parents[children]]))]
-        links = first_leaf[np.column_stack([children, parents[children]])].astype(np.int32)
-        # Pairs that never meet have -1, which reads the appended entries and sorts last.
-        meetings = _core.tree.meeting_joins(n_leaves, links, pairs)
-        order = np.argsort(meetings.view(np.uint32), kind="stable")
-        order = order[_core.tree.spanning_forest(n_leaves, pairs[order])]
-        sources = np.append(parents[children], len(parents) - 1)[meetings[order]]
-        join_heights = np.append(heights[parents[children]], np.float32(1))[meetings[order]]
-        rows = np.concatenate([nodes[:n_leaves], sources])
+        merges = parents[children]
+        joins = np.column_stack([first_leaves[children], first_leaves[merges]])
+        leaves = np.arange(n_leaves, dtype=np.int32)
+        rows = np.concatenate([leaves, merges])
         kept = {name: np.asarray(values)[rows] for name, values in (attributes or {}).items()}
-        return cls(n_leaves, pairs[order], join_heights, kept)
+        return Tree(n_leaves, joins, heights[merges], kept).carried_to(leaves, pairs)
 
     @cached_property
     def heights(self) -> Floats:
@@ -148,25 +148,47 @@ class Tree:
         """The nodes that never merge."""
         return frozen(np.flatnonzero(self.parents == np.arange(len(self.parents))).astype(np.int32))
 
-    def region_table(self, joined: Bools) -> Ints:
+    def cut_table(self, joined: Bools) -> Ints:
         """Map each basin label to its region, from 1, after the merges marked in `joined`."""
         return _core.tree.leaf_regions(self.n_leaves, self.joins.compress(joined, axis=0))
 
     def leaves_under(self, node: int) -> Bools:
         """Mark the leaves that a node holds."""
         join = node - self.n_leaves
-        regions = self.region_table(np.arange(len(self.joins)) <= join)[1:]
+        regions = self.cut_table(np.arange(len(self.joins)) <= join)[1:]
         held: Bools = regions == regions[node if join < 0 else self.joins[join, 0]]
         return held
 
+    def meeting_nodes(self, pairs: Ints) -> Ints:
+        """Return the lowest node that holds each (N, 2) pair of leaves, or ``len(parents)``."""
+        nodes, differ = pairs[:, 0].copy(), pairs[:, 0] != pairs[:, 1]
+        joins = _core.tree.meeting_joins(self.n_leaves, self.joins, pairs[differ])
+        nodes[differ] = np.where(joins < 0, len(self.parents), self.n_leaves + joins)
+        return nodes
+
     def meeting_heights(self, first: Ints, second: Ints) -> Floats:
         """Return the height at which each two leaves merge; infinity if they never do."""
-        heights = np.zeros(first.shape, np.float32)
-        differ = first != second
-        pairs = np.column_stack([first[differ], second[differ]])
-        joins = _core.tree.meeting_joins(self.n_leaves, self.joins, pairs)
-        heights[differ] = np.append(self.join_heights, np.float32("inf"))[joins]
-        return heights
+        nodes = self.meeting_nodes(np.column_stack([first.ravel(), second.ravel()]))
+        return np.append(self.heights, np.float32("inf"))[nodes].reshape(first.shape)
+
+    def with_attributes(self, attributes: Mapping[str, ArrayLike]) -> "Tree":
+        """Return the same tree with more attributes, or with new values for some."""
+        tree = object.__new__(Tree)  # spares building the parents again
+        added = _as_attributes(attributes, len(self.parents))
+        vars(tree).update(vars(self), attributes=MappingProxyType({**self.attributes, **added}))
+        return tree
+
+    def carried_to(self, sources: Ints, pairs: Ints) -> "Tree":
+        """Merge new leaves, which touch in `pairs`, as the leaves that they stand for merge here.
+
+        New leaf ``i`` stands for leaf ``sources[i]``. A new node has the height and attributes of
+        the node in which its two sides meet here. Sides that never do merge last, at height 1.
+        """
+        meetings = self.meeting_nodes(sources[pairs])
+        heights = np.append(self.heights, np.float32(1))[meetings]
+        tree = Tree.from_ranked_pairs(len(sources), pairs, meetings, heights)
+        origins = np.concatenate([sources, self.meeting_nodes(sources[tree.joins])])
+        return tree.with_attributes(self._rows(np.minimum(origins, len(self.parents) - 1)))
 
     def with_one_root(self) -> "Tree":
         """Merge the roots at height 1, for tools that know no forests. Attributes are dropped."""
@@ -176,20 +198,19 @@ class Tree:
         return Tree(self.n_leaves, joins, heights)
 
     def contract(self, table: Ints) -> "Tree":
-        """Make leaves of the regions in a `region_table`, and keep the merges between them.
+        """Make leaves of the regions in a `cut_table`, and keep the merges between them.
 
         A new leaf takes the attributes of the last node that lies wholly inside it.
         """
-        regions = table[1:] - 1
-        joins = regions[self.joins]
-        kept = np.flatnonzero(joins[:, 0] != joins[:, 1])
-        lowest = self.accumulate(regions, "min").astype(np.intp)
-        whole = np.flatnonzero(lowest == self.accumulate(regions, "max"))
-        tops = np.zeros(table.max(), np.intp)
-        np.maximum.at(tops, lowest[whole], whole)
-        rows = np.concatenate([tops, self.n_leaves + kept])
-        attributes = {name: values[rows] for name, values in self.attributes.items()}
-        return Tree(len(tops), joins[kept], self.join_heights[kept], attributes)
+        region_of_leaf = table[1:] - 1
+        joins = region_of_leaf[self.joins]
+        between = np.flatnonzero(joins[:, 0] != joins[:, 1])
+        region_of_node = self.accumulate(region_of_leaf, "min").astype(np.intp)
+        inside = np.flatnonzero(region_of_node == self.accumulate(region_of_leaf, "max"))
+        last_inside = np.zeros(table.max(), np.intp)
+        np.maximum.at(last_inside, region_of_node[inside], inside)
+        attributes = self._rows(np.concatenate([last_inside, self.n_leaves + between]))
+        return Tree(len(last_inside), joins[between], self.join_heights[between], attributes)
 
     def accumulate(self, values: ArrayLike, how: Literal["sum", "min", "max"] = "sum") -> Doubles:
         """Extend values with a row for each leaf to all nodes, by combining each node's leaves."""
@@ -201,6 +222,33 @@ class Tree:
         nodes = np.concatenate([leaves, np.full((len(self.joins), *leaves.shape[1:]), neutral)])
         columns = nodes if nodes.ndim == 2 else nodes[:, None]
         return _core.tree.accumulate(self.parents, columns, how).reshape(nodes.shape)
+
+    def _rows(self, nodes: NDArray[np.integer]) -> dict[str, NDArray[Any]]:
+        return {name: values[nodes] for name, values in self.attributes.items()}
+
+
+def _first_leaves(n_leaves: int, parents: Ints, heights: Floats) -> Ints:
+    """Check a forest, and return the least leaf under each node."""
+    if parents.ndim != 1 or heights.shape != parents.shape or n_leaves > len(parents):
+        raise ValueError("parents and heights must have one value for each node and leaf")
+    nodes = np.arange(len(parents))
+    own = np.where(nodes < n_leaves, nodes, np.inf)
+    first_leaves = _core.tree.accumulate(parents, own[:, None], "min")[:, 0]
+    if not np.isfinite(first_leaves).all() or (parents[parents != nodes] < n_leaves).any():
+        raise ValueError(f"the first {n_leaves} nodes, and no others, must be the leaves")
+    if (heights[parents] < heights).any():
+        raise ValueError("no node may be higher than its parent")
+    return first_leaves.astype(np.int32)
+
+
+def _as_attributes(given: Mapping[str, ArrayLike], n_nodes: int) -> dict[str, NDArray[Any]]:
+    attributes = {name: frozen(np.array(values)) for name, values in given.items()}
+    for name, values in attributes.items():
+        if not isinstance(name, str):
+            raise TypeError(f"an attribute's name must be text, not {name!r}")
+        if values.shape[:1] != (n_nodes,) or values.dtype.kind not in "buif":
+            raise ValueError(f"attribute {name!r} needs numbers for {n_nodes} nodes")
+    return attributes
 
 
 def _as_joins(joins: ArrayLike, n_leaves: int) -> Ints:

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hierseg._base.types import Bools
-
-if TYPE_CHECKING:
-    from hierseg.hierarchy import Hierarchy
+from hierseg.tree.protocol import BasinTree
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,7 +22,7 @@ class Node:
         The node's row in the hierarchy's `parents`, `heights`, `areas` and `attributes`.
     """
 
-    hierarchy: Hierarchy
+    hierarchy: BasinTree
     index: int
 
     def __repr__(self) -> str:
@@ -42,10 +39,9 @@ class Node:
         return int(self.hierarchy.areas[self.index])
 
     @property
-    def box(self) -> tuple[int, int, int, int]:
+    def box(self) -> tuple[int, ...]:
         """The first row and column, then one past the last."""
-        top, left, bottom, right = self.hierarchy.boxes[self.index].tolist()
-        return top, left, bottom, right
+        return tuple(self.hierarchy.boxes[self.index].tolist())
 
     @property
     def parent(self) -> Node | None:
@@ -64,14 +60,15 @@ class Node:
     def mask(self) -> Bools:
         """(H, W), true on the node's pixels."""
         table = np.append(False, self.hierarchy.tree.leaves_under(self.index))
-        return self.hierarchy._paint(table.astype(np.int32)) > 0
+        return self.hierarchy.paint(table.astype(np.int32)) > 0
 
 
-def as_pixels(pixels: ArrayLike, name: str, shape: tuple[int, int]) -> NDArray[np.intp]:
-    """Check (..., 2) positions in an image."""
+def as_pixels(pixels: ArrayLike, name: str, shape: tuple[int, ...]) -> NDArray[np.intp]:
+    """Check (..., axes) positions in an image or a volume."""
     array = np.asarray(pixels)
-    if array.dtype.kind not in "iu" or array.shape[-1:] != (2,):
-        raise TypeError(f"{name} must be (row, column) in whole numbers, not {pixels!r}")
+    if array.dtype.kind not in "iu" or array.shape[-1:] != (len(shape),):
+        axes = ", ".join(("plane", "row", "column")[-len(shape) :])
+        raise TypeError(f"{name} must be ({axes}) in whole numbers, not {pixels!r}")
     outside = array[((array < 0) | (array >= shape)).any(axis=-1)]
     if len(outside):
         raise ValueError(f"{name} {tuple(outside[0].tolist())} lies outside the shape {shape}")

@@ -16,8 +16,8 @@ from PIL import Image
 
 from hierseg._base.checks import as_count, check_shape
 from hierseg.draw import as_rgb
-from hierseg.hierarchy import Hierarchy
 from hierseg.picture import ImageOptions, stored_bands
+from hierseg.tree import BasinTree
 
 MAX_REGIONS = 20_000  # more than a screen can tell apart
 
@@ -27,7 +27,7 @@ _CONTROLS_HEIGHT = 90
 
 
 def to_html(
-    hierarchy: Hierarchy,
+    hierarchy: BasinTree,
     image: ArrayLike | None = None,
     *,
     title: str = "hierseg",
@@ -53,6 +53,7 @@ def to_html(
 
     Examples
     --------
+    >>> from hierseg import Hierarchy
     >>> from hierseg.tree import Tree
     >>> hierarchy = Hierarchy(np.array([[1, 2]]), Tree(2, [[0, 1]], [0.5]))
     >>> "<title>a &lt; b</title>" in to_html(hierarchy, title="a < b")
@@ -85,12 +86,13 @@ def to_html(
 
 
 def notebook_html(
-    hierarchy: Hierarchy, image: ArrayLike | None = None, **options: Unpack[ImageOptions]
+    hierarchy: BasinTree, image: ArrayLike | None = None, **options: Unpack[ImageOptions]
 ) -> str:
     """Return the page of `to_html` in a frame that keeps it apart from the notebook's own.
 
     Examples
     --------
+    >>> from hierseg import Hierarchy
     >>> from hierseg.tree import Tree
     >>> notebook_html(Hierarchy(np.array([[1, 2]]), Tree(2, [[0, 1]], [0.5])))[:7]
     '<iframe'
@@ -105,7 +107,7 @@ def notebook_html(
     )
 
 
-def _photo(hierarchy: Hierarchy, image: ArrayLike, step: int, options: ImageOptions) -> str:
+def _photo(hierarchy: BasinTree, image: ArrayLike, step: int, options: ImageOptions) -> str:
     """Encode the image without the pixels that were masked out, which may be private."""
     bands, _ = stored_bands(image, channel_axis=options.get("channel_axis", -1))
     check_shape(bands[0], "image", hierarchy.shape)

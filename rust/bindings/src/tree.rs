@@ -3,6 +3,7 @@
 mod forest;
 mod linkage;
 mod propagate;
+mod selection;
 mod snap;
 
 #[pyo3::pymodule(submodule, name = "tree")]
@@ -13,6 +14,8 @@ pub mod module {
     use super::linkage::average_linkage;
     #[pymodule_export]
     use super::propagate::{color_density, min_cut, seed_basins, two_nearest};
+    #[pymodule_export]
+    use super::selection::best_disjoint;
     #[pymodule_export]
     use super::snap::min_sum;
 }

@@ -3,4 +3,5 @@
 pub mod forest;
 pub mod linkage;
 pub mod propagate;
+pub mod selection;
 pub mod snap;

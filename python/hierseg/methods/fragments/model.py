@@ -16,7 +16,8 @@ from hierseg.methods.fragments.examples import as_examples, as_scenes, extent
 from hierseg.methods.fragments.fitting import Fitted, Plan, fit_bank
 from hierseg.methods.fragments.frames import MIN_RADIUS, Planes, Pose
 from hierseg.methods.fragments.search import find, support
-from hierseg.methods.segment import Method, segment
+from hierseg.methods.registry import METHODS, Method
+from hierseg.methods.segment import segment
 from hierseg.picture import ImageOptions, as_picture, stored_bands
 from hierseg.snap import FigureGround
 
@@ -200,7 +201,7 @@ class FragmentModel:
             Its mask is empty if the object was not found.
         """
         if bottom_up is not None:
-            check_choice(bottom_up, "bottom_up", ("learned", "gpb", "swa"))
+            check_choice(bottom_up, "bottom_up", METHODS)
         found = self.detect(image, sizes=sizes, threshold=threshold, **options)
         if bottom_up is not None and found.pose is not None:
             return segment(image, method=bottom_up, **options).snap(found.soft_mask)

@@ -7,6 +7,7 @@ import numpy as np
 
 from hierseg import _core
 from hierseg._base.types import Floats
+from hierseg.methods.detector import Findings, LocalDetector, TileRule
 from hierseg.methods.learned.merging import BasinSums, Stage, rescored
 from hierseg.model import Model, Network, Palette
 from hierseg.model.network import LOWEST_LOGIT, Weights, sigmoid
@@ -14,14 +15,14 @@ from hierseg.model.photo import EMBEDDING, stage_names
 from hierseg.picture import Picture
 from hierseg.picture.filters import gaussian
 from hierseg.picture.windows import blend_windows
-from hierseg.watershed import RegionGraph, oriented_watershed
+from hierseg.watershed import oriented_watershed
 
 _WINDOW_SIDE = 768  # with no spectral step to keep local, larger windows waste less on overlap
 _SIGMA = 0.8  # removes the shallow minima of the network's last, interleaved layer
 
 
 @dataclass(frozen=True, eq=False)
-class Learned:
+class Learned(LocalDetector):
     """The detector."""
 
     model: Model
@@ -31,11 +32,14 @@ class Learned:
     def default_threshold(self) -> float:
         return float(self._weights["threshold"])
 
-    def region_graph(self, picture: Picture) -> RegionGraph:
-        """Return the basins and their borders' strengths, before `calibrate`."""
+    @property
+    def tile_rule(self) -> TileRule:
+        return TileRule(self.model.halo)
+
+    def examine(self, picture: Picture) -> Findings:
         networks = self.model.networks
         stages = [networks[name] for name in stage_names(self.palette)]
-        return rescored(first_stage(networks["network"], picture), stages)
+        return Findings(rescored(first_stage(networks["network"], picture), stages))
 
     def calibrate(self, strength: Floats) -> Floats:
         """Turn strength into the share of people who would draw the boundary."""

@@ -1,4 +1,4 @@
-"""The folder of a tiled hierarchy; docs/large-rasters.md describes its format."""
+"""The folder of a tiled hierarchy; docs/formats.md describes its format."""
 
 import re
 import shutil
@@ -6,19 +6,14 @@ import tempfile
 import weakref
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from zipfile import BadZipFile
+from typing import Any, Literal
 
 import numpy as np
-import zarr
-from zarr.codecs import ZstdCodec
 
-from hierseg._base.files import atomic_path
+from hierseg._base.extras import needs_extra
 from hierseg._base.types import Ints, PathLike
-from hierseg.tiled.grid import Grid, Window
-from hierseg.tiled.pieces import TileGraph
+from hierseg._space.grid import Grid, Window
 
-FORMAT_VERSION = 1
 INDEX = "tiled-hierarchy.npz"
 RUN_NAME = re.compile(r"run-[0-9a-f]{16}")
 
@@ -56,6 +51,10 @@ class Run:
     name: str
     grid: Grid
 
+    def __post_init__(self) -> None:
+        if not RUN_NAME.fullmatch(self.name):
+            raise ValueError(f"{self.name!r} is not the name of a run")
+
     @property
     def path(self) -> Path:
         return self.folder.path / self.name
@@ -66,6 +65,9 @@ class Run:
 
     def start(self) -> None:
         """Prepare for tiles to be written, and keep those that have been."""
+        import zarr
+        from zarr.codecs import ZstdCodec
+
         if not (self.pieces_path / "zarr.json").exists():
             shutil.rmtree(self.path, ignore_errors=True)
             zarr.create_array(
@@ -76,29 +78,14 @@ class Run:
                 compressors=ZstdCodec(level=1, checksum=True),
                 zarr_format=3,
             )
-        (self.path / "graphs").mkdir(exist_ok=True)
 
-    def has_tile(self, index: int) -> bool:
-        return self._graph_path(index).exists()
-
-    def write_tile(self, index: int, window: Window, pieces: Ints, graph: TileGraph) -> None:
-        """Store a tile. Its graph comes last and in one step, so it marks the tile as done."""
-        zarr.open_array(self.pieces_path, mode="r+")[window] = pieces
-        with atomic_path(self._graph_path(index)) as draft:
-            np.savez(draft, **graph._asdict())  # not deflated, for speed
-
-    def read_graph(self, index: int) -> TileGraph:
-        path = self._graph_path(index)
-        try:
-            with np.load(path, allow_pickle=False) as arrays:
-                return TileGraph(**arrays)
-        except (BadZipFile, EOFError, TypeError, ValueError) as error:
-            raise ValueError(f"{path} is damaged; delete it and run again: {error}") from error
+    def write_pieces(self, window: Window, pieces: Ints) -> None:
+        self._open("r+")[window] = pieces
 
     def read_pieces(self, window: Window, count: int) -> Ints:
         """Read a tile that has `count` pieces."""
         try:
-            pieces = np.asarray(zarr.open_array(self.pieces_path, mode="r")[window], np.int32)
+            pieces = np.asarray(self._open("r")[window], np.int32)
             if pieces.max() != count:  # Zarr reads a missing chunk as zeros
                 raise ValueError("a chunk is missing, or belongs elsewhere")
         except (OSError, RuntimeError, ValueError) as error:
@@ -113,5 +100,8 @@ class Run:
         for path in set(self.folder.runs()) - {self.path}:
             shutil.rmtree(path, ignore_errors=True)
 
-    def _graph_path(self, index: int) -> Path:
-        return self.path / "graphs" / f"{index}.npz"
+    def _open(self, mode: Literal["r", "r+"]) -> Any:
+        with needs_extra("tiled"):
+            import zarr
+
+        return zarr.open_array(self.pieces_path, mode=mode)

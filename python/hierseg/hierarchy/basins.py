@@ -1,0 +1,113 @@
+"""The pixels of a hierarchy, which may be in memory or on disk."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hierseg import _core
+from hierseg._base.checks import as_labels, as_real_array
+from hierseg._base.types import Floats, Ints, frozen
+from hierseg.tree import Tree
+
+
+class Basins(Protocol):
+    """The finest regions, numbered from 1. Arrays of the image's size may be Dask's."""
+
+    @property
+    def labels(self) -> Ints: ...
+
+    def areas(self) -> NDArray[np.int64]:
+        """Return each basin's number of pixels."""
+
+    def boxes(self) -> NDArray[np.int64]:
+        """Return each basin's first index along each axis, then one past its last."""
+
+    def at(self, pixels: NDArray[np.intp]) -> Ints:
+        """Return the labels at (..., axes) positions."""
+
+    def paint(self, table: Ints) -> Ints:
+        """Return ``table[labels]``."""
+
+    def regrouped(self, table: Ints) -> "Basins":
+        """Return the basins whose labels are ``table[labels]``."""
+
+    def ucm2(self, tree: Tree) -> Floats:
+        """Draw the heights of a tree over these basins on the cracks between them."""
+
+    def in_memory(self) -> "BasinsInMemory":
+        """Load all the labels, if they are not too many."""
+
+
+@dataclass(frozen=True, eq=False)
+class BasinsInMemory:
+    """`Basins` in an array that nobody else holds, and that is known to fit its tree."""
+
+    labels: Ints
+
+    def __post_init__(self) -> None:
+        vars(self)["labels"] = frozen(np.ascontiguousarray(self.labels))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BasinsInMemory, (self.labels,)
+
+    @classmethod
+    def checked(cls, basins: ArrayLike, n_basins: int) -> Self:
+        """Copy an image or a volume that should use each label from 1 to `n_basins`."""
+        array = as_real_array(np.ma.filled(basins, 0), "basins", ndim=(2, 3))
+        rows = np.array(as_labels(_as_rows(array), "basins"), order="C")
+        if rows.max() != n_basins:
+            raise ValueError(f"basins go up to {rows.max()}, but the tree has {n_basins}")
+        if n_basins > rows.size or not _core.partition.areas(rows).all():
+            raise ValueError(f"basins must use every label from 1 to {n_basins}")
+        return cls(rows.reshape(array.shape))
+
+    def check_joins(self, tree: Tree) -> None:
+        """Refuse a tree that would make regions of parts that lie apart."""
+        # The rows of a volume's planes, and then those of its slices the other way, see all faces.
+        views = (
+            [self.labels] if self.labels.ndim == 2 else [self.labels, self.labels.swapaxes(0, 1)]
+        )
+        gapped = (np.pad(v, [(0, 0), (0, 1), (0, 0)]) if v.ndim == 3 else v for v in views)
+        pairs = np.vstack([_core.partition.Borders(_as_rows(view)).pairs() for view in gapped])
+        key = np.array([tree.n_leaves, 1], np.int64)
+        do_touch = np.isin(np.sort(tree.joins, axis=1) @ key, pairs @ key)
+        if not do_touch.all():
+            first, second = tree.joins[do_touch.argmin()].tolist()
+            raise ValueError(
+                f"join {do_touch.argmin()} unites the leaves {first} and {second}, but the basins "
+                f"{first + 1} and {second + 1} do not touch; name two basins that share a side, "
+                "or build the tree with Tree.from_parents"
+            )
+
+    def areas(self) -> NDArray[np.int64]:
+        return _core.partition.areas(_as_rows(self.labels))
+
+    def boxes(self) -> NDArray[np.int64]:
+        if self.labels.ndim == 2:
+            return _core.partition.measure(self.labels).boxes
+        from scipy.ndimage import find_objects
+
+        spans = [[(s.start, s.stop) for s in box] for box in find_objects(self.labels)]
+        return np.array(spans, np.int64).reshape(-1, 3, 2).swapaxes(1, 2).reshape(-1, 6)
+
+    def at(self, pixels: NDArray[np.intp]) -> Ints:
+        return np.asarray(self.labels[*np.moveaxis(pixels, -1, 0)])
+
+    def paint(self, table: Ints) -> Ints:
+        return _core.partition.relabel(_as_rows(self.labels), table).reshape(self.labels.shape)
+
+    def regrouped(self, table: Ints) -> "BasinsInMemory":
+        return BasinsInMemory(self.paint(table))
+
+    def ucm2(self, tree: Tree) -> Floats:
+        return _core.tree.ucm2(self.labels, tree.n_leaves, tree.joins, tree.join_heights)
+
+    def in_memory(self) -> Self:
+        return self
+
+
+def _as_rows(labels: NDArray[Any]) -> NDArray[Any]:
+    """View a volume as one tall image."""
+    return labels.reshape(-1, labels.shape[-1])

@@ -1,0 +1,30 @@
+"""What a person has changed in a hierarchy."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from hierseg._base.checks import as_count, check_choice
+
+Kind = Literal["merge", "split", "discard"]
+
+
+@dataclass(frozen=True)
+class Correction:
+    """The record of one change, whose effect the basins and the tree already hold.
+
+    Attributes
+    ----------
+    kind : {"merge", "split", "discard"}
+    pixels : tuple of tuples of int
+        The pixels that were pointed at.
+    """
+
+    kind: Kind
+    pixels: tuple[tuple[int, ...], ...]
+
+    def __post_init__(self) -> None:
+        check_choice(self.kind, "a correction's kind", get_args(Kind))
+        vars(self)["pixels"] = tuple(
+            tuple(as_count(index, "a correction's pixel", minimum=0) for index in pixel)
+            for pixel in self.pixels
+        )

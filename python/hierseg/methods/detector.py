@@ -1,0 +1,107 @@
+"""What `segment` and `segment_tiled` ask of a method."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hierseg import _core
+from hierseg._base.types import Doubles, Floats, Ints
+from hierseg.picture import Picture
+from hierseg.picture.scale import enlarged
+from hierseg.picture.windows import ALIGNMENT
+from hierseg.tree import Tree
+from hierseg.watershed import RegionGraph
+
+
+def _no_sums(labels: Ints, origin: tuple[int, int]) -> Doubles:
+    return np.zeros((labels.max(), 0))
+
+
+class Findings(NamedTuple):
+    """What a detector sees in a picture, which may be a part of the image.
+
+    `sums` takes any labels over the picture, and the image's row and column at which the picture
+    starts. It returns a row for each label of whatever else merging needs. Rows add up.
+    """
+
+    graph: RegionGraph
+    sums: Callable[[Ints, tuple[int, int]], Doubles] = _no_sums
+
+
+class Summary(NamedTuple):
+    """The `Findings` of a whole image without its pixels, which may never be in memory at once."""
+
+    pairs: Ints  # as in `RegionGraph`, but two basins may have several borders
+    strengths: Floats
+    lengths: Floats
+    sums: Doubles  # a row for each basin
+
+
+class TileRule(NamedTuple):
+    """How far past a tile a detector must see, in working pixels, for tiles to agree."""
+
+    halo: int = 80
+    stride: int = ALIGNMENT  # what it sees starts at a multiple of this,
+    overlap: int = 0  # and ends this far past one
+
+
+class Detector(Protocol):
+    """A method, ready for one image."""
+
+    @property
+    @abstractmethod
+    def default_threshold(self) -> float: ...
+
+    @abstractmethod
+    def merged_basins(self, working: Picture) -> tuple[Ints, Tree]:
+        """Return the basins of a picture at the working scale, and their tree."""
+
+    def partition(self, working: Picture, picture: Picture) -> tuple[Ints, Tree]:
+        """Return the basins of the `picture`, as found in its `working` copy, and their tree."""
+        basins, tree = self.merged_basins(working)
+        sums = _core.partition.label_sums(basins, working.bands[:3], 1)
+        tree = with_mean_colors(tree, sums, _core.partition.areas(basins))
+        if working is picture:
+            return basins, tree
+        large = enlarged(basins, working, picture)
+        return large.basins, tree.carried_to(large.sources, large.pairs)
+
+
+@runtime_checkable
+class LocalDetector(Detector, Protocol):
+    """A detector that can examine an image tile by tile, and merge without the pixels."""
+
+    @property
+    def tile_rule(self) -> TileRule:
+        return TileRule()
+
+    @property
+    def adaptation(self) -> bytes:
+        """All that it took from the image's sample, so that runs can be told apart."""
+        return b""
+
+    @abstractmethod
+    def examine(self, picture: Picture) -> Findings: ...
+
+    @abstractmethod
+    def calibrate(self, strength: Floats) -> Floats:
+        """Turn the mean strengths of borders into heights, by a rising map."""
+
+    def merge(self, summary: Summary) -> Tree:
+        borders = summary.pairs, summary.strengths, summary.lengths
+        return Tree.from_borders(len(summary.sums), *borders, self.calibrate)
+
+    def merged_basins(self, working: Picture) -> tuple[Ints, Tree]:
+        graph, sums = self.examine(working.transposed() if working.is_narrow else working)
+        summary = Summary(graph.pairs, graph.strengths, graph.lengths, sums(graph.basins, (0, 0)))
+        basins = np.ascontiguousarray(graph.basins.T) if working.is_narrow else graph.basins
+        return basins, self.merge(summary)
+
+
+def with_mean_colors(tree: Tree, sums: Doubles, areas: ArrayLike) -> Tree:
+    """Add the attribute ``"color"``, given each basin's (C,) sums of bands and its area."""
+    colors = np.clip(tree.accumulate(sums) / tree.accumulate(areas)[:, None], 0, 1)
+    return tree.with_attributes({"color": colors.astype(np.float32)})

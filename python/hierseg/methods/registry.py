@@ -1,0 +1,74 @@
+"""The methods of `segment`, by name. Each is imported when it is first used."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from hierseg._base.types import Seed
+from hierseg._space import Place
+from hierseg.methods.detector import Detector
+from hierseg.model import Model, palette_of
+from hierseg.picture import Picture
+from hierseg.provenance import Provenance
+from hierseg.spectral import SpectralStep
+
+Method = Literal["learned", "gpb", "swa"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How one image is to be segmented, with nothing left to choose."""
+
+    method: Method
+    model: Model
+    scale: float
+    spectral: SpectralStep
+    rng: Seed
+
+    def detector(self, sample: Sequence[Picture]) -> Detector:
+        """Ready the method, given the image or some parts of it at the working scale."""
+        return METHODS[self.method].prepare(self, sample)
+
+    def provenance(self, detector: Detector, place: Place) -> Provenance:
+        return Provenance(
+            self.method,
+            self.model.fingerprint if METHODS[self.method].takes_model else None,
+            self.scale,
+            detector.default_threshold,
+            model_kind=self.model.kind if self.method == "learned" else None,
+        ).placed(place)
+
+
+class Entry(NamedTuple):
+    """A method, and what it takes."""
+
+    prepare: Callable[[Plan, Sequence[Picture]], Detector]
+    takes_model: bool = True
+    is_spectral: bool = False
+    n_samples: int = 0  # the parts that it wants of a tiled raster; 0 if it cannot be tiled
+
+
+def _learned(plan: Plan, sample: Sequence[Picture]) -> Detector:
+    from hierseg.methods.learned import Learned
+
+    return Learned(plan.model, palette_of(len(sample[0].bands)))
+
+
+def _gpb(plan: Plan, sample: Sequence[Picture]) -> Detector:
+    from hierseg.methods.gpb import Gpb
+
+    return Gpb.for_pictures(sample, plan.model, plan.spectral, plan.rng)
+
+
+def _swa(plan: Plan, sample: Sequence[Picture]) -> Detector:
+    from hierseg.methods.swa import Swa
+
+    return Swa()
+
+
+METHODS: dict[Method, Entry] = {
+    "learned": Entry(_learned, n_samples=1),
+    "gpb": Entry(_gpb, is_spectral=True, n_samples=48),
+    "swa": Entry(_swa, takes_model=False),
+}
+TILED_METHODS = [name for name, entry in METHODS.items() if entry.n_samples]
