@@ -12,6 +12,7 @@ from hypothesis import given
 
 from hierseg import Hierarchy, Provenance
 from hierseg._base.files import atomic_path
+from hierseg.hierarchy import Correction
 from strategies import hierarchies
 
 # Never write this file again: it stands for the files that users already have.
@@ -72,6 +73,39 @@ def test_version_1_opens(tmp_path, resave):
     assert hierarchy.provenance == Provenance("gpb", "0a1b", 0.5, 0.3, "EPSG:32633", transform)
 
 
+@pytest.mark.parametrize("resave", [None, "folder", "file.npz"])
+def test_a_tiled_version_1_opens(tmp_path, resave):
+    hierarchy = Hierarchy.load(VERSION_1.with_name("tiled_v1.hierseg"))
+    if resave:
+        hierarchy.save(tmp_path / resave)
+        hierarchy = Hierarchy.load(tmp_path / resave)
+    assert hierarchy.is_tiled == (resave != "file.npz")
+    assert hierarchy.areas[:6].tolist() == [2722, 1246, 1258, 362, 722, 346]
+    assert hierarchy.boxes[-1].tolist() == [0, 0, 80, 96]
+    assert hierarchy.heights[-1] == np.float32(0.76360214)
+    assert hierarchy.attributes["color"][-1] == np.float32(0.19930713)
+    labels = np.asarray(hierarchy.cut(n_regions=2))
+    assert np.bincount(labels.ravel()).tolist() == [1024, 5398, 1258]
+    place = "EPSG:32633", (2, 0, 500_000, 0, -2, 4_000_000)
+    assert hierarchy.provenance == Provenance(
+        "learned", "886dc9c2", 1, float(np.float32(0.39)), *place
+    )
+
+
+def test_a_version_1_file_opens_though_its_joins_do_not_touch(tmp_path):
+    apart = zipped(tmp_path / "apart.npz", {"joins.npy": npy(np.int32([[0, 3], [0, 1]]))})
+    assert Hierarchy.load(apart).cut(threshold=0.5)[2, 3] == 1
+
+
+def test_corrections_and_place_are_saved(tmp_path):
+    old = Hierarchy.load(VERSION_1)
+    provenance = Provenance(spacing=(0.5, 0.25), unit="µm", model_kind="objects")
+    corrections = (Correction("merge", ((0, 0), (1, 0))), Correction("discard", ((2, 3),)))
+    Hierarchy(old.basins, old.tree, provenance, corrections).save(tmp_path / "new.npz")
+    loaded = Hierarchy.load(tmp_path / "new.npz")
+    assert (loaded.provenance, loaded.corrections) == (provenance, corrections)
+
+
 def test_numpy_opens_the_file_without_pickle():
     with np.load(VERSION_1, allow_pickle=False) as archive:
         assert archive["joins"].tolist() == [[0, 2], [0, 1]]
@@ -98,6 +132,7 @@ def test_a_target_that_cannot_be_a_file_is_named(tmp_path, name, message):
 
 HOSTILE = {
     "needs a newer hierseg": header(version=3),
+    "kind must be one of": header(corrections=[{"kind": "paint", "pixels": []}]),
     "holds a model": header(kind="model"),
     "n_basins must be from": header(n_basins=2**29),
     "name must be text": header(attributes=[1]),
