@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from hierseg._base.checks import as_labels, check_choice
 from hierseg._base.types import Bools, Bytes, Ints
-from hierseg.picture import ImageOptions, as_picture, stored_bands
+from hierseg.picture import ImageOptions, scaled, stored_bands, value_ranges
+from hierseg.ranges import Sample
 
 Color = tuple[int, int, int]
 
@@ -20,7 +21,8 @@ _PIXELS_PER_LINE_WIDTH = 1200  # about what a screen shows of a picture's longer
 def as_rgb(image: ArrayLike, **options: Unpack[ImageOptions]) -> Bytes:
     """Turn any image that `hierseg.segment` takes into a new (H, W, 3) picture for the screen.
 
-    It shows the first three bands, or the first of two. Masked pixels are grey.
+    It shows the first three bands as `hierseg.segment` sees them, or two as magenta and green.
+    An 8-bit photograph keeps its colours. Masked pixels are grey.
 
     Examples
     --------
@@ -30,11 +32,16 @@ def as_rgb(image: ArrayLike, **options: Unpack[ImageOptions]) -> Bytes:
     bands, valid = stored_bands(
         image, channel_axis=options.get("channel_axis", -1), mask=options.get("mask")
     )
-    shown = slice(3 if len(bands) >= 3 else 1)
-    if bands.dtype != np.uint8 or options.get("value_range") is not None:
-        bands = as_picture(image, **options).bands[shown] * 255 + 0.5
+    sample = Sample.of(bands, valid)
+    ranges = value_ranges(image, sample, options.get("value_range"))[:3]
+    shown = bands[:3]
+    is_photo = bands.dtype == np.uint8 and len(ranges) == 3 and (ranges == ranges[0]).all()
+    if not is_photo or options.get("value_range") is not None:
+        shown = scaled(shown, ranges, sample.extremes[:3]) * 255 + 0.5
     rgb = np.empty((*bands.shape[1:], 3), np.uint8)
-    rgb[:] = np.moveaxis(bands[shown], 0, -1)
+    with np.errstate(invalid="ignore"):  # masked values may be NaN
+        for channel in range(3):
+            rgb[..., channel] = shown[channel % len(shown)]
     if valid is not None:
         rgb[~valid] = MASKED
     return rgb

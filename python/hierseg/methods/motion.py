@@ -13,9 +13,9 @@ from hierseg._base.types import Bools, Floats
 from hierseg._threads import serial_blas
 from hierseg.color import to_grey
 from hierseg.methods.active_contour import Contour, ContourOptions, active_contour
-from hierseg.methods.active_contour.features import as_start, feature_ranges
-from hierseg.picture import ImageOptions, as_picture, stored_bands
-from hierseg.ranges import band_extremes, default_value_range
+from hierseg.methods.active_contour.features import as_start
+from hierseg.picture import ImageOptions, as_picture, stored_bands, value_ranges
+from hierseg.ranges import Sample, band_extremes, tight_ranges
 
 # OpenCV's DIS needs room for a pyramid of patches, and keeps coordinates in 16 bits.
 _MIN_FLOW_SIDE = 32
@@ -121,7 +121,7 @@ def segment_motion(
     if remove_camera_motion:
         relative = planes - _camera_motion(planes, ~start if valid is None else ~start & valid)
     bands = np.stack([*relative, *(frames.greys[:1] if features == "flow+grey" else [])])
-    ranges = feature_ranges(bands, start, valid)
+    ranges = tight_ranges(Sample.of(bands, valid, name="features"))
     ranges[:2] += np.maximum(_MIN_FLOW_RANGE - np.diff(ranges[:2]), 0) * [-0.5, 0.5]
     contour = active_contour(
         bands, start, channel_axis=0, mask=valid, value_range=ranges, **options
@@ -150,14 +150,12 @@ class _Frames:
         second, self.valid = stored_bands(frame2, channel_axis=axis, mask=valid, name="frame2")
         self.shape: tuple[int, ...] = first.shape[1:]
         self._bands = {"frame1": first, "frame2": second}
-        self._value_range = options.get("value_range")
+        self._frame1, self._value_range = frame1, options.get("value_range")
 
     @cached_property
     def greys(self) -> list[Floats]:
-        span = self._value_range
-        if span is None:
-            extremes = [band_extremes(b, self.valid, name=name) for name, b in self._bands.items()]
-            span = default_value_range(np.sort(np.hstack(extremes))[:, [0, -1]])
+        samples = [[Sample.of(bands, self.valid, name=name)] for name, bands in self._bands.items()]
+        span = value_ranges(self._frame1, Sample.joined(samples), self._value_range)
         pictures = (
             as_picture(bands, channel_axis=0, mask=self.valid, value_range=span, name=name)
             for name, bands in self._bands.items()

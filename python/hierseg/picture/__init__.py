@@ -6,7 +6,9 @@ from hierseg.picture.check import (
     as_picture,
     check_band_axis,
     check_same_place,
+    scaled,
     stored_bands,
+    value_ranges,
 )
 
 __all__ = [
@@ -15,5 +17,7 @@ __all__ = [
     "as_picture",
     "check_band_axis",
     "check_same_place",
+    "scaled",
     "stored_bands",
+    "value_ranges",
 ]

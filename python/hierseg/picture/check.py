@@ -8,13 +8,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from hierseg import _core
 from hierseg._base.checks import as_count, as_mask, as_real_array, check_size
-from hierseg._base.types import Bools, Floats
+from hierseg._base.types import Bools, Doubles, Floats
+from hierseg._space import bands_of
 from hierseg._threads import in_threads
-from hierseg.ranges import as_ranges, band_extremes, default_value_range, without_hot_pixels
+from hierseg.ranges import Sample, as_ranges, image_ranges
 
 MAX_BANDS = 512
 
 _MIN_ROW = 32
+_MIN_PLANE = 16  # pixels a side
+_FLAT_STACK = 1.5  # times that a plane's sides exceed the number of planes
 
 
 class ImageOptions(TypedDict, total=False):
@@ -98,11 +101,23 @@ def as_picture(
     array([[[0. , 0.2, 1. ]]], dtype=float32)
     """
     stored, valid = stored_bands(image, channel_axis=channel_axis, mask=mask, name=name)
-    extremes = band_extremes(stored, valid, name=name)
-    if value_range is None:
-        ranges = default_value_range(without_hot_pixels(stored, valid, extremes))
-    else:
-        ranges = as_ranges(value_range, len(stored))
+    sample = Sample.of(stored, valid, name=name)
+    bands = scaled(stored, value_ranges(image, sample, value_range), sample.extremes)
+    if valid is not None:
+        _core.partition.fill_masked(bands, valid)
+    return Picture(bands[:1] if len(bands) == 3 and _are_equal(bands) else bands, valid)
+
+
+def value_ranges(image: object, sample: Sample, value_range: ArrayLike | None) -> Doubles:
+    """Return the (C, 2) values for black and white: the user's, or those that suit the image."""
+    if value_range is not None:
+        return as_ranges(value_range, len(sample.extremes))
+    known = bands_of(image)
+    return image_ranges(sample, are_colors=None if known is None else known.are_colors)
+
+
+def scaled(stored: NDArray[Any], ranges: Doubles, extremes: Doubles) -> Floats:
+    """Bring (C, H, W) values with the given (C, 2) extremes from their ranges into [0, 1]."""
     bands = np.empty(stored.shape, np.float32)
     # Small integers are exact in float32; other values may need more digits until centred.
     exact = np.float32 if stored.dtype.itemsize <= 2 else np.float64
@@ -115,9 +130,7 @@ def as_picture(
     list(in_threads(convert, range(len(bands)), size=bands[0].size))
     if (extremes[:, 0] < ranges.min(axis=1)).any() or (extremes[:, 1] > ranges.max(axis=1)).any():
         np.clip(bands, 0, 1, out=bands)
-    if valid is not None:
-        _core.partition.fill_masked(bands, valid)
-    return Picture(bands[:1] if len(bands) == 3 and _are_equal(bands) else bands, valid)
+    return bands
 
 
 def stored_bands(
@@ -137,7 +150,7 @@ def stored_bands(
     bands = bands_first(array)
     _, height, width = bands.shape
     check_size(name, height, width)
-    check_band_axis(name, array.shape, bands.shape, channel_axis)
+    check_band_axis(name, array.shape, bands.shape, 2 if bands_of(image) else channel_axis)
     check_same_place(mask, "mask", image)
     valid = None if mask is None else as_mask(mask, "mask", (height, width))
     if isinstance(image, np.ma.MaskedArray):
@@ -151,13 +164,18 @@ def check_band_axis(
 ) -> None:
     """Refuse too many bands, or what looks like a stack of planes, in a (C, H, W) reading."""
     count, height, width = taken_as
-    looks_stacked = channel_axis == -1 and min(count, width) > max(16, 2 * height)
-    if count > MAX_BANDS or looks_stacked:
-        limit = f", and at most {MAX_BANDS} are allowed" if count > MAX_BANDS else ""
-        raise ValueError(
-            f"{name} of shape {shape} would have {count} bands of {height} x {width} pixels"
-            f"{limit}; set channel_axis to 0 or 2, the axis of its bands"
-        )
+    has_planes = count == width or min(count, width) > _FLAT_STACK * height
+    if count > MAX_BANDS:
+        cause = f"at most {MAX_BANDS} are allowed"
+    elif channel_axis == -1 and min(count, width) > _MIN_PLANE and has_planes:
+        cause = "it looks like a stack of planes"
+    else:
+        return
+    raise ValueError(
+        f"{name} of shape {shape} would have {count} bands of {height} x {width} pixels, but "
+        f"{cause}; pass one plane, or set channel_axis (--channel-axis) to 0 or 2, the axis of "
+        "its bands"
+    )
 
 
 def check_same_place(layer: object, name: str, image: object) -> None:

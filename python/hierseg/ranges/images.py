@@ -1,67 +1,102 @@
-"""The values that stand for black and white in each band."""
+"""The one rule for the values of an image."""
 
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hierseg._base.types import Bools, Doubles
-from hierseg.ranges.scales import full_scale
+from hierseg._base.types import Doubles
+from hierseg.ranges.sample import Sample
+from hierseg.ranges.scales import full_scale, with_width
+from hierseg.ranges.spread import Span, Spread
 
-_HOT_SHARE = 1e-3  # of the pixels, at most
-_MAX_OFFSET = 16  # colour bands lie within this many times the widest one's span
-
-
-def without_hot_pixels(bands: NDArray[Any], valid: Bools | None, extremes: Doubles) -> Doubles:
-    """Lower the (C, 2) extremes where a few lone pixels lie four times as high as all the rest."""
-    lowered = extremes.copy()
-    for band, span in zip(bands, lowered, strict=True):
-        cutoff, most = span[0] + np.ptp(span) / 4, _HOT_SHARE * band.size
-        counted = np.broadcast_to(True if valid is None else valid, band.shape)
-        # A glance at a sample settles nearly every image.
-        if np.count_nonzero((band[::8, ::8] > cutoff) & counted[::8, ::8]) > most:
-            continue
-        hot = (band > cutoff) & counted
-        are_lone = not ((hot[1:] & hot[:-1]).any() or (hot[:, 1:] & hot[:, :-1]).any())
-        if are_lone and 0 < hot.sum() <= most:
-            rest = band[counted & ~hot].max()
-            span[1] = rest if rest > span[0] else span[1]
-    return lowered
+_MAX_COLOR_BANDS = 4  # three, and alpha or infrared
+_MAX_DIMMING = 3  # of a band's edges, by the range that it shares with two other colours
+_MIN_EDGES = 8
+_FLATTENING = 4  # times that outliers must narrow an 8-bit picture before they are clipped
+_MAX_8_BIT_GAIN = 4  # more would turn the rounding steps into contours
+_MIN_8_BIT_WHITE = 16  # smaller whole numbers are counts or classes
+_NOISES = 18  # the least width of a range, in standard deviations of the noise
 
 
-def default_value_range(extremes: Doubles) -> Doubles:
-    """Choose the values that stand for black and white, from each band's extremes.
+def image_ranges(sample: Sample, *, are_colors: bool | None = None) -> Doubles:
+    """Choose the (C, 2) values that stand for black and white, whatever the dtype.
 
-    The choice ignores the dtype. It is 0 to the first of 1, 255, 4095 and 65535 that holds the
-    data, narrowed if the data would fill less than half of it. Data that fit none of these get
-    their own extremes. The first three bands share one range, so that colours keep their hue,
-    unless they lie so far apart that it would flatten them all.
+    Parameters
+    ----------
+    sample : Sample
+    are_colors : bool, optional
+        Whether the first three bands share one range, which keeps their hue. By default they do
+        if there are three or four, unless the edges of one would fade in it.
 
     Examples
     --------
-    >>> default_value_range(np.array([[3.0, 4000.0], [-20.0, 40.0]])).tolist()
+    >>> image_ranges(Sample.of(np.array([[[3, 4000]], [[-20, 40]]]), None)).tolist()
     [[0.0, 4095.0], [-20.0, 40.0]]
     """
-    pooled = extremes.copy()
-    if len(pooled) >= 3:
-        low, high = pooled[:3, 0].min(), pooled[:3, 1].max()
-        if not 0 < _MAX_OFFSET * np.ptp(pooled[:3], axis=1).max() < high - low:
-            pooled[:3] = low, high
-    return np.array([_window(low, high) for low, high in pooled], np.float64)
+    spreads = [Spread(sample, band) for band in range(len(sample.extremes))]
+    ranges = np.array([_shared_range([spread]) for spread in spreads], np.float64)
+    if are_colors is not False and 3 <= len(spreads) <= (
+        np.inf if are_colors else _MAX_COLOR_BANDS
+    ):
+        shared = _shared_range(spreads[:3])
+        if are_colors or not _would_fade(spreads[:3], np.ptp(ranges[:3], axis=1), np.ptp(shared)):
+            ranges[:3] = shared
+    return ranges
 
 
-def _window(low: float, high: float) -> tuple[float, float]:
-    if low == high:
-        return low, low + max(1.0, abs(low))
-    if (full := full_scale(low, high)) is None:
-        return low, high
-    width = 2 * (high - low)
+def tight_ranges(sample: Sample) -> Doubles:
+    """Return the (C, 2) bulk of each band, for histograms, in which a wider range wastes bins."""
+    return np.array([with_width(*Spread(sample, i).bulk) for i in range(len(sample.extremes))])
+
+
+def _shared_range(spreads: Sequence[Spread]) -> Span:
+    extremes = _union(spread.extremes for spread in spreads)
+    if not extremes[0] < extremes[1]:
+        return with_width(*np.nan_to_num(extremes, posinf=0, neginf=0))
+    inliers = _union(spread.inliers for spread in spreads)
+    is_flattened = np.ptp(extremes) > _FLATTENING * np.ptp(inliers)
+    for span in [inliers] if is_flattened else [extremes, inliers]:
+        if (full := full_scale(*span)) and _is_8_bit(spreads, span, full):
+            return _8_bit_range(*span, full)
+    low, high = _union(spread.bulk for spread in spreads)
+    if (full := full_scale(*inliers)) and high - low >= full / 2:
+        return 0, full
+    floor = min(_NOISES * max(spread.noise for spread in spreads), 2 * (inliers[1] - inliers[0]))
+    return low, max(high, low + floor)
+
+
+def _is_8_bit(spreads: Sequence[Spread], span: Span, full: int) -> bool:
+    """Tell whether the values in a span are those of an 8-bit picture, however it is stored."""
+    rounding = 0.5 * 255 / full if full > 255 else 1e-4
+    for values in (np.array(span), *(spread.values[::16] for spread in spreads)):
+        levels = values[(span[0] <= values) & (values <= span[1])] * (255 / full)
+        if (np.abs(levels - levels.round()) > rounding).any():
+            return False
+    return span[1] * 255 / full >= _MIN_8_BIT_WHITE - 0.5
+
+
+def _8_bit_range(low: float, high: float, full: int) -> Span:
+    """Leave a picture as it is, unless it fills less than half of its scale."""
+    width = max(2 * (high - low), full / _MAX_8_BIT_GAIN)
     if width >= full:
         return 0, full
-    # More gain would turn the rounding steps of an 8-bit picture, however stored, into contours.
-    levels = np.array([low, high]) * 255 / full
-    rounding = 0.5 * 255 / full if full > 255 else 1e-4
-    if np.abs(levels - levels.round()).max() <= rounding:
-        width = max(width, full / 4)
     start = min(max((low + high - width) / 2, min(low, 0)), max(high, full) - width)
     return start, start + width
+
+
+def _would_fade(spreads: Sequence[Spread], widths: Doubles, shared_width: float) -> bool:
+    """Tell whether most edges of some band would be faint in all three, on a shared range."""
+    for spread, width in zip(spreads, widths, strict=True):
+        if _MAX_DIMMING * width < shared_width and spread.is_edge.sum() >= _MIN_EDGES:
+            edges = spread.is_edge
+            own, *steps = (
+                band.links[1][edges] - band.links[0][edges] for band in (spread, *spreads)
+            )
+            if np.mean(own / width > _MAX_DIMMING * np.max(steps, axis=0) / shared_width) > 0.5:
+                return True
+    return False
+
+
+def _union(spans: Iterable[Span]) -> Span:
+    lows, highs = zip(*spans, strict=True)
+    return min(lows), max(highs)

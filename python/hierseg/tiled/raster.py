@@ -13,7 +13,7 @@ from dask.delayed import Delayed, delayed
 from numpy.typing import NDArray
 
 from hierseg._base.checks import as_count, is_path
-from hierseg._space import place_of
+from hierseg._space import Bands, place_of
 from hierseg._space.grid import Grid, Window
 from hierseg._space.place import Transform
 from hierseg.io import read_image
@@ -38,6 +38,7 @@ class Raster:
     nodata: float | None = None
     crs: str | None = None
     transform: Transform | None = None
+    bands: Bands | None = None
     mask: "Raster | None" = None  # 0 on the pixels to leave out
 
     @property

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from hierseg._base.types import Bools, Doubles
 from hierseg._space.grid import Grid, Window
 from hierseg.picture import Picture, as_picture
-from hierseg.ranges import band_extremes, default_value_range, without_hot_pixels
+from hierseg.ranges import Sample, as_ranges, image_ranges
 from hierseg.tiled.engine import compute
 from hierseg.tiled.raster import Part, Raster
 
@@ -45,48 +45,46 @@ class Survey(NamedTuple):
 
 
 class _Findings(NamedTuple):
-    extremes: Doubles
+    sample: Sample
     is_grey: bool
-    cells: list[Window]
+    cells: list[Window]  # none if the tile has no data
     digest: bytes
 
 
 def survey(raster: Raster, grid: Grid, value_range: ArrayLike | None, *, progress: bool) -> Survey:
     """Read each tile once."""
-    # A raster of one pixel checks the argument before the real one is read.
-    as_picture(np.zeros((raster.n_bands, 1, 1)), channel_axis=0, value_range=value_range)
-    tasks = [delayed(_examine)(raster.part(window), window) for window in grid.windows()]
-    findings: list[_Findings | None] = compute(tasks, "Surveying", progress=progress)
-    found = [tile for tile in findings if tile is not None]
-    if value_range is None:
-        extremes = np.array([tile.extremes for tile in found] or np.zeros((1, raster.n_bands, 2)))
-        pooled = np.column_stack([extremes[..., 0].min(axis=0), extremes[..., 1].max(axis=0)])
-        value_range = default_value_range(pooled)
-    ranges = np.broadcast_to(np.asarray(value_range, np.float64), (raster.n_bands, 2))
+    ranges = None if value_range is None else as_ranges(value_range, raster.n_bands)
+    tasks = [delayed(_examine)(raster.part(w), w, grid.shape) for w in grid.windows()]
+    findings: list[_Findings] = compute(tasks, "Surveying", progress=progress)
+    found = [tile for tile in findings if tile.cells]
+    if ranges is None:
+        samples, across = [tile.sample for tile in findings], grid.counts[1]
+        sample = Sample.joined([samples[at : at + across] for at in range(0, len(samples), across)])
+        ranges = image_ranges(sample, are_colors=raster.bands and raster.bands.are_colors)
     is_grey = all(tile.is_grey for tile in found) and (ranges == ranges[0]).all()
     digest = hashlib.sha256(ranges.tobytes())
-    digest.update(b"".join(b"-" if tile is None else tile.digest for tile in findings))
+    digest.update(b"".join(tile.digest for tile in findings))
     return Survey(
         Tones(ranges, 1 if is_grey else raster.n_bands),
-        [tile is not None for tile in findings],
+        [bool(tile.cells) for tile in findings],
         sorted(cell for tile in found for cell in tile.cells),
         digest.hexdigest(),
     )
 
 
-def _examine(part: Part, window: Window) -> _Findings | None:
-    valid = _valid(part)
+def _examine(part: Part, window: Window, shape: tuple[int, int]) -> _Findings:
+    valid, bands = _valid(part), np.ascontiguousarray(np.moveaxis(part.data, 2, 0))
+    corner = window[0].start, window[1].start
+    sample = Sample.of(bands, None if valid.all() else valid, corner=corner, shape=shape)
     if not valid.any():
-        return None
-    bands = np.ascontiguousarray(np.moveaxis(part.data, 2, 0))
+        return _Findings(sample, True, [], b"-")
     if not valid.all():
         # Masked values may be anything; one valid pixel's stand in for them.
         bands = np.where(valid, bands, bands.reshape(len(bands), -1)[:, valid.argmax(), None, None])
     digest = hashlib.sha256(bands.dtype.str.encode() + np.packbits(valid).tobytes())
     digest.update(np.ascontiguousarray(bands).data)
     is_grey = len(bands) == 3 and bool((bands[1:] == bands[0]).all())
-    extremes = without_hot_pixels(bands, valid, band_extremes(bands, None))
-    return _Findings(extremes, is_grey, _cells(valid, window), digest.digest())
+    return _Findings(sample, is_grey, _cells(valid, window), digest.digest())
 
 
 def _valid(part: Part) -> Bools:

@@ -11,8 +11,9 @@ from hierseg._threads import serial_blas
 from hierseg.methods._histogram import JointHistogram, check_channels
 from hierseg.methods.active_contour.contour import Contour, Status
 from hierseg.methods.active_contour.evolution import Evolution
-from hierseg.methods.active_contour.features import as_start, feature_ranges
+from hierseg.methods.active_contour.features import as_start
 from hierseg.picture import as_picture, stored_bands
+from hierseg.ranges import Sample, tight_ranges
 
 Callback = Callable[[Contour], object]
 
@@ -106,7 +107,7 @@ def active_contour(
     start = as_start(init, bands.shape[1:], valid)
     max_iter = as_count(max(200, *start.shape) if max_iter is None else max_iter, "max_iter")
     if value_range is None:
-        value_range = feature_ranges(bands, start, valid)
+        value_range = tight_ranges(Sample.of(bands, valid, name="features"))
     picture = as_picture(
         bands, channel_axis=0, mask=valid, value_range=value_range, name="features"
     )
