@@ -19,6 +19,16 @@ def test_any_storage_looks_the_same(image):
     assert_array_equal(as_rgb(np.moveaxis(image, -1, 0), channel_axis=0), RGB)
 
 
+def test_dim_grey_is_brightened_but_colours_and_blank_pages_are_not():
+    assert np.ptp(as_rgb(RGB[..., 0] // 8)) > 100
+    assert_array_equal(as_rgb(RGB // 8), RGB // 8)
+    assert (as_rgb(np.full((3, 3), 255, np.uint8)) == 255).all()
+
+
+def test_two_bands_are_magenta_and_green():
+    assert as_rgb([[[1, 0], [0, 1]]]).tolist() == [[[255, 0, 255], [0, 255, 0]]]
+
+
 def test_masked_pixels_are_grey():
     assert as_rgb(np.ma.masked_invalid([[np.nan, 0, 1]])).tolist()[0][0] == list(MASKED)
 

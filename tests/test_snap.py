@@ -115,13 +115,22 @@ def test_a_sure_mask_made_of_basins_is_kept(hierarchy, rng):
         255 * COARSE,
         np.uint8(255 * COARSE),
         np.uint16(65535 * COARSE),
-        ndimage.zoom(COARSE, (4, 3), order=1, grid_mode=True, mode="nearest"),
+        4095 * COARSE,
+        65535 * COARSE,
+        ndimage.zoom(COARSE, (3.6, 3.7), order=1, grid_mode=True, mode="nearest"),
         np.kron(COARSE, np.ones((16, 16))),
         np.ma.masked_invalid(np.where(COARSE % 1, np.nan, COARSE)),
     ],
 )
 def test_masks_as_people_have_them_snap_to_the_true_outline(box, soft_mask):
     assert np.array_equal(box.snap(soft_mask).mask, SHAPE)
+
+
+def test_another_aspect_ratio_is_stretched_only_on_request(box):
+    square = COARSE.repeat(3, axis=0).repeat(2, axis=1)
+    with pytest.raises(ValueError, match=r"aspect ratios differ.*stretch=True"):
+        box.snap(square)
+    assert np.array_equal(box.snap(square, stretch=True).mask, SHAPE)
 
 
 def test_a_faint_mask_is_not_stretched_into_an_object(box):

@@ -35,8 +35,10 @@ def as_rgb(image: ArrayLike, **options: Unpack[ImageOptions]) -> Bytes:
     sample = Sample.of(bands, valid)
     ranges = value_ranges(image, sample, options.get("value_range"))[:3]
     shown = bands[:3]
-    is_photo = bands.dtype == np.uint8 and len(ranges) == 3 and (ranges == ranges[0]).all()
-    if not is_photo or options.get("value_range") is not None:
+    are_colors = len(ranges) == 3 and (ranges == ranges[0]).all()
+    is_blank = (sample.extremes[:, 0] == sample.extremes[:, 1]).all()
+    is_ready = bands.dtype == np.uint8 and (are_colors or is_blank)
+    if not is_ready or options.get("value_range") is not None:
         shown = scaled(shown, ranges, sample.extremes[:3]) * 255 + 0.5
     rgb = np.empty((*bands.shape[1:], 3), np.uint8)
     with np.errstate(invalid="ignore"):  # masked values may be NaN

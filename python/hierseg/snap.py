@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from hierseg import _core
 from hierseg._base.checks import as_number, as_real_array
 from hierseg._base.types import Bools, Floats
+from hierseg.ranges import full_scale
 from hierseg.tree import BasinTree
 
 STIFFNESS = 0.6
 _SOFTENING = 0.25  # the height, in default thresholds, over which a tie weakens by e
+_ASPECT_SLACK = 0.05  # for sides that were rounded to a network's stride
 _OVERSHOOT = 0.2  # beyond 0 and 1, as cubic resampling leaves it
 
 
@@ -38,6 +40,7 @@ def snap(
     *,
     stiffness: float = STIFFNESS,
     value_range: tuple[float, float] | None = None,
+    stretch: bool = False,
 ) -> FigureGround:
     """Label each region of a hierarchy figure or ground, so as to follow a rough mask.
 
@@ -50,7 +53,7 @@ def snap(
     hierarchy : Hierarchy
         Made by any method.
     soft_mask : (h, w) array_like
-        Stretched over the image if its shape is another. Booleans, probabilities, 8- or 16-bit
+        Of any size with the image's aspect ratio. Booleans, probabilities, 8- or 16-bit
         grey levels, or signed scores such as logits, which are positive on the object. Further
         axes of length 1 are ignored, and masked entries say nothing.
     stiffness : float
@@ -58,6 +61,8 @@ def snap(
         of contradicting a sure mask. At 0 each basin takes its own majority.
     value_range : (float, float), optional
         The values for sure ground and sure figure, if they are not to follow from the data.
+    stretch : bool
+        Take a mask of another aspect ratio, as from a network that squeezes images into squares.
 
     Returns
     -------
@@ -73,7 +78,10 @@ def snap(
     True
     """
     stiffness = as_number(stiffness, "stiffness", minimum=0, maximum=1e12)
-    scores = _stretched(_as_scores(soft_mask, value_range), hierarchy.shape)
+    scores = _as_scores(soft_mask, value_range)
+    if not stretch:
+        _check_aspect(scores.shape, hierarchy.shape)
+    scores = _stretched(scores, hierarchy.shape)
     basins, n_basins = np.asarray(hierarchy.basins), hierarchy.n_basins
     evidence = np.zeros(len(hierarchy.parents))
     evidence[:n_basins] = _core.partition.label_sums(basins, scores[None], 1)[:, 0]
@@ -117,11 +125,13 @@ def _sure_values(values: NDArray[Any]) -> tuple[float, float] | None:
         return (-1, 1) if max(-low, high) <= 1 + _OVERSHOOT else None
     if high <= 1 + _OVERSHOOT:
         return 0, 1
-    is_image = values.dtype.kind == "u" and values.dtype.itemsize <= 2
-    full = 65535 if is_image and high > 255 else 255
-    # Dim grey levels may be a map that finds nothing, but a few small numbers are likely labels.
-    if full / 2 < high <= full or (is_image and len(np.unique(values)) > 8):
+    full = full_scale(0, high) or 0
+    # Twelve bits that do not reach their top are more likely a dim map of sixteen.
+    if (full if full == 4095 else full / 2) <= high <= full:
         return 0, full
+    # Dim grey levels may be a map that finds nothing, but a few small numbers are likely labels.
+    if values.dtype.kind == "u" and values.itemsize <= 2 and len(np.unique(values)) > 8:
+        return 0, 255 if high <= 255 else 65535
     raise ValueError(
         f"soft_mask holds values from {values.min()} to {values.max()}, so it is not clear which "
         "are figure; give value_range=(ground, figure), or a boolean mask such as labels == 2"
@@ -137,12 +147,23 @@ def _as_ends(value_range: tuple[float, float]) -> tuple[float, float]:
 def _stretched(scores: Floats, shape: tuple[int, ...]) -> Floats:
     if scores.shape == shape:
         return scores
-    if scores.shape == shape[::-1]:
-        raise ValueError(
-            f"soft_mask has the shape {scores.shape}, and the image {shape}; transpose the mask"
-        )
     from PIL import Image
 
     return np.asarray(
         Image.fromarray(scores).resize((shape[1], shape[0]), Image.Resampling.BILINEAR)
+    )
+
+
+def _check_aspect(mask_shape: tuple[int, ...], shape: tuple[int, ...]) -> None:
+    """Refuse a mask that may have been padded, cropped or turned, and not only resized."""
+    (height, width), aspect = mask_shape, shape[1] / shape[0]
+    if mask_shape == shape[::-1] != shape:
+        remedy = "transpose the mask"
+    elif abs(width - height * aspect) >= max(1, aspect, _ASPECT_SLACK * width):
+        remedy = "their aspect ratios differ, so crop any padding off the mask"
+    else:
+        return
+    raise ValueError(
+        f"soft_mask has the shape {mask_shape}, and the image {shape}; {remedy}, or give "
+        "stretch=True (--stretch) if it covers the whole image as it is"
     )

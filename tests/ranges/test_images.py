@@ -11,10 +11,10 @@ from skimage.metrics import adapted_rand_error
 
 import hierseg
 from hierseg._space import Bands, GeoImage
+from hierseg._space.grid import Grid
 from hierseg.draw import as_rgb
 from hierseg.picture import as_picture
 from hierseg.ranges import Sample, image_ranges
-from hierseg.tiled.grid import Grid
 from hierseg.tiled.raster import open_raster
 from hierseg.tiled.survey import survey
 from scenes import disc, iou, photo
@@ -149,7 +149,7 @@ def test_any_finite_values_give_a_picture(image):
 @FEW
 @given(generators, st.integers(17, 150), st.integers(1, 4), st.booleans())
 def test_tiles_give_the_range_of_the_whole(rng, side, n_bands, is_masked):
-    bands = [frame(rng, rng.integers(9000) * (RADIUS < rng.integers(20))) for _ in range(n_bands)]
+    bands = [frame(rng, rng.integers(9000) * (rng.integers(20) > RADIUS)) for _ in range(n_bands)]
     image = np.dstack(bands)[:, :139]
     image[7:9, 70:72] = 65535
     valid = ~disc(image.shape[:2], 60 * is_masked, (20, 20))

@@ -244,7 +244,7 @@ def test_a_cf_dataset_gives_its_place_and_nodata(tmp_path):
         (SMALL, {"method": "swa"}, "method must be"),
         (SMALL, {"scale": 0}, "scale must be"),
         (SMALL, {"mask": HOLED.T}, "mask must have the shape"),
-        (SMALL, {"value_range": (5, 1)}, "value_range must be"),
+        (SMALL, {"value_range": (5, 5)}, "value_range must be"),
         (SMALL, {"crs": "some/file"}, "crs must be"),
         (SMALL.transpose(2, 0, 1), {}, "channel_axis"),
         (np.zeros((2, 3, 4, 5)), {}, "2 or 3 axes"),

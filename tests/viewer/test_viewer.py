@@ -20,7 +20,7 @@ from strategies import hierarchy_of
 RNG = np.random.default_rng(0)
 LANDSCAPE = ndimage.uniform_filter(RNG.random((60, 90)), 5)
 HIERARCHY = hierarchy_of(LANDSCAPE)
-PHOTO = (LANDSCAPE * 255).astype(np.uint8)
+PHOTO = (np.clip(1.5 * LANDSCAPE - 0.25, 0, 1) * 255).astype(np.uint8)
 AWKWARD_TITLE = '</title></h1><script>document.body.remove()</script> "$data" &amp; été.png'
 
 

@@ -26,6 +26,7 @@ class Snapping:
     method: Method
     stiffness: float
     soft_range: tuple[float, float] | None
+    stretch: bool
     reading: Reading
 
     def inputs(self, job: Job) -> list[Path | None]:
@@ -41,7 +42,9 @@ class Snapping:
         else:
             image, options = self.reading.read(job.source)
             hierarchy = hierseg.segment(image, method=self.method, **options)
-        result = hierarchy.snap(soft_mask, stiffness=self.stiffness, value_range=self.soft_range)
+        result = hierarchy.snap(
+            soft_mask, stiffness=self.stiffness, value_range=self.soft_range, stretch=self.stretch
+        )
         return write_figure(result, job, folder, image, options)
 
 
@@ -87,6 +90,9 @@ def _soft_masks(jobs: list[Job], given: Path) -> dict[Job, Path]:
     metavar="GROUND FIGURE",
     help="The mask's values for sure ground and sure figure.  [default: from the data]",
 )
+@click.option(
+    "--stretch", is_flag=True, help="Take masks of another aspect ratio than their images."
+)
 @reading_options
 def command(
     inputs: tuple[Path, ...],
@@ -95,6 +101,7 @@ def command(
     method: Method,
     stiffness: float,
     soft_range: tuple[float, float] | None,
+    stretch: bool,
     reading: Reading,
 ) -> None:
     """Snap rough masks to the boundaries of images, or of saved hierarchies.
@@ -106,4 +113,7 @@ def command(
       pictures/photo.png    the outline drawn over the image, if there is one
     """
     jobs = find_jobs(inputs, SUFFIXES | {".npz"}, leave_out=holds_figures)
-    batch.run(Snapping(_soft_masks(jobs, soft_mask), method, stiffness, soft_range, reading), jobs)
+    batch.run(
+        Snapping(_soft_masks(jobs, soft_mask), method, stiffness, soft_range, stretch, reading),
+        jobs,
+    )

@@ -321,9 +321,11 @@ class Hierarchy:
         *,
         stiffness: float = STIFFNESS,
         value_range: tuple[float, float] | None = None,
+        stretch: bool = False,
     ) -> FigureGround:
         """Snap a coarse object mask to the hierarchy's boundaries; see `hierseg.snap.snap`."""
-        return snap(self._whole("snap"), soft_mask, stiffness=stiffness, value_range=value_range)
+        whole = self._whole("snap")
+        return snap(whole, soft_mask, stiffness=stiffness, value_range=value_range, stretch=stretch)
 
     # Other tools
 

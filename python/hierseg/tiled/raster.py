@@ -13,7 +13,7 @@ from dask.delayed import Delayed, delayed
 from numpy.typing import NDArray
 
 from hierseg._base.checks import as_count, is_path
-from hierseg._space import Bands, place_of
+from hierseg._space import Bands, bands_of, place_of
 from hierseg._space.grid import Grid, Window
 from hierseg._space.place import Transform
 from hierseg.io import read_image
@@ -133,8 +133,9 @@ def _open_path(path: Path) -> tuple[Any, dict[str, Any]]:
 
 
 def _known_place(image: object) -> dict[str, Any]:
-    place = place_of(image)
-    return {"crs": place.crs, "transform": place.transform} if place else {}
+    place, bands = place_of(image), bands_of(image)
+    known = {"crs": place.crs, "transform": place.transform} if place else {}
+    return known | {"bands": bands}
 
 
 def _named_axes(names: Any, shape: tuple[int, ...], name: str) -> str | None:

@@ -60,7 +60,8 @@ def survey(raster: Raster, grid: Grid, value_range: ArrayLike | None, *, progres
     if ranges is None:
         samples, across = [tile.sample for tile in findings], grid.counts[1]
         sample = Sample.joined([samples[at : at + across] for at in range(0, len(samples), across)])
-        ranges = image_ranges(sample, are_colors=raster.bands and raster.bands.are_colors)
+        are_colors = None if raster.bands is None else raster.bands.are_colors
+        ranges = image_ranges(sample, are_colors=are_colors)
     is_grey = all(tile.is_grey for tile in found) and (ranges == ranges[0]).all()
     digest = hashlib.sha256(ranges.tobytes())
     digest.update(b"".join(tile.digest for tile in findings))

@@ -1,6 +1,5 @@
 """The start of a contour."""
 
-
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -77,7 +77,7 @@ def active_contour(
     channel_axis, mask
         As in `hierseg.segment`. Masked pixels belong to neither side.
     value_range : (2,) or (C, 2) array_like, optional
-        What the bins span. By default, 99% of each channel's values on each side of `init`.
+        What the bins span. By default, each channel's values without outliers and thin tails.
 
     Returns
     -------
