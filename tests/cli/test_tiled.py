@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 
 from hierseg import Hierarchy, read_image
 from hierseg.cli import main
+from hierseg.cli._reading import Reading
 from hierseg.cli._tiling import Tiling
 from hierseg.io import read_values
 from tiled_scenes import CRS, SMALL, TRANSFORM, assert_same, save_geotiff, tiled
@@ -57,11 +58,11 @@ def test_maps_keep_their_place_and_are_cut_again(tiling, saved):
 def test_large_maps_are_tiled_and_photos_are_not(monkeypatch):
     tifffile.imwrite("photo.tif", SMALL)
     paths = Path("map.tif"), Path("photo.tif")
-    assert [Tiling().suits(path, scale=None) for path in paths] == [False, False]
+    assert [Tiling().suits(path, None, Reading()) for path in paths] == [False, False]
     monkeypatch.setattr("hierseg.cli._tiling._MAX_WORKING_PIXELS", 10_000)
-    assert [Tiling().suits(path, scale=None) for path in paths] == [True, False]
-    assert [Tiling().suits(path, scale=1) for path in paths] == [True, True]
-    assert not Tiling(tiled=False).suits(paths[0], scale=None)
+    assert [Tiling().suits(path, None, Reading()) for path in paths] == [True, False]
+    assert [Tiling().suits(path, 1, Reading()) for path in paths] == [True, True]
+    assert not Tiling(tiled=False).suits(paths[0], None, Reading())
 
 
 def test_zarr_in_and_out():

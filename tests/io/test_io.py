@@ -2,7 +2,6 @@
 
 import pickle
 import struct
-import sys
 import zlib
 
 import numpy as np
@@ -178,11 +177,9 @@ def test_transforms_match_gdal(tmp_path, anchor, transform):
     assert (image.crs, image.transform) == ("EPSG:4326", transform)
 
 
-def test_a_custom_crs_is_georeferenced_without_gdal(tmp_path, monkeypatch):
+def test_a_custom_crs_is_spelled_out(tmp_path):
     path = write_with_gdal(tmp_path / "a.tif", RGB.T, crs="+proj=laea +lat_0=50 +lon_0=9")
     assert "Lambert_Azimuthal" in read_image(path).crs
-    monkeypatch.setitem(sys.modules, "rasterio", None)
-    assert (read_image(path).crs, read_image(path).transform) == (None, TRANSFORM)
 
 
 def test_world_file(tmp_path):
@@ -295,11 +292,8 @@ def test_missing_strips_are_not_read_as_black(tmp_path):
 
 
 def test_a_fourth_band_that_is_only_tagged_as_alpha_is_kept(tmp_path):
-    pytest.importorskip("rasterio")
-    from hierseg.io.large import TiffWindows
-
     bands = np.random.default_rng(0).integers(-2000, 1000, (40, 50, 4)).clip(0).astype(np.uint16)
     tifffile.imwrite(tmp_path / "a.tif", bands, photometric="rgb", extrasamples=["unassalpha"])
-    for image in (read_image(tmp_path / "a.tif"), TiffWindows(tmp_path / "a.tif")[0:40, 0:50]):
-        assert not np.ma.is_masked(image)
-        np.testing.assert_array_equal(image, bands)
+    image = read_image(tmp_path / "a.tif")
+    assert not np.ma.is_masked(image)
+    assert_array_equal(image, bands)

@@ -22,7 +22,6 @@ from hierseg._space.grid import Grid, relative
 from hierseg.hierarchy.store import INDEX
 from hierseg.methods.detector import Findings
 from hierseg.tiled.pieces import RIM, cut_out
-from hierseg.tiled.raster import open_raster
 from hierseg.tiled.seams import sew
 from hierseg.tiled.tiles import TileStore
 from hierseg.watershed import RegionGraph, oriented_watershed
@@ -34,6 +33,7 @@ from tiled_scenes import (
     TRANSFORM,
     assert_same,
     assert_same_partition,
+    open_raster,
     save_geotiff,
     tiled,
 )
@@ -200,7 +200,7 @@ def test_all_ways_to_leave_pixels_out_give_the_same(holed, written, tmp_path):
 def test_real_geotiffs_are_read_as_read_image_does(name):
     path = dataset("image_files") / "public" / "geotiff" / f"{name}.tif"
     raster, image = open_raster(path), hierseg.read_image(path)
-    assert (raster.crs, raster.transform) == (image.crs, image.transform)
+    assert raster.place == image.place
     assert_array_equal(raster.sample(1).mask, np.atleast_3d(np.ma.getmaskarray(image)))
     assert_array_equal(raster.sample(3).filled(0), np.atleast_3d(image.filled(0))[::3, ::3])
 
@@ -214,13 +214,13 @@ def test_a_palette_and_a_mask_band_are_followed(tmp_path):
 
 
 def test_long_strips_are_copied_into_tiles_for_the_run(holed, tmp_path, monkeypatch):
-    monkeypatch.setattr("hierseg.io.large._MAX_STRIP_WIDTH", 100)
+    monkeypatch.setattr("hierseg.tiled.raster._MAX_BLOCK_WIDTH", 100)
     path = save_geotiff(tmp_path / "a.tif", SMALL * HOLED[..., None], nodata=0, compress="lzw")
-    assert open_raster(path).array.needs_tiles
+    assert open_raster(path).source.plane.block[1] == 150
     hierarchy = tiled(path, tmp_path / "store")
     assert_same(hierarchy, holed)
     assert hierarchy.provenance == holed.provenance
-    assert not list((tmp_path / "store").rglob("*.tif"))
+    assert not (tmp_path / "store/.input").exists()
 
 
 def test_a_cf_dataset_gives_its_place_and_nodata(tmp_path):
@@ -229,11 +229,11 @@ def test_a_cf_dataset_gives_its_place_and_nodata(tmp_path):
     attributes = {"grid_mapping": "spatial_ref", "_FillValue": fill}
     heights = np.where(HOLED, SMALL[..., 0], -9999.0)
     group.create_array("height", data=heights, dimension_names=["y", "x"], attributes=attributes)
-    group.create_array("x", data=500_000.25 + np.arange(150) / 2)
-    group.create_array("y", data=3_999_999.75 - np.arange(100) / 2)
+    group.create_array("x", data=500_000.25 + np.arange(150) / 2, dimension_names=["x"])
+    group.create_array("y", data=3_999_999.75 - np.arange(100) / 2, dimension_names=["y"])
     group.create_array("spatial_ref", shape=(), dtype=int, attributes={"crs_wkt": CRS})
     raster = open_raster(tmp_path)
-    assert (raster.crs, raster.transform) == (CRS, TRANSFORM)
+    assert (raster.place.crs, raster.place.transform) == (CRS, TRANSFORM)
     assert_array_equal(raster.sample(1).mask[..., 0], ~HOLED)
 
 

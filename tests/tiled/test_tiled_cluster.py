@@ -14,8 +14,7 @@ from distributed.protocol import deserialize, serialize
 from numpy.testing import assert_array_equal
 
 from hierseg import Hierarchy
-from hierseg.tiled.raster import open_raster
-from tiled_scenes import PHOTO, assert_same, save_geotiff, tiled
+from tiled_scenes import PHOTO, assert_same, open_raster, save_geotiff, tiled
 
 STRIP = PHOTO[:70]  # 20 tiles
 
@@ -25,7 +24,7 @@ def test_windows_can_be_sent_between_workers(dtype, tmp_path):
     image = STRIP.astype(dtype)
     raster = open_raster(save_geotiff(tmp_path / "a.tif", image))
     window = slice(0, 9), slice(0, 9)
-    for part in (raster.array[window], raster.part(window).compute()):
+    for part in (raster.source.read(window), raster.part(window).compute()):
         assert_array_equal(deserialize(*serialize(part)), image[window])
 
 

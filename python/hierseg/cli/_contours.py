@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from hierseg._base.types import Bools
 from hierseg.cli._options import EXISTING_FILE, option_group, prepare_outputs
-from hierseg.cli._reading import Reading, read_mask
+from hierseg.cli._reading import Reading
 from hierseg.draw import draw_regions
-from hierseg.io import write_picture
+from hierseg.io import read_mask, write_picture
 from hierseg.methods.active_contour import (
     Animation,
     Contour,
@@ -21,7 +21,7 @@ from hierseg.methods.active_contour import (
     box_mask,
     ellipse_mask,
 )
-from hierseg.picture import ImageOptions, stored_bands
+from hierseg.picture import ImageOptions
 
 Box = tuple[float, float, float, float]
 Method = Callable[[NDArray[Any], Bools, ImageOptions, ContourOptions], Contour]
@@ -58,7 +58,7 @@ class ContourRun:
         inputs = [path, *others, self.init, reading.mask]
         prepare_outputs([mask, picture, *[film] * self.animate], inputs=inputs)
         image, options = reading.read(path)
-        shape = stored_bands(image, channel_axis=reading.channel_axis)[0].shape[1:]
+        shape = image.shape[:2]
         animation = Animation(image, **options) if self.animate else None
         steering = ContourOptions(
             smoothness=self.smoothness, max_iter=self.max_iter, callback=animation

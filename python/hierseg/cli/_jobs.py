@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from hierseg.io import count_pages
-from hierseg.io.large import is_tiled_hierarchy, is_zarr
+from hierseg.io.files import is_tiled_hierarchy, is_zarr
 
 inputs_argument = click.argument(
     "inputs", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path)
@@ -103,11 +103,13 @@ def _key(name: Path) -> str:
     return str(name).casefold()  # as many file systems compare names
 
 
-def split_pages(jobs: Iterable[Job], page: int | None) -> Iterator[Job]:
+def split_pages(
+    jobs: Iterable[Job], page: int | None, channel_axis: int | None = -1
+) -> Iterator[Job]:
     """Make a job of each page of a multi-page file, or of the chosen `page` alone."""
     for job in jobs:
         try:
-            count = count_pages(job.source)
+            count = count_pages(job.source, channel_axis=channel_axis)
         except (ValueError, OSError):
             count = 1  # the job will fail in its turn, and say why
         if count == 1 and not page:

@@ -3,20 +3,26 @@
 import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
-import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._base.types import Bools
-from hierseg._space import place_of
 from hierseg.cli._options import EXISTING_FILE, option_group
-from hierseg.io import GeoImage, read_image
-from hierseg.picture import ImageOptions
+from hierseg.io import count_pages, read_mask
+from hierseg.io.hidden import Alpha
+from hierseg.io.layers import open_layer
+from hierseg.io.read import read_whole
+from hierseg.io.source import Source, open_source
+from hierseg.picture import ImageOptions, stored_bands
+
+if TYPE_CHECKING:
+    from hierseg.tiled.raster import Raster
+
+Range = tuple[float, float]
 
 # The decoders log harmless quirks of files without naming the file, and raise for real damage.
-for _library in ("imagecodecs", "tifffile"):
+for _library in ("imagecodecs", "rasterio", "tifffile"):
     logging.getLogger(_library).setLevel(logging.CRITICAL)
 
 
@@ -26,54 +32,115 @@ class Reading:
 
     page: int | None = None
     mask: Path | None = None
-    value_range: tuple[float, float] | None = None
-    channel_axis: int = -1
+    value_range: Range | tuple[Range, ...] | None = None
+    channel_axis: int | None = -1
+    bands: tuple[int | str, ...] | None = None
+    nodata: float | None = None
+    alpha: Alpha = "auto"
 
-    def read(self, path: Path) -> tuple[NDArray[Any], ImageOptions]:
-        """Return an image, and the keywords to pass to a method with it."""
-        return read_image(path, page=self.page), ImageOptions(
+    def _open(self, path: Path, shape: tuple[int, int] | None = None) -> Source:
+        return open_source(
+            path,
+            page=self.page,
             channel_axis=self.channel_axis,
-            mask=None if self.mask is None else read_mask(self.mask),
-            value_range=self.value_range,
+            bands=self.bands,
+            nodata=self.nodata,
+            alpha=self.alpha,
+            name=str(path),
+            shape=shape,
         )
+
+    def read(
+        self, path: Path, shape: tuple[int, int] | None = None
+    ) -> tuple[NDArray[Any], ImageOptions]:
+        """Return an image with its bands last, and the keywords to pass to a method with it."""
+        source = self._open(path, shape)
+        image = read_whole(source)
+        is_in_doubt = source.plane.is_guessed and self.channel_axis == -1 and shape is None
+        axis = -1 if is_in_doubt else 2
+        mask = None if self.mask is None else read_mask(self.mask, page=self._mask_page)
+        _, valid = stored_bands(image, channel_axis=axis, mask=mask, name=str(path))
+        source.check_not_empty(valid is None or bool(valid.any()))
+        return image, ImageOptions(channel_axis=axis, mask=mask, value_range=self.value_range)
+
+    def raster(self, path: Path, shape: tuple[int, int] | None = None) -> "Raster":
+        """Open an image and its mask, to be read tile by tile."""
+        from hierseg.tiled.raster import as_raster
+
+        mask = None if self.mask is None else open_layer(self.mask, page=self._mask_page)
+        return as_raster(self._open(path, shape), mask, 2 if shape else self.channel_axis)
+
+    @property
+    def _mask_page(self) -> int | None:
+        """A mask of one page serves all the pages of a stack."""
+        return (
+            self.page
+            if self.mask and self.page is not None and count_pages(self.mask) > 1
+            else None
+        )
+
+
+def _as_ranges(_context: Any, _option: Any, ranges: tuple[Range, ...]) -> Any:
+    return ranges[0] if len(ranges) == 1 else ranges or None
+
+
+def _as_bands(_context: Any, _option: Any, text: str | None) -> tuple[int | str, ...] | None:
+    if text is None:
+        return None
+    return tuple(int(b) if b.isdecimal() else b for b in map(str.strip, text.split(",")))
+
+
+def _as_axis(_context: Any, _option: Any, text: str) -> int | None:
+    return None if text == "none" else int(text)
 
 
 value_range_option = click.option(
     "--value-range",
     type=(float, float),
+    multiple=True,
+    callback=_as_ranges,
     metavar="LOW HIGH",
-    help="The values that stand for black and white.  [default: from the data]",
+    help="The values that stand for black and white; repeat it to give each band its own.  "
+    "[default: from the data]",
+)
+
+_IMAGE_OPTIONS = (
+    click.option(
+        "--bands",
+        callback=_as_bands,
+        metavar="LIST",
+        help="The bands to use, by number from 0 or by name, such as 3,2,1 or DAPI,GFP.",
+    ),
+    click.option("--nodata", type=float, help="A value that marks pixels to leave out."),
+    click.option(
+        "--alpha",
+        type=click.Choice(get_args(Alpha)),
+        default="auto",
+        show_default=True,
+        help="Whether an alpha band masks pixels, is a measurement, or is dropped.",
+    ),
+    value_range_option,
+    click.option(
+        "--channel-axis",
+        type=click.Choice([*map(str, range(-3, 3)), "none"]),
+        default="-1",
+        callback=_as_axis,
+        metavar="AXIS",
+        help="The axis of the bands in an array that does not name its three axes; 'none' for a "
+        "stack of pages.  [default: the last]",
+    ),
 )
 
 reading_options = option_group(
     "reading",
     Reading,
     click.option(
-        "--page", type=click.IntRange(min=0), help="The page of a multi-page file to read, from 0."
+        "--page",
+        type=click.IntRange(min=0),
+        help="The page of a multi-page file, or the plane of a stack, to read, from 0.",
     ),
     click.option(
         "--mask", type=EXISTING_FILE, help="An image that is black on the pixels to leave out."
     ),
-    value_range_option,
-    click.option(
-        "--channel-axis",
-        type=click.IntRange(-3, 2),
-        default=-1,
-        metavar="AXIS",
-        help="The axis of the bands in a .npy file.  [default: the last]",
-    ),
+    *_IMAGE_OPTIONS,
 )
-
-
-def read_mask(path: Path) -> Bools:
-    """Read a file as true wherever it is neither black nor transparent."""
-    image = read_image(path)
-    values = np.atleast_3d(np.ma.filled(image, 0))
-    # JPEG leaves faint noise in the black.
-    floor = values.max() / 2 if path.suffix.lower() in (".jpg", ".jpeg") else 0
-    is_set = np.asarray((np.abs(values) > floor).any(axis=2))
-    return (
-        GeoImage(is_set).placed(place.crs, place.transform)
-        if (place := place_of(image))
-        else is_set
-    )

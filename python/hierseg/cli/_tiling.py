@@ -1,5 +1,6 @@
 """When and how ``hierseg segment`` works tile by tile."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +11,9 @@ import click
 from hierseg._base.checks import MAX_PIXELS
 from hierseg._base.extras import needs_extra
 from hierseg.cli._options import option_group
-from hierseg.io.large import is_zarr, read_header
+from hierseg.cli._reading import Reading
+from hierseg.io.files import is_zarr
+from hierseg.io.formats import open_header
 
 _MAX_WORKING_PIXELS = 4096**2  # of three bands; whole, they take over a gigabyte
 _MAX_PHOTO_PIXELS = 201_000_000  # a TIFF with no place on Earth may be a camera's, up to this size
@@ -33,24 +36,26 @@ class Tiling:
     def is_asked_for(self) -> bool:
         return bool(self.tiled or self.tile_size or self.cluster)
 
-    def suits(self, path: Path, scale: float | None) -> bool:
+    def suits(self, path: Path, scale: float | None, reading: Reading) -> bool:
         """Whether a file is to be tiled, judging by its header."""
         if self.is_asked_for or self.tiled is False:
             return self.is_asked_for
-        if path.is_dir() or (header := read_header(path)) is None:
+        if path.is_dir():
             return is_zarr(path)
-        if header.n_pixels > max(MAX_PIXELS, _MAX_PIXELS_PER_BYTE * path.stat().st_size):
+        if (header := open_header(path, reading.page, reading.channel_axis)) is None:
+            return False
+        n_pixels = math.prod(header.shape)
+        if n_pixels > max(MAX_PIXELS, _MAX_PIXELS_PER_BYTE * path.stat().st_size):
             raise ValueError(
-                f"it is a small file that declares {header.n_pixels:,} pixels; if it really is "
+                f"it is a small file that declares {n_pixels:,} pixels; if it really is "
                 "that large and mostly empty, pass --tiled"
             )
-        if header.n_pixels > _MAX_PHOTO_PIXELS:
+        if n_pixels > _MAX_PHOTO_PIXELS:
             return True
-        if scale is None and header.transform is None:
+        if scale is None and not header.place.is_on_map:
             return False
-        return (
-            header.n_pixels * (scale or 1) ** 2 * max(header.n_bands / 3, 1) > _MAX_WORKING_PIXELS
-        )
+        n_bands = len(reading.bands) if reading.bands else header.n_bands
+        return n_pixels * (scale or 1) ** 2 * max(n_bands / 3, 1) > _MAX_WORKING_PIXELS
 
     @contextmanager
     def scheduler(self) -> Iterator[None]:

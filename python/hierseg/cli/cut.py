@@ -8,10 +8,11 @@ import click
 from hierseg.cli._batch import Batch, batch_options
 from hierseg.cli._jobs import Job, find_jobs, inputs_argument, split_name
 from hierseg.cli._options import Level, file_identity, level_options
+from hierseg.cli._reading import Reading
 from hierseg.cli._results import Cut, Results, results_options
 from hierseg.hierarchy import Hierarchy
-from hierseg.io import SUFFIXES, count_pages, read_image
-from hierseg.io.large import is_zarr
+from hierseg.io import SUFFIXES, count_pages
+from hierseg.io.files import is_zarr
 
 
 @dataclass(frozen=True)
@@ -39,17 +40,11 @@ class Cutting:
         paths = self._candidates(cut.job)
         if len(paths) != 1:
             raise ValueError(f"{self.images} holds {len(paths)} images called {name}, not one")
+        reading = Reading(page=page)
         if cut.is_tiled:
-            from hierseg.tiled.raster import open_raster
-
-            raster = open_raster(paths[0], name=str(paths[0]), shape=cut.hierarchy.shape)
-            return replace(cut, raster=raster)
-        image = read_image(paths[0], page=page)
-        shape = cut.hierarchy.shape
-        if shape not in (image.shape[:2], image.shape[1:]):
-            raise ValueError(f"its shape is {shape}, but that of {paths[0]} is {image.shape}")
-        channel_axis = 2 if image.shape[:2] == shape else 0
-        return replace(cut, image=image, options={"channel_axis": channel_axis})
+            return replace(cut, raster=reading.raster(paths[0], cut.hierarchy.shape))
+        image, options = reading.read(paths[0], cut.hierarchy.shape)
+        return replace(cut, image=image, options=options)
 
     def _candidates(self, job: Job) -> list[Path]:
         """Find the images after which ``segment`` would have named this hierarchy."""

@@ -2,23 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import click
-import numpy as np
-from numpy.typing import NDArray
 
 from hierseg.benchmark.folders import files_by_stem, pair_files
 from hierseg.cli._options import EXISTING_FOLDER, prepare_outputs
-from hierseg.cli._reading import Reading, read_mask, reading_options
-from hierseg.io import read_image
+from hierseg.cli._reading import Reading, reading_options
+from hierseg.io import read_soft_mask
 from hierseg.methods.fragments.model import N_FRAGMENTS, FragmentModel
-
-
-def _read_figure(path: Path) -> NDArray[Any]:
-    """Read a cut-out by its transparency. Other masks keep their greys, which may be JPEG noise."""
-    values = read_image(path)
-    return read_mask(path) if np.ma.is_masked(values) else np.atleast_3d(values).max(axis=2)
 
 
 @click.command()
@@ -65,7 +56,7 @@ def command(
     try:
         model = FragmentModel.fit(
             (reading.read(path)[0] for path in image_files),
-            map(_read_figure, mask_files),
+            map(read_soft_mask, mask_files),
             (reading.read(path)[0] for path in negative_files),
             n_fragments=fragments,
             progress=not quiet,

@@ -8,7 +8,7 @@ import click
 from numpy.typing import NDArray
 
 import hierseg
-from hierseg._space import Place, place_of
+from hierseg._space import place_of
 from hierseg.cli._batch import Batch, batch_options
 from hierseg.cli._jobs import Job, find_jobs, inputs_argument, split_pages
 from hierseg.cli._options import EXISTING_FILE, Level, level_options, option_group
@@ -113,36 +113,26 @@ class Segmenting:
         return [f"{job.name}.npz", *self.results.files(job)]
 
     def __call__(self, job: Job, folder: Path) -> str:
-        if job.page is None and self._is_tiled(job.source):
+        reading = replace(self.reading, page=job.page)
+        if self.method.can_be_tiled and self.tiling.suits(job.source, self.method.scale, reading):
             with self.tiling.scheduler():
-                return self.results.write(self._tiled_cut(job), folder)
-        if job.page is not None and self.tiling.is_asked_for:
-            raise ValueError("a page of a multi-page file cannot be tiled; save it as a file")
-        image, options = replace(self.reading, page=job.page).read(job.source)
+                return self.results.write(self._tiled_cut(job, reading), folder)
+        image, options = reading.read(job.source)
         level = self.level.in_pixels(place_of(image), image.shape[:2])
         hierarchy = self.method(image, options)
         hierarchy.save(folder / f"{job.name}.npz")
         return self.results.write(Cut(job, hierarchy, level, image, options), folder)
 
-    def _is_tiled(self, path: Path) -> bool:
-        is_tiled = self.method.can_be_tiled and self.tiling.suits(path, self.method.scale)
-        if path.is_dir() and not is_tiled:
-            raise ValueError("Zarr needs tiles, so not --no-tiled, --edges or --method swa")
-        return is_tiled
-
-    def _tiled_cut(self, job: Job) -> Cut:
-        from hierseg.tiled.raster import open_raster
-
-        raster = open_raster(job.source, self.reading.channel_axis)
-        level = self.level.in_pixels(
-            Place(crs=raster.crs, transform=raster.transform), raster.shape
-        )
+    def _tiled_cut(self, job: Job, reading: Reading) -> Cut:
+        raster = reading.raster(job.source)
+        level = self.level.in_pixels(raster.place, raster.shape)
         hierarchy = hierseg.segment_tiled(
-            raster,
+            raster.source,
             # Not among the drafts, which are thrown away when a run is interrupted.
             self.batch.output / f"{job.name}.hierseg",
             tile_size=self.tiling.tile_size,
-            mask=self.reading.mask,
+            channel_axis=reading.channel_axis,
+            mask=raster.mask,
             value_range=self.reading.value_range,
             progress=not self.batch.quiet,
             **self.method.keywords(),
@@ -184,5 +174,5 @@ def command(
     if tiling.is_asked_for and not method.can_be_tiled:
         raise click.UsageError("--edges and --method swa cannot be tiled")
     found = find_jobs(inputs, SUFFIXES | {".zarr"}, leave_out=holds_results)
-    jobs = list(split_pages(found, reading.page))
+    jobs = list(split_pages(found, reading.page, reading.channel_axis))
     batch.run(Segmenting(reading, method, level, results, tiling, batch), jobs)

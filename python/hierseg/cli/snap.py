@@ -12,7 +12,7 @@ from hierseg.cli._figures import figure_files, holds_figures, write_figure
 from hierseg.cli._jobs import Job, find_jobs, inputs_argument
 from hierseg.cli._reading import Reading, reading_options
 from hierseg.hierarchy import Hierarchy
-from hierseg.io import SUFFIXES, read_values
+from hierseg.io import SUFFIXES, read_soft_mask
 from hierseg.methods.registry import Method
 from hierseg.picture import ImageOptions
 from hierseg.snap import STIFFNESS
@@ -36,7 +36,7 @@ class Snapping:
         return figure_files(job)
 
     def __call__(self, job: Job, folder: Path) -> str:
-        soft_mask = read_values(self.soft_masks[job])
+        soft_mask = read_soft_mask(self.soft_masks[job])
         if job.source.suffix.lower() == ".npz":
             hierarchy, image, options = Hierarchy.load(job.source), None, ImageOptions()
         else:

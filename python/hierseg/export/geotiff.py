@@ -11,7 +11,7 @@ from hierseg._base.files import atomic_path
 from hierseg._base.types import PathLike
 from hierseg._space.place import Place, as_place
 from hierseg.export.blocks import as_label_raster, each_block
-from hierseg.io.large import gdal_tiff
+from hierseg.io.gdal import gdal_dataset
 
 _SOFTWARE = {"TIFFTAG_SOFTWARE": "hierseg"}
 
@@ -69,7 +69,7 @@ def write_geotiff(
     }
     with atomic_path(path) as draft:
         n_written = 0
-        with gdal_tiff(draft, "w", **profile) as dataset:
+        with gdal_dataset(draft, "w", **profile) as dataset:
             dataset.update_tags(**_SOFTWARE)
             for top, left, block in each_block(labels):
                 if count := np.count_nonzero(block):  # GDAL fills the rest with nodata
@@ -83,7 +83,7 @@ def write_geotiff(
 
 def _count_labelled(path: Path) -> int | None:
     try:
-        with gdal_tiff(path) as dataset:
+        with gdal_dataset(path) as dataset:
             blocks = (dataset.read(1, window=window) for _, window in dataset.block_windows(1))
             return sum(int(np.count_nonzero(block)) for block in blocks)
     except OSError:
@@ -92,7 +92,7 @@ def _count_labelled(path: Path) -> int | None:
 
 def _is_ours(path: Path) -> bool:
     try:
-        with gdal_tiff(path) as dataset:
+        with gdal_dataset(path) as dataset:
             return bool(dataset.tags().items() >= _SOFTWARE.items())
     except OSError:
         return False

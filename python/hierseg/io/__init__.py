@@ -1,6 +1,8 @@
-"""Reading images, and writing labels and pictures."""
+"""Reading images, masks and labels, and writing labels and pictures."""
 
 from hierseg._space.image import GeoImage
+from hierseg.io.files import input_files
+from hierseg.io.layers import read_labels, read_mask, read_soft_mask
 from hierseg.io.read import SUFFIXES, count_pages, read_image, read_values
 from hierseg.io.write import PNG_MAX_LABEL, write_labels, write_picture
 
@@ -9,7 +11,11 @@ __all__ = [
     "SUFFIXES",
     "GeoImage",
     "count_pages",
+    "input_files",
     "read_image",
+    "read_labels",
+    "read_mask",
+    "read_soft_mask",
     "read_values",
     "write_labels",
     "write_picture",

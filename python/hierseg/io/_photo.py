@@ -1,41 +1,68 @@
-"""The everyday formats. Pillow reads their headers, and the pixels of all but PNG."""
+"""The everyday formats. Pillow reads their headers, and the pixels of all but most PNGs."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
-from hierseg.io._decoder import Page, check_declared_size, inks_to_rgb
+from hierseg.io.plane import RGB, Plane, Role, check_declared_size, inks_to_rgb, upright
 
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "AVIF")
+_ROLES: dict[int, tuple[Role, ...]] = {1: ("",), 2: ("", "alpha"), 3: RGB, 4: (*RGB, "alpha")}
 _ORIENTATION = 274
-_size_limit_lock = threading.Lock()
+_limits_lock = threading.Lock()
 
 
 class PhotoDecoder:
     def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        self._image = image = _open_any_size(file)
+        self._file, self._start = file, file.read(4096)
+        try:
+            with _without_pillows_limits():
+                self._image = image = Image.open(file, formats=_FORMATS)
+        except UnidentifiedImageError:
+            raise ValueError(
+                f"it starts with {self._start[:16]!r}, and is not an intact "
+                f"{', '.join(_FORMATS)}, TIFF, JPEG 2000 or NPY file"
+            ) from None
         check_declared_size(image.height, image.width, len(image.getbands()))
         # The further frames of a camera's JPEG are previews, depth maps and gain maps.
         self.n_pages: int = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
 
-    def decode(self, page: int, *, as_stored: bool) -> Page:
+    def plane(self, page: int) -> Plane:
         image = self._image
         image.seek(page)
-        # PNG's own getexif would decode the pixels a second time.
-        orientation = Image.Image.getexif(image).get(_ORIENTATION, 1)
-        if as_stored and image.mode == "P":
-            values = np.atleast_3d(np.array(image))
-        else:
-            values = np.atleast_3d(self._colors(page))
-        if values.shape[2] in (2, 4):
-            return Page(values[..., :-1], [values[..., -1] == 0], orientation)
-        return Page(values, [], orientation)
+        orientation = _orientation(image)
+        values, palette = self._indexed() or (self._colors(), None)
+        samples = upright(np.atleast_3d(values), orientation)
+        is_lossy = image.format in ("JPEG", "MPO", "AVIF") or (
+            image.format == "WEBP" and b"VP8 " in self._start
+        )
+        roles = _ROLES[samples.shape[2]]
+        return Plane(samples=samples, roles=roles, palette=palette, is_lossy=is_lossy)
 
-    def _colors(self, page: int) -> NDArray[Any]:
+    def _indexed(self) -> tuple[NDArray[Any], NDArray[Any]] | None:
+        """Return the stored numbers and what they stand for, if that is not themselves."""
+        image: Any = self._image
+        if image.mode == "P":
+            with _without_pillows_limits():
+                image.load()
+            mode = "RGBA" if image.has_transparency_data else "RGB"
+            swatch = image.resize((256, 1))
+            swatch.putdata(range(256))
+            return np.array(image), np.array(swatch.convert(mode))[0]
+        if image.format == "PPM" and image.mode in ("L", "I") and image.tile[0][0] != "raw":
+            # Pillow stretches a PGM from its declared greatest value to 8 or 16 bits.
+            top, dtype = image.tile[0][3][-1], np.uint8 if image.mode == "L" else np.uint16
+            greys = np.linspace(0, np.iinfo(dtype).max, top + 1).round().astype(dtype)
+            stored = np.rint(np.asarray(image) * (top / np.iinfo(dtype).max)).astype(dtype)
+            return stored, greys[:, None]
+        return None
+
+    def _colors(self) -> NDArray[Any]:
         """Return grey or RGB, followed by alpha if there is any."""
         image = self._image
         if image.format == "PNG" and self.n_pages == 1:
@@ -48,22 +75,26 @@ class PhotoDecoder:
             return inks_to_rgb(np.asarray(image), image.info.get("icc_profile"))
         if image.has_transparency_data:
             return np.array(image.convert("RGBA"))
-        if image.mode in ("1", "P"):
-            return np.array(image.convert("L" if image.mode == "1" else "RGB"))
+        if image.mode == "1":
+            return np.array(image.convert("L"))
         return np.array(image, np.uint16 if image.mode == "I" else None)
 
 
-def _open_any_size(file: BinaryIO) -> Image.Image:
-    """Read a header without Pillow's size limit, which some phones' photos exceed."""
-    with _size_limit_lock:
-        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+def _orientation(image: Image.Image) -> int:
+    try:
+        # PNG's own getexif would decode the pixels a second time.
+        return int(Image.Image.getexif(image).get(_ORIENTATION, 1))
+    except Exception:  # viewers show a picture whose EXIF is damaged, in whatever way
+        return 1
+
+
+@contextmanager
+def _without_pillows_limits() -> Iterator[None]:
+    """Allow the pixels of some phones' photos, and the notes that editors leave in a PNG."""
+    with _limits_lock:
+        limits = Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK
+        Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK = None, PngImagePlugin.MAX_TEXT_MEMORY
         try:
-            return Image.open(file, formats=_FORMATS)
-        except UnidentifiedImageError:
-            file.seek(0)
-            raise ValueError(
-                f"it starts with {file.read(16)!r}, and is not an intact "
-                f"{', '.join(_FORMATS)}, TIFF or NPY file"
-            ) from None
+            yield
         finally:
-            Image.MAX_IMAGE_PIXELS = limit
+            Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK = limits

@@ -1,83 +1,115 @@
-"""TIFF, decoded by tifffile, which leaves the meaning of the samples to us."""
+"""TIFFs that are not maps. tifffile tells their axes, and decodes their strips and tiles."""
 
 import bisect
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
-from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPageSeries
 
-from hierseg._base.types import Bools
-from hierseg.io._decoder import Page, check_declared_size, inks_to_rgb
-from hierseg.io._georeference import geotiff_crs, geotiff_transform
+from hierseg.io._arrays import count_planes, page_index, page_of
+from hierseg.io._microscopy import describe, ome_siblings
+from hierseg.io._tiff_samples import InkSamples, TiffSamples
+from hierseg.io.plane import RGB, WHOLE, Plane, Role, check_declared_size, upright
 
-_AS_DECODED = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
-_IMAGE_AXES = "YXCS"  # rows, columns, a microscope's channels, and samples
+_GIS_TAGS = (33550, 33922, 34264, 34735, 42112, 42113)  # GeoTIFF's, and GDAL's own two
+_ALPHAS: dict[int, Role] = {
+    EXTRASAMPLE.ASSOCALPHA: "premultiplied",
+    EXTRASAMPLE.UNASSALPHA: "claimed alpha",
+}
+_SLIDES = ("bif", "ndpi", "philips", "qpi", "scn", "svs")
+_PREVIEWS = ("label", "macro", "map", "overview", "probability", "thumbnail")
+_MAX_LOOKUP_STEP = 16  # of 255, on average, between neighbouring colours of a display's table
 
 
 class TiffDecoder:
-    def __init__(self, file: BinaryIO, path: Path) -> None:
-        self._path = path
+    def __init__(self, file: BinaryIO, path: Path, channel_axis: int | None) -> None:
         self._tiff: Any = TiffFile(file)
+        self._siblings = ome_siblings(self._tiff.ome_metadata, path)
+        self._channel_axis = channel_axis
         if _has_lost_pages(self._tiff):
             raise ValueError("the file is cut off")
-        self._stacks = [
-            series
-            for series in self._tiff.series
-            if not (series.keyframe.is_reduced or series.keyframe.is_mask)
-        ]
+        self._stacks = list(_stacks(self._tiff))
         if not self._stacks:
             raise ValueError("it shows no full-size image; develop a camera's raw file first")
-        counts = (math.prod(_stack_shape(series)) for series in self._stacks)
+        counts = (count_planes(self._axes(series), series.shape) for series in self._stacks)
         *self._first_pages, self.n_pages = itertools.accumulate(counts, initial=0)
 
-    def decode(self, page: int, *, as_stored: bool) -> Page:
+    @property
+    def needs_gdal(self) -> bool:
+        """Whether it is a map, or is coded in one of the ways that only GDAL writes and reads."""
+        header = self._stacks[0].keyframe
+        is_ycbcr = header.photometric == PHOTOMETRIC.YCBCR
+        is_odd_jpeg = header.compression in _JPEG and header.samplesperpixel > 1 and not is_ycbcr
+        return (
+            any(tag in header.tags for tag in _GIS_TAGS)
+            or any(series.keyframe.is_mask for series in self._tiff.series)
+            or header.compression == COMPRESSION.LERC
+            or (is_odd_jpeg and self._stacks[0].kind in ("generic", "uniform"))
+        )
+
+    def plane(self, page: int) -> Plane:
         stack = bisect.bisect(self._first_pages, page) - 1
         series = self._stacks[stack]
         header = series.keyframe
-        samples = _read_samples(series, page - self._first_pages[stack])
-        values, hidden = _split_alpha(samples, header)
-        if not as_stored:
-            hidden += self._without_data(values, header)
-            values = _to_colors(values, header)
-        keys = header.geotiff_tags or {}
-        transform = geotiff_transform(keys)
-        crs = None if transform is None else geotiff_crs(keys, self._path)
-        return Page(values, hidden, header.tags.valueof("Orientation", 1), crs, transform)
+        samples = self._samples(series, page - self._first_pages[stack])
+        if header.photometric == PHOTOMETRIC.SEPARATED and samples.shape[2] == 4:
+            samples = InkSamples(samples, header.iccprofile)
+        place, names = describe(self._tiff, series)
+        roles = _roles(series, samples.shape[2])
+        is_plain = self._tiff.is_imagej or series.kind in ("ome", "lsm")
+        plane = Plane(
+            samples=samples,
+            roles=roles,
+            names=tuple(names) if len(names) == samples.shape[2] else (),
+            palette=_palette(header, roles, from_microscope=is_plain),
+            place=place,
+            block=(1, 1) if header.is_final else _block(header),
+            is_lossy=header.compression in _JPEG,
+        )
+        if (orientation := header.tags.valueof("Orientation", 1)) == 1:
+            return plane
+        if orientation > 4 and place.spacing:
+            plane = replace(plane, place=replace(place, spacing=place.spacing[::-1]))
+        turned = upright(plane.read(WHOLE, range(plane.n_bands)), orientation)
+        return replace(plane, samples=turned, block=(1, 1))
 
-    def _without_data(self, values: NDArray[Any], header: Any) -> Iterator[Bools]:
-        """Yield the pixels that GDAL's nodata value and mask band leave out."""
-        if (nodata := header.tags.valueof("GDAL_NODATA")) is not None:
-            yield nodata_pixels(values, float(nodata.replace(",", ".")))
-        for series in self._tiff.series:
-            if series.keyframe.is_mask and series.shape == values.shape[:2]:
-                yield series.asarray() == 0
+    def _axes(self, series: Any) -> str:
+        """Spell the axes of a series. tifffile calls those Q or I of which the file is silent."""
+        axes: str = series.axes
+        if axes in ("QYX", "IYX") and self._channel_axis in (0, 2):
+            return "yxc" if self._channel_axis else "cyx"
+        # Told nothing, tifffile.imwrite stores an (H, W, C) array as H pages of C columns.
+        is_narrow = axes.endswith("QYX") and series.shape[-1] < min(series.shape[-3:-1]) / 4
+        if is_narrow and series.kind == "shaped" and self._channel_axis is not None:
+            axes = axes[:-3] + "YXS"
+        return "".join({"Y": "y", "X": "x", "C": "c", "S": "c"}.get(axis, "p") for axis in axes)
 
-
-def nodata_pixels(values: NDArray[Any], nodata: float) -> Bools:
-    """Find the pixels of an (H, W, C) raster that its `nodata` value marks.
-
-    Shadows and highlights reach 0 or 255 in some bands, so such a value must fill them all.
-    One like -9999 is never a measurement, and spoils a pixel from any band.
-    """
-    with np.errstate(over="ignore"):
-        matches = values == nodata
-    could_be_measured = nodata == 0 or values.dtype.kind == "u"
-    return np.asarray(matches.all(axis=2) if could_be_measured else matches.any(axis=2))
-
-
-def is_transparency(alpha: NDArray[Any]) -> bool:
-    """Tell alpha, which is mostly one opaque value where it is not 0, from a measured band.
-
-    tifffile and GDAL both tag the fourth of four bands as alpha unless they are told otherwise.
-    """
-    return bool(2 * np.count_nonzero(alpha == alpha.max()) >= np.count_nonzero(alpha))
+    def _samples(self, series: Any, page: int) -> Any:
+        axes, shape, header = self._axes(series), series.shape, series.keyframe
+        y = axes.index("y")
+        if axes[y + 1 :][:1] != "x" or header.shaped[2:] != (
+            *shape[y : y + 2],
+            math.prod(shape[y + 2 :]),
+        ):
+            # The rows and columns of the file's pages are not those of the image.
+            if series.dataoffset is not None:
+                return page_of(series.asarray(out="memmap"), axes, page)
+            check_declared_size(*shape[y : y + 2], series.size // math.prod(shape[y : y + 2]))
+            return page_of(series.asarray(), axes, page)
+        others, lengths = axes[:y] + axes[y + 2 :], shape[:y] + shape[y + 2 :]
+        numbers = np.arange(math.prod(lengths)).reshape(lengths)
+        try:
+            return TiffSamples(series, np.ravel(numbers[*page_index(others, lengths, page)]))
+        except LookupError:
+            lost = ", ".join(path.name for path in self._siblings if not path.is_file())
+            raise ValueError(f"page {page} is missing" + f", with {lost}" * bool(lost)) from None
 
 
 def _has_lost_pages(tiff: Any) -> bool:
@@ -88,87 +120,71 @@ def _has_lost_pages(tiff: Any) -> bool:
     return bool(int.from_bytes(pointer, "little" if tiff.byteorder == "<" else "big") >= file.size)
 
 
-def _axes(series: Any) -> str:
-    # Told nothing, tifffile.imwrite stores an (H, W, C) array as H pages of C columns.
-    is_plain_array = series.kind == "shaped" and series.axes == "QYX"
-    return "YXS" if is_plain_array and series.shape[2] < min(series.shape[:2]) / 4 else series.axes
+def _stacks(tiff: Any) -> Iterator[Any]:
+    """Yield the series that hold images, in the file's order."""
+    found = tiff.series
+    if found and found[0].kind == "generic":
+        # Here tifffile groups pages by shape, and takes any smaller ones for overviews.
+        levels = [s for top in found for s in top.levels if s is top or not s.keyframe.is_tiled]
+        if len(levels) > 1:
+            pages = sorted((page for s in levels for page in s), key=lambda page: page.treeindex)
+            found = [TiffPageSeries([p], p.shape, p.dtype, p.axes, kind="generic") for p in pages]
+    for series in found:
+        name = series.name.lower()
+        is_labelled = series.kind in _SLIDES or (series.kind == "ome" and name.endswith(" image"))
+        is_preview = is_labelled and name.removesuffix(" image") in _PREVIEWS
+        if not (is_preview or series.keyframe.is_reduced or series.keyframe.is_mask):
+            yield series
 
 
-def _stack_shape(series: Any) -> list[int]:
-    """Return the lengths of the axes, such as depth and time, along which pages are stacked."""
-    return [
-        n for axis, n in zip(_axes(series), series.shape, strict=True) if axis not in _IMAGE_AXES
-    ]
+def _block(header: Any) -> tuple[int, int]:
+    if header.is_tiled:
+        return header.tilelength, header.tilewidth
+    return min(header.rowsperstrip, header.imagelength), header.imagewidth
 
 
-def _read_samples(series: Any, page: int) -> NDArray[Any]:
-    """Read one page of a stack as (H, W, C), and none of the others."""
-    axes, header = _axes(series), series.keyframe
-    sizes = dict(zip(axes, series.shape, strict=True))
-    height, width = sizes["Y"], sizes["X"]
-    check_declared_size(height, width, sizes.get("C", 1) * sizes.get("S", 1))
-    ends = map(sum, zip(header.dataoffsets, header.databytecounts, strict=True))
-    if max(ends) > series.parent.filehandle.size:
-        raise ValueError("the file is cut off")
-    if len(header.dataoffsets) < math.prod(header.chunked):
-        raise ValueError(f"it holds too few strips or tiles for {height} x {width} pixels")
-    place = iter(np.unravel_index(page, _stack_shape(series) or [1]))
-    index = tuple(slice(None) if axis in _IMAGE_AXES else next(place) for axis in axes)
-    kept = [axis for axis in axes if axis in _IMAGE_AXES]
-    if len(kept) == len(axes):
-        samples = series.asarray()
-    elif series.dataoffset is not None:  # ImageJ gives a large stack a single header
-        samples = np.array(series.asarray(out="memmap")[index])
-    else:
-        n_outer = len(axes) - header.ndim
-        planes = np.arange(len(series)).reshape(series.shape[:n_outer])[index[:n_outer]]
-        samples = np.stack([series[int(plane)].asarray() for plane in np.ravel(planes)])
-        samples = samples.reshape(*np.shape(planes), *header.shape)[(..., *index[n_outer:])]
-    order = [kept.index(axis) for axis in _IMAGE_AXES if axis in kept]
-    return np.asarray(samples).transpose(order).reshape(height, width, -1)
+def _roles(series: Any, n_bands: int) -> tuple[Role, ...]:
+    header, meaning = series.keyframe, series.keyframe.photometric
+    is_color = (
+        meaning == PHOTOMETRIC.RGB
+        or (meaning == PHOTOMETRIC.YCBCR and header.compression in _JPEG)
+        or (meaning == PHOTOMETRIC.YCBCR and series.kind in _SLIDES)
+    )
+    if meaning == PHOTOMETRIC.SEPARATED and n_bands == 3:
+        return RGB
+    if not is_color and meaning not in range(PHOTOMETRIC.PALETTE + 1):
+        name = getattr(meaning, "name", meaning)
+        raise ValueError(f"its colours are stored as {name}; save it as RGB or grey")
+    # The tags of a bare array are only tifffile's guess from its shape.
+    is_bare = series.kind == "shaped" and "C" not in series.axes
+    if n_bands != header.samplesperpixel:
+        return ("" if is_bare else "measured",) * n_bands
+    colors: tuple[Role, ...] = RGB if is_color else ("measured",)
+    if is_color and is_bare and series.dtype != np.uint8:
+        colors = ("" if series.axes.endswith("S") else "measured",) * 3
+    extras = tuple(_ALPHAS.get(kind, "measured") for kind in header.extrasamples)
+    return (*colors, *extras, *("measured",) * n_bands)[:n_bands]
 
 
-def _split_alpha(samples: NDArray[Any], header: Any) -> tuple[NDArray[Any], list[Bools]]:
-    """Return the bands other than alpha, and the transparent pixels if there is alpha."""
-    kinds = header.extrasamples
-    for band, kind in enumerate(kinds, start=samples.shape[2] - len(kinds)):
-        is_plain_alpha = kind == EXTRASAMPLE.UNASSALPHA and is_transparency(samples[..., band])
-        if is_plain_alpha or kind == EXTRASAMPLE.ASSOCALPHA:
-            values, alpha = np.delete(samples, band, axis=2), samples[..., [band]]
-            if kind == EXTRASAMPLE.ASSOCALPHA:
-                opaque = np.iinfo(alpha.dtype).max if alpha.dtype.kind in "ui" else 1
-                gain = opaque / np.where(alpha > 0, alpha, opaque)
-                values = np.minimum(values * gain, np.maximum(values, opaque)).astype(values.dtype)
-            return values, [alpha[..., 0] == 0]
-    return samples, []
+def _palette(header: Any, roles: tuple[Role, ...], *, from_microscope: bool) -> NDArray[Any] | None:
+    """Return what the values stand for, unless that is themselves.
 
-
-def _to_colors(values: NDArray[Any], header: Any) -> NDArray[Any]:
-    """Return grey in which black is least, or red, green and blue before any other bands."""
-    meaning, bits = header.photometric, header.bitspersample
-    if meaning == PHOTOMETRIC.PALETTE:
+    A microscope's lookup table only tints or inverts the display of measured values.
+    """
+    bits, n_values = header.bitspersample, sum(role in ("", "measured", *RGB) for role in roles)
+    if n_values > 1 or header.dtype.kind not in "bu" or bits > 16:
+        return None
+    if header.photometric == PHOTOMETRIC.PALETTE:
         colors = header.colormap.T
-        if bits <= 8:
-            colors = (colors >> 8 if colors.max() > 255 else colors).astype(np.uint8)
-        return np.take(colors, values[..., 0], axis=0)
-    if meaning == PHOTOMETRIC.SEPARATED and values.shape[2] == 4:
-        return inks_to_rgb(values, header.iccprofile)
-    if isinstance(bits, int) and bits < 8:
-        values, bits = values.astype(np.uint8) * np.uint8(255 // (2**bits - 1)), 8
-    if meaning == PHOTOMETRIC.MINISWHITE:
-        white = 2**bits - 1 if values.dtype.kind == "u" else np.nanmax(values)
-        return np.asarray(white - values)
-    if meaning in _AS_DECODED or (meaning == PHOTOMETRIC.YCBCR and header.compression in _JPEG):
-        return _rgb_first(values, header.tags.valueof("GDAL_METADATA"))
-    name = getattr(meaning, "name", meaning)
-    raise ValueError(f"its colours are stored as {name}; save it as RGB or grey")
-
-
-def _rgb_first(values: NDArray[Any], gdal_metadata: str | None) -> NDArray[Any]:
-    """Follow the roles that GDAL records for bands, which satellites often store blue first."""
-    items = ElementTree.fromstring(gdal_metadata or "<none/>").iterfind("Item[@role='colorinterp']")
-    bands = {item.text: int(item.attrib["sample"]) for item in items}
-    if not bands.keys() >= {"Red", "Green", "Blue"}:
-        return values
-    rgb = [bands["Red"], bands["Green"], bands["Blue"]]
-    return values[..., rgb + [band for band in range(values.shape[2]) if band not in rgb]]
+        bytes_ = (colors >> 8 if colors.max() > 255 else colors).astype(np.uint8)
+        steps = np.abs(np.diff(bytes_.astype(int), axis=0)).max(axis=1)
+        if from_microscope and np.trim_zeros(steps).mean() <= _MAX_LOOKUP_STEP:
+            return None
+        return np.asarray(bytes_ if bits <= 8 else colors)
+    # tifffile gives 0, which means white as zero, for a tag that is not there.
+    is_inverted = header.tags.valueof("PhotometricInterpretation") == PHOTOMETRIC.MINISWHITE
+    is_inverted &= not from_microscope
+    if bits >= 8 and not is_inverted:
+        return None
+    greys = np.linspace(0, max(2**bits - 1, 255), 2**bits).round()[:, None]
+    return greys[:: -1 if is_inverted else 1].astype(np.uint8 if bits <= 8 else np.uint16)

@@ -1,71 +1,90 @@
 """Image files as arrays."""
 
-import functools
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._base.checks import as_count
 from hierseg._base.types import PathLike
-from hierseg._space.image import GeoImage
-from hierseg.io._decoder import Decoder, Page
-from hierseg.io._georeference import world_file
+from hierseg._space import Bands, GeoImage, Place
+from hierseg._space.bands import BandChoice
+from hierseg.io.formats import naming, open_plane, opened
+from hierseg.io.hidden import Alpha
+from hierseg.io.source import Source, open_source, with_alpha
 
 # By which images are picked from a folder. A file's format is told from its content.
 SUFFIXES = frozenset(
-    {".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".npy", ".png", ".webp"}
-    | {".pbm", ".pgm", ".pnm", ".ppm", ".tif", ".tiff"}
+    {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpeg", ".jpg", ".npy", ".png", ".webp"}
+    | {".pbm", ".pgm", ".pnm", ".ppm", ".btf", ".lsm", ".ndpi", ".qptiff", ".svs", ".tif", ".tiff"}
 )
 
-_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
-
-def read_image(path: PathLike, *, page: int | None = None) -> NDArray[Any]:
-    """Read an image as a viewer shows it: upright, in grey or RGB, at its own depth.
+def read_image(
+    path: PathLike,
+    *,
+    page: int | None = None,
+    bands: BandChoice | None = None,
+    nodata: float | None = None,
+    alpha: Alpha = "auto",
+    channel_axis: int | None = -1,
+) -> NDArray[Any]:
+    """Read a photograph as a viewer shows it, and a measurement as it is stored.
 
     Parameters
     ----------
     path : str or Path
-        A JPEG, PNG, TIFF, BMP, GIF, PPM, WebP, AVIF or NPY file, whatever its suffix.
+        A JPEG, PNG, TIFF, JPEG 2000, BMP, GIF, PPM, WebP, AVIF or NPY file, whatever its suffix,
+        or a Zarr store.
     page : int, optional
         Which image to read, from 0. A file that holds several needs it.
+    bands : int, str or a sequence of those, optional
+        The bands to read, by name or by their number, from 0, among those read by default.
+    nodata : float, optional
+        A value that marks pixels without data, besides any that the file declares.
+    alpha : {"auto", "mask", "band", "ignore"}
+        Whether an alpha band masks the pixels on which it is 0, is a measurement, or is dropped.
+        ``"auto"`` raises a ValueError when in doubt.
+    channel_axis : int or None
+        The axis of the bands, if the file has three axes and does not name them. With None they
+        are pages, rows and columns.
 
     Returns
     -------
     image : (H, W) or (H, W, C) ndarray
-        Without alpha. A masked array if any pixel is fully transparent, nodata or NaN, and a
-        `GeoImage` if the file is georeferenced.
+        A masked array if any pixel is fully transparent, nodata or NaN. A `GeoImage` if the file
+        gives a place, a pixel size, or bands other than grey or RGB.
 
     Examples
     --------
     >>> from importlib.resources import files
     >>> read_image(files("hierseg") / "samples/coffee.png").shape
     (400, 600, 3)
+    >>> read_image(files("hierseg") / "samples/coffee.png", bands="green").shape
+    (400, 600)
     """
-    decoded = _decode(path, page, as_stored=False)
-    values = decoded.values
-    hidden = functools.reduce(np.logical_or, decoded.hidden, np.zeros((1, 1), np.bool_))
-    if values.dtype.kind == "f" and not (is_known := np.isfinite(values)).all():
-        hidden = hidden | ~is_known.all(axis=2)
-    image = _upright(values, decoded.orientation)
-    if hidden.any():
-        mask = np.broadcast_to(hidden[..., None], values.shape)
-        image = np.ma.MaskedArray(image, _upright(mask, decoded.orientation).copy())
-    if decoded.transform is None:
-        return image
-    return GeoImage(image).placed(decoded.crs, decoded.transform)
+    source = open_source(
+        Path(path), page=page, channel_axis=channel_axis, bands=bands, nodata=nodata, alpha=alpha
+    )
+    image = read_whole(source)
+    if source.plane.is_guessed and channel_axis == -1 and nodata is None and not source.place:
+        # The caller may know of another axis for the bands, so a NaN masks only itself.
+        is_plain_array = source.plane.nodata[0] is None and np.ma.is_masked(image)
+        return np.ma.masked_invalid(image.data) if is_plain_array else image
+    return image
+
+
+def read_whole(source: Source) -> NDArray[Any]:
+    """Read all of an open image, as `read_image` returns it."""
+    with naming(source.path):
+        return as_result(source.read(), source.place, source.bands)
 
 
 def read_values(path: PathLike, *, page: int | None = None) -> NDArray[Any]:
-    """Read the numbers in a file of labels, scribbles or edge strengths.
+    """Read the numbers in a file just as they are stored.
 
-    Unlike `read_image`, this keeps palette indices as they are, masks nothing, and reads grey
-    that was saved as RGB as one band.
+    Unlike `read_image`, this keeps palette indices, masks nothing, and reads grey that was saved
+    as RGB as one band. `read_labels` and `read_mask` also make sense of the numbers.
 
     Returns
     -------
@@ -78,14 +97,14 @@ def read_values(path: PathLike, *, page: int | None = None) -> NDArray[Any]:
     >>> read_values(files("hierseg") / "samples/coffee.png").dtype
     dtype('uint8')
     """
-    decoded = _decode(path, page, as_stored=True)
-    values = decoded.values
-    if values.shape[2] == 3 and (values == values[..., :1]).all():
-        values = values[..., :1]
-    return _upright(values, decoded.orientation)
+    plane = open_plane(Path(path), page, -1, "it")
+    with naming(path):
+        values = with_alpha(plane, "auto", may_refuse=False).stored().values
+    is_grey = values.shape[2] == 3 and (values == values[..., :1]).all()
+    return as_result(values[..., :1] if is_grey else values, Place())
 
 
-def count_pages(path: PathLike) -> int:
+def count_pages(path: PathLike, *, channel_axis: int | None = -1) -> int:
     """Count the images in a file: slices or frames, but not channels, overviews or previews.
 
     Examples
@@ -94,65 +113,14 @@ def count_pages(path: PathLike) -> int:
     >>> count_pages(files("hierseg") / "samples/coffee.png")
     1
     """
-    with _opened(Path(path)) as decoder:
+    with opened(Path(path), channel_axis) as decoder:
         return decoder.n_pages
 
 
-def _decode(path: PathLike, page: int | None, *, as_stored: bool) -> Page:
-    index = 0 if page is None else as_count(page, "page", minimum=0)
-    with _opened(Path(path)) as decoder:
-        last = decoder.n_pages - 1
-        if page is None and last > 0:
-            raise ValueError(f"it has {last + 1} pages; choose a page from 0 to {last}")
-        if index > last:
-            raise ValueError(f"page must be from 0 to {last}, not {index}")
-        decoded = decoder.decode(index, as_stored=as_stored)
-        if decoded.values.dtype.kind not in "buif" or decoded.values.size == 0:
-            raise ValueError(f"it holds {decoded.values.size} {decoded.values.dtype} values")
-        if decoded.transform is None:
-            crs, transform = world_file(Path(path))
-            decoded = replace(decoded, crs=crs, transform=transform)
-    # A transform refers to the rows and columns as they are stored.
-    return decoded if decoded.transform is None else replace(decoded, orientation=1)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Decoder]:
-    """Yield a file's decoder, and put the file's name to whatever goes wrong in the block."""
-    with path.open("rb") as file:
-        try:
-            yield _decoder(file, path)
-        except ImportError:
-            raise
-        except Exception as error:  # a damaged file can make a decoder raise anything
-            raise ValueError(f"cannot read {path}: {str(error) or repr(error)}") from error
-
-
-def _decoder(file: BinaryIO, path: Path) -> Decoder:
-    signature = file.read(8)
-    file.seek(0)
-    if not signature:
-        raise ValueError("the file is empty")
-    if signature.startswith(_TIFF_SIGNATURES):
-        from hierseg.io._tiff import TiffDecoder
-
-        return TiffDecoder(file, path)
-    if signature.startswith(np.lib.format.MAGIC_PREFIX):
-        from hierseg.io._npy import NpyDecoder
-
-        return NpyDecoder(path)
-    from hierseg.io._photo import PhotoDecoder
-
-    return PhotoDecoder(file)
-
-
-def _upright(values: NDArray[Any], orientation: int) -> NDArray[Any]:
-    """Undo an EXIF orientation; return a plain array, without the axis of a lone band."""
-    if orientation in (5, 6, 7, 8):
-        values = values.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
-        values = values[:, ::-1]
-    if orientation in (3, 4, 7, 8):
-        values = values[::-1]
-    values = values[..., 0] if values.shape[2] == 1 else values
-    return np.ascontiguousarray(values, values.dtype.newbyteorder("="))
+def as_result(image: NDArray[Any], place: Place, bands: Bands | None = None) -> NDArray[Any]:
+    """Return (H, W, C) values in the simplest array that will do, without a lone band's axis."""
+    image = image[..., 0] if image.shape[2] == 1 else image
+    result = np.ascontiguousarray(np.ma.getdata(image))
+    if np.ma.is_masked(image):
+        result = np.ma.MaskedArray(result, np.ma.getmaskarray(image).copy())
+    return GeoImage(result).described(place, bands) if place or bands else result

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-from dataclasses import replace
 from importlib.metadata import distributions
 from typing import Any
 
@@ -12,24 +11,26 @@ from numpy.typing import ArrayLike
 
 from hierseg._base.checks import as_count, as_number, check_choice
 from hierseg._base.types import PathLike, Seed
-from hierseg._space import Place
+from hierseg._space.bands import BandChoice
 from hierseg._space.grid import MAX_TILES, Grid
 from hierseg._space.place import as_place
 from hierseg.hierarchy import Hierarchy, assemble
 from hierseg.hierarchy.file import FORMAT_VERSION
 from hierseg.hierarchy.on_disk import BasinsOnDisk
 from hierseg.hierarchy.store import Folder, Run
+from hierseg.io.hidden import Alpha
+from hierseg.io.source import Source, open_source
 from hierseg.methods.detector import LocalDetector, with_mean_colors
 from hierseg.methods.recipe import Recipe
 from hierseg.methods.registry import METHODS, TILED_METHODS, Method
 from hierseg.model import Model
-from hierseg.picture import Picture, check_same_place
+from hierseg.picture import Picture
 from hierseg.picture.scale import MAX_SCALE, resized
 from hierseg.picture.windows import ALIGNMENT
 from hierseg.provenance import Provenance
 from hierseg.spectral import SpectralStep
 from hierseg.tiled.engine import compute
-from hierseg.tiled.raster import Raster, open_raster, readable_in_windows
+from hierseg.tiled.raster import Raster, as_raster, readable_in_windows
 from hierseg.tiled.seams import sew
 from hierseg.tiled.survey import Survey, survey
 from hierseg.tiled.tiles import TileStore, Worker
@@ -45,9 +46,12 @@ def segment_tiled(
     model: Model | PathLike | None = None,
     scale: float = 1,
     tile_size: int | None = None,
+    page: int | None = None,
     channel_axis: int | None = -1,
+    bands: BandChoice | None = None,
     mask: Any = None,
     nodata: float | None = None,
+    alpha: Alpha = "auto",
     value_range: ArrayLike | None = None,
     crs: str | None = None,
     transform: Any = None,
@@ -61,7 +65,7 @@ def segment_tiled(
     Parameters
     ----------
     image : path-like, or (H, W) or (H, W, C) array
-        A GeoTIFF or a Zarr store; or a Dask, Zarr, xarray or NumPy array. Pixels that are
+        An image file or a Zarr store; or a Dask, Zarr, xarray or NumPy array. Pixels that are
         masked, transparent, nodata or NaN are left out.
     store : path-like, optional
         The folder in which to keep the result, for `Hierarchy.load`. An interrupted run resumes
@@ -74,12 +78,10 @@ def segment_tiled(
     tile_size : int, optional
         The side of a tile, a multiple of 16. By default 2048, or less for many bands or a
         `scale` above 1.
-    channel_axis : int or None
-        The axis of the bands, unless the array names its axes.
+    page, channel_axis, bands, nodata, alpha
+        As for `hierseg.read_image`, for files and arrays alike. The planes of a stack are pages.
     mask : path-like or (H, W) array, optional
         Not 0 on the pixels to segment; of any kind that `image` may be.
-    nodata : float, optional
-        A value that marks pixels without data.
     crs, transform : optional
         The place on Earth, as in `hierseg.Provenance`, if the source does not record it.
     progress : bool
@@ -103,15 +105,12 @@ def segment_tiled(
     scale = as_number(scale, "scale", minimum=_MIN_SCALE, maximum=MAX_SCALE)
     generator = np.random.default_rng(rng)
     recipe = Recipe.of(method, model, scale, SpectralStep(), generator)
-    raster = open_raster(image, channel_axis)
-    if mask is not None:
-        raster = replace(raster, mask=open_raster(mask, name="mask", shape=raster.shape))
-        check_same_place(raster.mask, "mask", raster)
-    if nodata is not None and not (isinstance(nodata, float) and math.isnan(nodata)):
-        raster = replace(raster, nodata=as_number(nodata, "nodata"))
-    place = as_place(
-        Place(crs=raster.crs, transform=raster.transform), crs=crs, transform=transform
-    )
+    if not isinstance(image, Source):
+        image = open_source(
+            image, page=page, channel_axis=channel_axis, bands=bands, nodata=nodata, alpha=alpha
+        )
+    raster = as_raster(image, mask, channel_axis)
+    place = as_place(raster.place, crs=crs, transform=transform)
     grid = Grid(raster.shape, _as_tile_size(tile_size, raster.n_bands, scale))
     if math.prod(grid.counts) > MAX_TILES:
         raise ValueError(
@@ -123,6 +122,7 @@ def segment_tiled(
 
     with readable_in_windows(raster, folder.path / ".input") as raster:
         found = survey(raster, grid, value_range, progress=progress)
+        raster.source.check_not_empty(any(found.has_data))
         sample = _sample(raster, found, METHODS[method].n_samples, generator)
         plan = recipe.plan(sample, place)
         detector = plan.detector([resized(part, plan.scale) for part in sample])

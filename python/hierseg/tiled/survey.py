@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 
 from hierseg._base.types import Bools, Doubles
 from hierseg._space.grid import Grid, Window
+from hierseg.io.source import Part
 from hierseg.picture import Picture, as_picture
 from hierseg.ranges import Sample, as_ranges, image_ranges
 from hierseg.tiled.engine import compute
-from hierseg.tiled.raster import Part, Raster
+from hierseg.tiled.raster import Raster
 
 _CELL = 256
 

@@ -12,12 +12,13 @@ from hierseg._base.files import atomic_path
 from hierseg._base.types import Ints
 from hierseg._space.grid import Window, relative
 from hierseg.hierarchy.store import Run
+from hierseg.io.source import Part
 from hierseg.methods.detector import Findings, LocalDetector
 from hierseg.picture import Picture
 from hierseg.picture.scale import enlarged, resized
 from hierseg.tiled.engine import compute
 from hierseg.tiled.pieces import TileGraph, cut_out
-from hierseg.tiled.raster import Part, Raster
+from hierseg.tiled.raster import Raster
 from hierseg.tiled.survey import Tones
 
 
