@@ -8,7 +8,7 @@ Run it where stardist, tensorflow-cpu and scikit-image are installed; hierseg is
 
 `fit` resumes from FOLDER's last checkpoint within the budget. For another budget, keep only the
 checkpoints of up to 0.7 of the smaller one, after which the learning rate falls. The network is
-StarDist's default (32 rays, grid 2), with three channels because the set has stained images.
+StarDist's default but for a grid of 2, and three channels because the set has stained images.
 """
 
 import argparse

@@ -136,6 +136,7 @@ def test_every_form_of_an_edge_map_scores_the_same(tmp_path):
         save(tmp_path / "float.tif", floats),
         save(tmp_path / "float.npy", floats),
         tmp_path / "palette.png",
+        np.float32(EDGES),
         np.asfortranarray(floats),
         floats[None],
         np.dstack([floats / 2, floats]),
@@ -159,6 +160,25 @@ def test_every_form_of_a_label_image_scores_the_same(tmp_path):
     for results, truths in (forms, [LABELS] * 6), ([LABELS] * 6, forms):
         scores = evaluate(results, truths)
         assert [scores.ods, scores.covering] == pytest.approx([1, 1])
+
+
+def test_truth_in_alpha_one_hot_or_a_jpeg_scores_as_a_plain_file(tmp_path):
+    mask = np.uint8(LABELS > 4) * 255
+    Image.fromarray(mask).save(tmp_path / "mask.jpg", quality=95)
+    alpha = save(tmp_path / "alpha.png", np.dstack([0 * mask] * 3 + [mask]))
+    for truth in (alpha, tmp_path / "mask.jpg"):
+        assert evaluate(mask, truth, kind="labels", truth_kind="labels").ods == 1
+    one_hot = save(tmp_path / "one_hot.npy", np.eye(9, dtype=np.float32)[LABELS])
+    assert evaluate(one_hot, LABELS).ods == evaluate(LABELS, one_hot).ods == 1
+
+
+def test_labels_in_a_jpeg_are_refused(tmp_path):
+    jpeg = save(tmp_path / "labels.jpg", np.uint8(LABELS * 30))
+    for pair in ((jpeg, LABELS), (LABELS, jpeg)):
+        with pytest.raises(ValueError, match=r"labels\.jpg.*JPEG.*PNG"):
+            evaluate(*pair, kind="labels", truth_kind="labels")
+        with pytest.raises(ValueError, match="JPEG"):
+            hierseg.evaluate_objects(*pair)
 
 
 def test_a_blank_result_fits_among_edge_maps_or_labels():
@@ -235,7 +255,7 @@ def test_doubtful_images_name_the_option(result):
         ([LABELS] * 2, [LABELS, label_boundaries(LABELS)], {}, "boundaries alone"),
         (LABELS, [LABELS, LABELS.T], {}, "one shape"),
         (EDGES, LABELS, {"measures": "regions"}, "from_edges"),
-        (EDGES * 0.7, LABELS, {}, "rescale"),
+        (EDGES / 20 - 6, LABELS, {}, "rescale"),
         (EDGES * np.nan, LABELS, {}, "NaN"),
         (EDGES / 255, LABELS, {"kind": "labels"}, "whole numbers"),
         (LABELS, LABELS, {"truth_kind": "membranes"}, "over two values"),

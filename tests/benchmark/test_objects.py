@@ -4,14 +4,16 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 
-from hierseg import evaluate_objects
+from hierseg import Hierarchy, evaluate_objects
 from hierseg.benchmark.object_scores import figures_of
 from hierseg.io import read_values
+from hierseg.tree import Tree
 from shared_data import PROJECT, dataset
 
 # Written by benches/stardist_matching.py, with StarDist 0.9.2.
@@ -136,6 +138,32 @@ def test_every_form_of_labels_scores_the_same(tmp_path):
     assert (expected["f1"], expected["n_matched"]) == (1, 28)
     assert figures_of(evaluate_objects(forms, [SQUARES] * 7)) == expected
     assert figures_of(evaluate_objects([SQUARES] * 7, forms)) == expected
+
+
+def test_volumes_are_read_whole(tmp_path):
+    volume = np.uint16([SQUARES, SQUARES, 0 * SQUARES, SQUARES[::-1] * 5, SQUARES[::-1] * 5])
+    tifffile.imwrite(tmp_path / "pages.tif", volume, photometric="minisblack")
+    np.save(tmp_path / "array.npy", volume)
+    assert counts(tmp_path / "pages.tif", tmp_path / "array.npy") == (8, 8, 8)
+
+
+def test_a_file_is_unlabelled_where_it_is_transparent_or_nodata_other_than_0(tmp_path):
+    truth, hidden = np.uint8(SQUARES % 4), SQUARES == 4
+    Image.fromarray(np.dstack([truth, np.uint8(~hidden) * 255])).save(tmp_path / "alpha.png")
+    for nodata, labels in ((0, truth), (99, np.where(hidden, 99, truth))):
+        tag = ("GDAL_NODATA", "s", 0, str(nodata))
+        tifffile.imwrite(tmp_path / f"{nodata}.tif", labels, extratags=[tag])
+    assert counts(SQUARES, tmp_path / "alpha.png") == (3, 3, 3)
+    assert counts(SQUARES, tmp_path / "99.tif") == (3, 3, 3)
+    assert counts(SQUARES, tmp_path / "0.tif") == (3, 4, 3)
+
+
+def test_a_hierarchy_stands_for_its_objects_within_its_mask(tmp_path):
+    tree = Tree(3, [[0, 1], [1, 2]], [0.2, 0.9], {"score": [0.6, 0.6, 0.1, 0.9, 0.3]})
+    hierarchy = Hierarchy(np.array([[1, 2, 3, 3, 0, 0]]), tree)
+    hierarchy.save(tmp_path / "a.npz")
+    for result in (hierarchy, tmp_path / "a.npz"):
+        assert counts(result, row("11.233")) == (2, 1, 1)
 
 
 def test_a_million_objects_need_no_table_of_all_pairs():

@@ -7,6 +7,7 @@ from typing import Any
 from hierseg._base.checks import is_path
 from hierseg._base.types import PathLike
 from hierseg.io import SUFFIXES
+from hierseg.io.files import is_tiled_hierarchy
 
 _SUFFIXES = SUFFIXES | {".mat", ".npz"}
 _STORES = (".hierseg", ".zarr")  # folders that hold one image
@@ -72,7 +73,8 @@ def truth_files(folder: PathLike, names: Iterable[Any]) -> dict[str, Path]:
 
 def is_one_image(path: PathLike) -> bool:
     """Tell a file or a store from a folder of them."""
-    return Path(path).is_file() or Path(path).suffix.lower() in _STORES
+    path = Path(path)
+    return path.is_file() or path.suffix.lower() in _STORES or is_tiled_hierarchy(path)
 
 
 def is_saved_cut(path: Path) -> bool:
@@ -83,7 +85,7 @@ def is_saved_cut(path: Path) -> bool:
 
 def holds_hierarchy(path: PathLike) -> bool:
     """Tell a saved hierarchy, whole or tiled, from an image."""
-    return Path(path).suffix.lower() in (".npz", ".hierseg")
+    return Path(path).suffix.lower() in (".npz", ".hierseg") or is_tiled_hierarchy(Path(path))
 
 
 def pair_by_name(

@@ -7,25 +7,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from hierseg import _core
 from hierseg._base.checks import as_real_array, check_size
-from hierseg._base.types import Bools, Floats, Ints, PathLike
-from hierseg.io import read_values
+from hierseg._base.types import Bools, Floats, Ints
+from hierseg.ranges import FULL_SCALES, edge_range
 
 # Shares of the pixels off the background that lie inside flat patches.
 _MOST_FLAT_IN_EDGES = 0.15
 _LEAST_FLAT_IN_LABELS = 0.5
 _MOST_PATCHES_PER_LABEL = 10
-_OVERSHOOT = 0.1  # of floats in [0, 1], as resampling leaves it
-
-
-def read_labels(path: PathLike) -> NDArray[Any]:
-    """Read a label image, with one number for each colour."""
-    if str(path).endswith(".zarr"):
-        import zarr
-
-        return np.asarray(zarr.open_array(str(path), mode="r"))
-    values = read_values(path)
-    is_colour = values.shape[2:] == (3,) and values.dtype == np.uint8
-    return as_map(values, str(path)) if is_colour else values
 
 
 def as_map(values: ArrayLike, name: str, *, oriented: bool = False) -> NDArray[Any]:
@@ -102,17 +90,15 @@ def check_whole(array: NDArray[Any], name: str) -> None:
 
 
 def as_strength(array: NDArray[Any], name: str) -> Floats:
-    """Bring an edge map into [0, 1], by the full scale of its dtype."""
-    low, high = array.min().item(), array.max().item()
-    full_scale = 1
-    if array.dtype.kind in "iu" and high > 1:
-        full_scale = 65535 if array.dtype == np.uint16 and high > 255 else 255
-    if low < -_OVERSHOOT or high > full_scale + _OVERSHOOT:
+    """Bring an edge map into [0, 1], unless its own units would give each image other levels."""
+    low, high = edge_range(array, name=name)
+    if low != 0 or high not in FULL_SCALES:
         raise ValueError(
-            f"{name} goes from {low} to {high}, but an edge map of {array.dtype} must be grey "
-            f"and lie in [0, {full_scale}]; rescale it"
+            f"{name} goes from {array.min()} to {array.max()}, but an edge map must be grey and "
+            f"go from 0 to one of {', '.join(map(str, FULL_SCALES))}; rescale it"
         )
-    return array.astype(np.float32, order="C") / np.float32(full_scale)
+    strength: Floats = array.astype(np.float32, order="C") / np.float32(high)
+    return strength.clip(0, 1)
 
 
 def _has_fractions(array: NDArray[Any]) -> bool:

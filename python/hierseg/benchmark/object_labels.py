@@ -1,15 +1,18 @@
 """Brings one image's objects, in any of their forms, into a label image."""
 
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._base.checks import as_real_array, is_path
-from hierseg._base.types import Bools
+from hierseg._base.checks import as_real_array, check_size, is_path
+from hierseg._base.types import Bools, PathLike
 from hierseg.benchmark.folders import holds_hierarchy
-from hierseg.benchmark.maps import check_whole, read_labels
+from hierseg.benchmark.maps import check_whole
 from hierseg.hierarchy import Hierarchy
+from hierseg.io import count_pages, read_labels, read_values
+from hierseg.io.formats import naming
 
 Content = Literal["blank", "one", "scattered", "several"]
 
@@ -29,8 +32,9 @@ class Objects(NamedTuple):
 def load_objects(source: Any, name: str, *, is_truth: bool) -> Objects:
     """Load labels. A result's masked labels are background, since maps store that as nodata."""
     if is_path(source):
-        source = Hierarchy.load(source) if holds_hierarchy(source) else read_labels(source)
+        source = Hierarchy.load(source) if holds_hierarchy(source) else _read(source)
     if isinstance(source, Hierarchy):
+        check_size(name, *source.shape)
         return Objects(np.asarray(source.objects()), np.asarray(source.basins) == 0, "several")
     labels = as_real_array(np.ma.filled(source, 0), name, ndim=range(1, 6))
     check_whole(labels, name)
@@ -52,3 +56,24 @@ def load_objects(source: Any, name: str, *, is_truth: bool) -> Objects:
     n_patches = np.count_nonzero(np.bincount(patches.ravel())[1:] >= _PATCH_AREA)
     is_scattered = highest == 1 and n_patches >= _MANY_PATCHES
     return Objects(labels, hidden, "scattered" if is_scattered else "one")
+
+
+def _read(path: PathLike) -> NDArray[Any]:
+    """Read the labels of an image, or of a volume that is stored as pages or as an array."""
+    if Path(path).suffix.lower() == ".npy":
+        with naming(path):
+            return np.asarray(np.load(path))
+    n_pages = count_pages(path)
+    if n_pages == 1:
+        return _read_plane(path, None)
+    if read_values(path, page=0).ndim != 2:
+        raise ValueError(f"{path} has several pages in colour; save one number for each voxel")
+    return np.ma.stack([_read_plane(path, page) for page in range(n_pages)])
+
+
+def _read_plane(path: PathLike, page: int | None) -> NDArray[Any]:
+    labels = read_labels(path, page=page)
+    # Maps, ours too, declare their background to be nodata. `partial` says if it is unlabelled.
+    hidden, numbers = np.ma.getmaskarray(labels), np.ma.getdata(labels)
+    is_only_ground = hidden.any() and numbers[~hidden].all()
+    return numbers if is_only_ground and not read_values(path, page=page)[hidden].any() else labels

@@ -26,8 +26,9 @@ def evaluate_objects(
         `Hierarchy`, which stands for its ``objects()``; or a file that holds either. An array is
         always one image. The objects of a boolean or black and white mask are its connected parts.
     ground_truth : folder, mapping, sequence, or one label image
-        Paired with `results` as by `evaluate`. Its masked, transparent and nodata pixels are
-        unlabelled, and so are those that a hierarchy masks out.
+        Paired with `results` as by `evaluate`. Its masked pixels are unlabelled, and so are those
+        that a hierarchy masks out. Files are masked as by `hierseg.io.read_labels`, except that a
+        nodata value of 0 is background.
     partial : bool
         Label 0 of the ground truth is unlabelled too, not background. A found object with over
         half of its pixels there is neither matched nor counted.

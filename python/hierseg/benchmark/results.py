@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from hierseg._base.checks import check_size, is_path
 from hierseg._base.types import Bools, Floats, Ints
 from hierseg.benchmark.folders import holds_hierarchy, is_saved_cut
-from hierseg.benchmark.maps import as_map, as_partition, as_strength, guess_content, read_labels
+from hierseg.benchmark.maps import as_map, as_partition, as_strength, guess_content
 from hierseg.benchmark.masks import in_all, mask_of, mask_of_lines
 from hierseg.benchmark.truth import is_list_of_maps
 from hierseg.berkeley import as_ucm2, from_ucm2, read_mask, read_variable
 from hierseg.hierarchy import Hierarchy
-from hierseg.io import read_image
+from hierseg.io import read_image, read_labels
+from hierseg.ranges import has_dark_lines
 from hierseg.ridges import suppress_non_maxima
 
 ResultKind = Literal["auto", "edges", "labels"]
@@ -81,11 +82,11 @@ def load_result(
             strength = as_strength(array, name)
             strength = suppress_non_maxima(strength) if nms else strength
             return Graded(strength, None, "an edge map", mask)
-        case "labels":
+        case "blank" if np.ma.min(source) == np.ma.max(source):
+            return Partitions([np.zeros(array.shape, np.int32)], None, mask)
+        case _:  # labels, or one-hot bands, whose maximum is blank
             # Read again: a palette may give two labels one colour.
             return _partitions([path or source], name, "a label image")
-        case _:
-            return Partitions([np.zeros(array.shape, np.int32)], None, mask)
 
 
 def _guess_kind(array: NDArray[Any], name: str) -> str:
@@ -95,7 +96,7 @@ def _guess_kind(array: NDArray[Any], name: str) -> str:
             f"it is unclear whether {name} holds edges or labels; "
             "set kind (--kind) to 'edges' or 'labels'"
         )
-    if content == "edges" and np.mean(array == array.max()) > 0.5:
+    if content == "edges" and has_dark_lines(array):
         raise ValueError(
             f"{name} seems to hold dark edges on white; invert it, or set kind (--kind) to "
             "'edges' to score it as it is"

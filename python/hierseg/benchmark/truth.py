@@ -11,10 +11,11 @@ from hierseg import _core
 from hierseg._base.checks import as_real_array, check_choice, is_path
 from hierseg._base.types import Bools, Ints, PathLike
 from hierseg.benchmark.folders import describe
-from hierseg.benchmark.maps import as_map, as_partition, guess_content, is_binary, read_labels
+from hierseg.benchmark.maps import as_map, as_partition, guess_content, is_binary
 from hierseg.benchmark.masks import in_all, mask_of, mask_of_lines
 from hierseg.benchmark.pixels import boundaries_within, label_boundaries, thin
 from hierseg.berkeley import read_variable
+from hierseg.io import read_labels
 
 TruthKind = Literal["auto", "labels", "boundaries", "membranes"]
 TRUTH_KINDS = get_args(TruthKind)
