@@ -19,6 +19,7 @@ lint: .venv/all
 	$(BIN)/ruff check
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest hierseg._core --mypy-config-file pyproject.toml
 
 docs: .venv/all
 	$(BIN)/mkdocs build --strict --quiet

@@ -1,26 +1,100 @@
-"""Run the Python examples of the manual."""
+"""Run the examples of the manual: each page's blocks in order, in one empty folder.
 
+A `python` block stands on what its page has done. A `py` block may also use the `VARIABLES`. In any
+other block, each line that starts with `hierseg` or `$ hierseg` is run.
+"""
+
+import glob
 import re
-import shutil
+import shlex
+import tomllib
 
 import pytest
+from click.testing import CliRunner
 
-from scenes import PHOTO
+from hierseg.cli import main
+from manual_files import FILES, VARIABLES
 from shared_data import PROJECT
 
-EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
+# What lies outside the test's folder and process is brought inside.
+LOCAL = {
+    r"\$HIERSEG_DATA/|/shared/": "",
+    r'"tcp://[^"]*"': "processes=False, dashboard_address=None",
+    r"--cluster \S+": "",
+    r"segment ortho\.tif": r"\g<0> --tile-size 512",  # the stand-in is too small to need tiles
+}
 
-@pytest.mark.parametrize(
-    "page",
-    [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))],
-    ids=lambda p: p.name,
-)
+
+def blocks(page):
+    text = page.read_text("utf-8")
+    for pattern, local in LOCAL.items():
+        text = re.sub(pattern, local, text)
+    return BLOCK.findall(text)
+
+
+def mentions(code, name):
+    return re.search(rf"(?<![\w/]){re.escape(name)}", code)
+
+
+def commands(language, code):
+    for line in code.replace("\\\n", " ").splitlines():
+        is_command = language == "sh" or line.startswith(("$ ", "hierseg "))
+        if is_command and (words := shlex.split(line.removeprefix("$ "), comments=True)):
+            yield words
+
+
+def run(words):
+    match words:
+        case ["hierseg", *arguments]:
+            expanded = [path for word in arguments for path in sorted(glob.glob(word)) or [word]]  # noqa: PTH207
+            outcome = CliRunner().invoke(main, expanded, catch_exceptions=False)
+            assert outcome.exit_code == 0, f"{shlex.join(words)}\n{outcome.output}"
+        # The rest would install, open a window or take minutes, so only their names are checked.
+        case ["make", *targets]:
+            rules = re.findall(r"^([\w-]+):", (PROJECT / "Makefile").read_text(), re.MULTILINE)
+            assert set(targets) <= set(rules)
+        case ["pip", "install", target, *_]:
+            project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
+            extras = re.findall(r"[\w-]+", target.partition("[")[2])
+            assert set(extras) <= set(project["optional-dependencies"])
+        case ["python", "-m", module, *_]:
+            path = PROJECT.joinpath("python", *module.split("."))
+            assert path.with_suffix(".py").is_file() or (path / "__main__.py").is_file()
+        case ["python", script, *_]:
+            assert (PROJECT / script).is_file()
+        case _:
+            assert words[0] == "napari", f"cannot check {shlex.join(words)}"
+
+
+def shorten_training(monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.setattr("hierseg.training.fit._STEP_LIMITS", (2, 2))
+    monkeypatch.setattr("hierseg.training.merging._STEPS", 10)
+    monkeypatch.setattr("hierseg.training.gpb._STEPS", 1)
+    monkeypatch.setattr("hierseg.training.gpb._LINE_STEPS", ())
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
-    shutil.copy(PHOTO, "photo.png")
-    namespace = {"__name__": "example"}
-    for number, example in enumerate(EXAMPLE.findall(page.read_text("utf-8")), 1):
-        exec(compile(example, f"{page.name}, example {number}", "exec"), namespace)
+    all_code = "".join(code for _, code in blocks(page))
+    if re.search(r"hierseg[ .]train\b", all_code):
+        shorten_training(monkeypatch)
+    for name, make in FILES.items():
+        if mentions(all_code, name):
+            make(name)
+    # The `py` blocks see the names of the `python` blocks, but do not change them.
+    names = {"python": {"__name__": "example"}, "py": {}}
+    for number, (language, code) in enumerate(blocks(page), 1):
+        if language == "py":
+            stand_ins = {name: make() for name, make in VARIABLES.items() if mentions(code, name)}
+            names["py"] = names["python"] | stand_ins | names["py"]
+        if language in names:
+            exec(compile(code, f"{page.name}, block {number}", "exec"), names[language])
+        else:
+            for words in commands(language, code):
+                run(words)

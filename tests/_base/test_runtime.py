@@ -71,12 +71,14 @@ def test_blas_has_one_thread_inside_and_its_own_again_after():
             x["num_threads"] for x in threadpoolctl.threadpool_info() if "numpy" in x["filepath"]
         }
 
+    if not counts():
+        pytest.skip("the threads of this NumPy's BLAS cannot be set")
     with threadpoolctl.threadpool_limits(2, "blas"):
         with serial_blas:
             with serial_blas:
-                assert counts() <= {1}
-            assert counts() <= {1}
-        assert counts() <= {2}
+                assert counts() == {1}
+            assert counts() == {1}
+        assert counts() == {2}
 
 
 def test_blas_is_restored_by_whichever_thread_leaves_last():

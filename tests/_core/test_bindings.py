@@ -1,158 +1,107 @@
-"""Fuzz every function that the stubs of `hierseg._core` declare: none may panic or hang."""
+"""Fuzz every binding of the core, by spoiling valid calls: none may panic or hang."""
 
-import ast
-import contextlib
+import dataclasses
 import inspect
-import itertools
 import os
 from operator import attrgetter
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-import hierseg
+from binding_calls import CALLS, Rounds, Scene
 from hierseg import _core
 
-ROUNDS = int(os.environ.get("HIERSEG_FUZZ_ROUNDS", "300"))
+ROUNDS = int(os.environ.get("HIERSEG_FUZZ_ROUNDS", "200"))
+LEAST_SHARE = 0.1  # of the spoiled calls, which must get past the checks and into the kernel
 
-DTYPES = {
-    "Bools": bool,
-    "Bytes": np.uint8,
-    "Ints": np.int32,
-    "Floats": np.float32,
-    "Doubles": float,
-}
-WHOLE = [0, 1, 1, 2, 2, 3, 4, 5, 8, 300, -1, 2**31 - 1, 2**40, 2**63, 2**64 - 1]
-REAL = [0, 0.5, 1, 1.5, 2, 3, 5, -1, 1e-30, 1e30, np.inf, -np.inf, np.nan]
-ORDINARY = 9  # the first whole numbers above
+SMALL = [0, 1, 2, 3, 5, 8, 300, -1]
+WHOLE = [*SMALL, 2**31 - 1, 2**40, 2**63, 2**64 - 1]
+REAL = [0, 0.5, 1, 3, -1, 1e-30, 1e30, np.inf, -np.inf, np.nan]
 
 
-def declarations():
-    stubs = Path(hierseg.__file__).with_name("_core")
-    for stub in sorted(stubs.rglob("[a-z]*.pyi")):
-        for node in ast.parse(stub.read_text()).body:
-            if isinstance(node, ast.FunctionDef | ast.ClassDef):
-                yield ".".join(stub.relative_to(stubs).with_suffix("").parts), node
+def pick(options, rng):
+    return options[rng.integers(len(options))]
 
 
-def signatures():
-    for topic, node in declarations():
-        members = node.body if isinstance(node, ast.ClassDef) else [node]
-        for member in members:
-            is_call = member is node or getattr(member, "name", "") in ("__new__", "__init__")
-            if is_call and topic != "base":
-                kinds = [
-                    argument.annotation for argument in member.args.args if argument.annotation
-                ]
-                yield pytest.param(topic, node.name, kinds, id=f"{topic}.{node.name}")
+def spoiled_array(array, rng):
+    match rng.integers(4):
+        case 0:
+            return pick([np.asfortranarray(array), array[::-1].copy()[::-1]], rng)
+        case 1:
+            shape = list(array.shape)
+            shape[rng.integers(array.ndim)] = pick([0, 1, 2, 17], rng)
+            return np.resize(array, shape)
+    odd = rng.choice(REAL if array.dtype.kind == "f" else WHOLE[:9], array.shape)
+    return np.where(rng.random(array.shape) < pick([0.1, 1], rng), odd, array).astype(array.dtype)
 
 
-class Arguments:
-    """Draws values for annotations. Most are ordinary, so that calls get past the first check."""
-
-    def __init__(self, seed):
-        self.rng = np.random.default_rng(seed)
-        self.sides = self.rng.choice([1, 2, 2, 3, 4, 8], 4)
-        self.malice = self.pick([0, 0.1, 0.4])
-
-    def pick(self, options):
-        return options[self.rng.integers(len(options))]
-
-    def is_odd(self):
-        return self.rng.random() < self.malice
-
-    def array(self, dtype, ndim):
-        shape = [self.pick([0, 1, 2, 17]) if self.is_odd() else side for side in self.sides[-ndim:]]
-        if np.dtype(dtype).kind == "f":
-            values = self.rng.choice(REAL, shape) if self.is_odd() else self.rng.random(shape)
-        else:
-            values = self.rng.choice(WHOLE[:12] if self.is_odd() else WHOLE[:5], shape)
-        array = values.astype(dtype)
-        return self.pick([array, array, np.asfortranarray(array), array[::-1]])
-
-    def draw(self, kind, ndim):
-        name = ast.unparse(kind)
-        if isinstance(kind, ast.BinOp):
-            return None if self.rng.random() < 0.3 else self.draw(kind.left, ndim)
-        if name.startswith("Literal"):
-            return self.pick([*np.atleast_1d(ast.literal_eval(kind.slice)).tolist(), "other"])
-        if name.startswith("tuple") and "..." not in name:
-            return tuple(self.draw(part, ndim) for part in kind.slice.elts)
-        if name.startswith(("Sequence", "list")):
-            return [self.draw(kind.slice, ndim) for _ in range(self.pick([0, 1, *self.sides]))]
-        if name.startswith("NDArray"):
-            return self.array(getattr(np, kind.slice.attr), ndim)
-        if name in DTYPES:
-            return self.array(DTYPES[name], ndim)
-        options = {
-            "int": WHOLE if self.is_odd() else WHOLE[:ORDINARY],
-            "float": REAL if self.is_odd() else REAL[:7],
-            "bool": [False, True],
-        }
-        return self.pick(options[name]) if name in options else Anything(self)
+def spoiled(value, rng):
+    """Another value of the same type; in a collection, one part changes."""
+    match value:
+        case np.ndarray():
+            return spoiled_array(value, rng)
+        case bool():
+            return not value
+        case Rounds() | None:
+            return Rounds(pick(SMALL, rng))
+        case int():
+            return pick([value - 1, value + 1, *WHOLE], rng)
+        case float():
+            return pick(REAL, rng)
+        case str():
+            return "other"
+        case list() if not value or rng.random() < 0.3:
+            return pick([[], value[:-1], value * 2], rng)
+        case list() | tuple():
+            index = rng.integers(len(value))
+            return type(value)(spoiled(x, rng) if i == index else x for i, x in enumerate(value))
+    name = pick(dataclasses.fields(value), rng).name
+    return dataclasses.replace(value, **{name: spoiled(getattr(value, name), rng)})
 
 
-class Anything:
-    """Stands for an object of settings, with a number for whatever attribute is read."""
-
-    def __init__(self, source):
-        self.source = source
-
-    def __getattr__(self, name):
-        return self.source.pick([1, 2, 4, 0, 2**40] if self.source.is_odd() else [1, 2])
+def members(holder):
+    return [(name, member) for name, member in inspect.getmembers(holder) if name[0] != "_"]
 
 
-def is_array(kind):
-    return any(word in ast.unparse(kind) for word in (*DTYPES, "NDArray"))
+def bindings(holder, prefix=""):
+    """Name all that takes arguments, in a module or class and below it."""
+    for name, member in members(holder):
+        if inspect.ismodule(member) or inspect.isclass(member):
+            yield from bindings(member, f"{prefix}{name}.")
+        is_call = inspect.isroutine(member) or getattr(member, "__text_signature__", None)
+        if is_call and set(inspect.signature(member).parameters) - {"self"}:
+            yield prefix + name
 
 
-def find_ranks(function, kinds):
-    """Find each array's number of axes, which stubs do not say, by trial."""
-
-    def fits(ranks, seed):
-        source = Arguments(seed)
-        source.malice = 0
-        try:
-            function(*map(source.draw, kinds, ranks))
-        except TypeError:
-            return False
-        except (ValueError, OverflowError):
-            pass
-        return True
-
-    candidates = itertools.product(*[(2, 1, 3, 4) if is_array(kind) else (1,) for kind in kinds])
-    return next((ranks for ranks in candidates if all(fits(ranks, s) for s in range(12))), None)
+def call(name, seed, spoil):
+    holder, _, last = name.rpartition(".")
+    owner = call(holder, seed, spoil=False) if holder in CALLS else attrgetter(holder)(_core)
+    rng = np.random.default_rng(seed)
+    arguments = CALLS[name](Scene(rng))
+    for _ in range(pick([1, 1, 2, 3], rng) if spoil else 0):
+        arguments = spoiled(arguments, rng)
+    result = getattr(owner, last)(*arguments)
+    if inspect.isclass(getattr(owner, last)):
+        for _, method in members(result):
+            if callable(method) and not inspect.signature(method).parameters:
+                method()
+    return result
 
 
-@pytest.mark.parametrize(("topic", "name", "kinds"), list(signatures()))
-def test_odd_arguments_raise_ordinary_errors(topic, name, kinds):
-    function = attrgetter(f"{topic}.{name}")(_core)
-    ranks = find_ranks(function, kinds)
-    assert ranks is not None, "no arguments of the declared types are accepted"
-    for seed in range(ROUNDS):
-        # A panic is no Exception, and so fails the test.
-        with contextlib.suppress(ValueError, OverflowError):
-            function(*map(Arguments(seed).draw, kinds, ranks))
+def succeeds(name, seed, spoil):
+    try:
+        call(name, seed, spoil)
+    except (ValueError, OverflowError, TypeError):  # a panic is none of these, and fails the test
+        return False
+    return True
 
 
-def test_stubs_declare_what_the_extension_has():
-    declared = {(topic, node.name) for topic, node in declarations()}
-    topics = inspect.getmembers(_core, inspect.ismodule)
-    topics += [(f"methods.{n}", m) for n, m in inspect.getmembers(_core.methods, inspect.ismodule)]
-    built = {
-        (topic, name)
-        for topic, module in topics
-        for name, _ in inspect.getmembers(module, callable)
-        if name[0] != "_"
-    }
-    assert built == declared
+@pytest.mark.parametrize("name", CALLS)
+def test_odd_arguments_raise_ordinary_errors(name):
+    # The smallest scenes are too small for some kernels.
+    assert np.mean([succeeds(name, seed, spoil=False) for seed in range(20)]) > 0.7
+    assert np.mean([succeeds(name, seed, spoil=True) for seed in range(ROUNDS)]) > LEAST_SHARE
 
 
-def test_stubs_name_the_parameters_as_the_extension_does():
-    for topic, node in declarations():
-        if isinstance(node, ast.FunctionDef):
-            signature = inspect.signature(attrgetter(f"{topic}.{node.name}")(_core))
-            assert list(signature.parameters) == [
-                a.arg for a in node.args.args + node.args.kwonlyargs
-            ]
+def test_every_binding_is_fuzzed():
+    assert {name for name in bindings(_core) if not name.startswith("base.")} == set(CALLS)

@@ -87,7 +87,7 @@ class CropSampler:
         rng = self._rng
         if rng.random() < 0.2:
             rgb = rgb[rng.permutation(3)]
-        grey = torch.tensordot(torch.tensor(LUMA), rgb, 1)
+        grey = (torch.tensor(LUMA)[:, None, None] * rgb).sum(0)
         if rng.random() < _GREY_SHARE:
             rgb = grey.expand(3, -1, -1)
         else:

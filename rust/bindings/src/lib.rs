@@ -8,13 +8,36 @@ mod methods;
 mod partition;
 mod tree;
 
+use pyo3::prelude::*;
+
 // The system allocator returns large planes to the kernel at once, and faulting them in again
 // took a third of the time of gPb.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-#[pyo3::pymodule(gil_used = true)]
+/// Lets `import` find the submodules, as the checker of stubs needs.
+fn register(module: &Bound<'_, PyModule>, name: &str) -> PyResult<()> {
+    // PyO3's list of names would have to be repeated in each stub.
+    module.delattr("__all__")?;
+    for (key, member) in module.dict() {
+        if let Ok(submodule) = member.cast::<PyModule>() {
+            let name = format!("{name}.{key}");
+            module.py().import("sys")?.getattr("modules")?.set_item(&name, submodule)?;
+            register(submodule, &name)?;
+        }
+    }
+    Ok(())
+}
+
+#[pymodule(gil_used = true)]
 mod _core {
+    use super::*;
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        register(module, "hierseg._core")
+    }
+
     #[pymodule_export]
     use crate::base::module as base;
     #[pymodule_export]

@@ -1,5 +1,8 @@
+from typing import final
+
 from hierseg._base.types import Bools, Floats, Ints
 
+@final
 class LevelSet:
     def __new__(cls, inside: Bools, cells: Ints, n_cells: int) -> LevelSet: ...
     def advance(self, forces: Floats, smoothness: float, n_blurs: int, n_steps: int) -> None: ...

@@ -1,9 +1,12 @@
+from typing import final
+
 import numpy as np
 from numpy.typing import NDArray
 
 from hierseg._base.types import Bools, Floats, Ints
 from hierseg.methods.swa import Settings
 
+@final
 class Pyramid:
     def __new__(cls, channels: Floats, valid: Bools, settings: Settings) -> Pyramid: ...
     def __len__(self) -> int: ...

@@ -57,7 +57,10 @@ impl Network {
         }
         for &Output { source, shuffle } in &outputs {
             ensure!(source < channels.len(), "an output names no stack");
-            ensure!(!shuffle || channels[source] % 4 == 0, "a shuffle takes channels in fours");
+            ensure!(
+                !shuffle || channels[source].is_multiple_of(4),
+                "a shuffle takes channels in fours"
+            );
             last_uses[source] = None;
         }
         let mut expiring = vec![vec![]; layers.len()];

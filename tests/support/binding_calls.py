@@ -1,0 +1,159 @@
+"""A valid call of each binding of the core, on a small random scene. The fuzzer spoils them."""
+
+import numpy as np
+
+from hierseg import _core
+from hierseg.methods.swa import Settings
+
+
+class Rounds(int):
+    """A number of iterations: a huge one is valid, and only slow."""
+
+
+class Scene:
+    """Arrays that fit together: basins, their borders and a tree of them."""
+
+    def __init__(self, rng):
+        self.rng = rng
+        self.shape = tuple(rng.choice([1, 2, 3, 8, 17], 2).tolist())
+        self.basins = _core.partition.connected_components(self.ints(3, *self.shape) + 1)
+        self.n = int(self.basins.max())
+        self.pairs = _core.partition.Borders(self.basins).pairs()
+        self.joins = self.pairs[_core.tree.spanning_forest(self.n, self.pairs)]
+        self.parents = _core.tree.parents(self.n, self.joins)
+
+    def count(self, low, high):
+        return int(self.rng.integers(low, high + 1))
+
+    def ints(self, end, *shape):
+        return self.rng.integers(end, size=shape, dtype=np.int32)
+
+    def floats(self, *shape):
+        return self.rng.random(shape, np.float32)
+
+    def doubles(self, *shape):
+        return self.rng.random(shape)
+
+    def plane(self):
+        return self.floats(*self.shape)
+
+    def planes(self, count):
+        return self.floats(count, *self.shape)
+
+    def mask(self):
+        return self.plane() < 0.7
+
+    def rising(self, count):
+        return np.sort(self.floats(count)) + np.float32(1e-3)
+
+
+def layer(s, inputs, outputs, source, shortcut=None):
+    return s.floats(3, 3, inputs, outputs), s.floats(outputs), 1, True, source, shortcut
+
+
+def fragments(s):
+    """Cells, and two templates with their homes."""
+    return s.floats(12, 13, 8), s.floats(2, 8, 8, 8), s.ints(2, 2, 2) + 1
+
+
+# By name below `_core`. A method is called on the result of its class's call, with a new scene of
+# the same seed.
+CALLS = {
+    "image.separable": lambda s: (s.plane(), s.floats(5), s.floats(5)),
+    "image.Network": lambda s: ([2], [layer(s, 2, 4, 0), layer(s, 4, 4, 1, 1)], [(2, True)]),
+    "image.Network.run": lambda s: ([s.planes(2)],),
+    "partition.areas": lambda s: (s.basins,),
+    "partition.Borders": lambda s: (s.basins,),
+    "partition.Borders.average": lambda s: (s.floats(50),),
+    "partition.connected_components": lambda s: (s.ints(3, *s.shape),),
+    "partition.fill_masked": lambda s: (s.planes(2), s.mask()),
+    "partition.label_sums": lambda s: (s.basins, s.planes(2), s.count(1, 3)),
+    "partition.measure": lambda s: (s.basins,),
+    "partition.relabel": lambda s: (s.basins, s.ints(5, s.n + 1)),
+    "partition.resample_labels": lambda s: (s.basins, s.planes(3), s.floats(3, 11, 9)),
+    "partition.trace": lambda s: (s.basins,),
+    "partition.watershed": lambda s: (s.planes(s.count(1, 3)),),
+    "tree.accumulate": lambda s: (s.parents, s.doubles(len(s.parents), 2), "sum"),
+    "tree.average_linkage": lambda s: (s.n, s.pairs, *s.floats(2, len(s.pairs)), 0.7),
+    "tree.best_disjoint": lambda s: (s.parents, s.doubles(len(s.parents)) - 0.5),
+    "tree.color_density": lambda s: (s.doubles(9, 3), s.ints(2, 9), s.doubles(9), s.ints(2, 9, 2)),
+    "tree.leaf_regions": lambda s: (s.n, s.joins),
+    "tree.meeting_joins": lambda s: (s.n, s.joins, s.pairs),
+    "tree.min_cut": lambda s: (s.pairs, s.doubles(len(s.pairs)), s.doubles(s.n) - 0.5),
+    "tree.min_sum": lambda s: (s.parents, *s.doubles(2, len(s.parents))),
+    "tree.parents": lambda s: (s.n, s.joins),
+    "tree.seed_basins": lambda s: (s.basins, s.ints(3, *s.shape)),
+    "tree.spanning_forest": lambda s: (s.n, s.pairs),
+    "tree.two_nearest": lambda s: (s.pairs, s.doubles(len(s.pairs)), s.ints(3, s.n)),
+    "tree.ucm2": lambda s: (s.basins, s.n, s.joins, s.rising(len(s.joins))),
+    "contours.add_spectral_gradient": lambda s: (s.planes(8), s.basins, s.floats(s.n, 3)),
+    "contours.affinity": lambda s: (s.plane(), s.basins, s.count(2, 5), s.count(1, 2)),
+    "contours.distance_to_edges": lambda s: (s.mask(),),
+    "contours.histogram_gradient": lambda s: (5 * s.plane(), s.n % 2 == 0, 2.5, s.count(1, 8)),
+    "contours.strongest": lambda s: (s.planes(4),),
+    "contours.strongest_filter": lambda s: (
+        s.plane(),
+        s.floats(2, 5),
+        s.ints(2, 3, 2),
+        s.floats(4, 3),
+        s.floats(4),
+    ),
+    "contours.suppress_non_maxima": lambda s: (s.plane(), np.uint8(s.ints(8, *s.shape)), 8),
+    "contours.weighted_cues": lambda s: (
+        5 * s.planes(2),
+        [True, False],
+        [(0, 2.5, 0), (1, 4.0, 1)],
+        s.floats(3, 2),
+        s.count(1, 8),
+    ),
+    "methods.active_contour.LevelSet": lambda s: (s.mask(), s.ints(5, *s.shape), 4),
+    "methods.active_contour.LevelSet.advance": lambda s: (s.floats(5), 0.5, Rounds(1), Rounds(2)),
+    "methods.cluster_colors.class_moments": lambda s: (s.planes(3), s.ints(4, *s.shape), 3),
+    "methods.cluster_colors.count_cells": lambda s: (s.ints(5, *s.shape), 4),
+    "methods.cluster_colors.fill_minor_valleys": lambda s: (
+        s.planes(2),
+        s.ints(9, 2, *s.shape),
+        0.1,
+        5,
+    ),
+    "methods.cluster_colors.histogram_cells": lambda s: (s.planes(s.count(1, 3)), s.count(1, 9)),
+    "methods.cluster_colors.relax": lambda s: (
+        s.planes(2),
+        s.ints(4, *s.shape),
+        s.floats(3, 2),
+        s.floats(3, 2, 2),
+        1.0,
+        Rounds(3),
+    ),
+    "methods.fragments.best_matches": lambda s: (*fragments(s), 1),
+    "methods.fragments.choose_cover": lambda s: (
+        s.floats(3, 32, 32) < 0.5,
+        s.ints(20, 3, 2),
+        s.floats(3),
+        0.5,
+        1.0,
+    ),
+    "methods.fragments.edge_cells": lambda s: (s.floats(2, s.count(8, 20), s.count(8, 20)), 0.1),
+    "methods.fragments.paint": lambda s: (
+        s.floats(2, 40, 41),
+        np.uint8(s.ints(256, 3, 32, 32)),
+        s.ints(9, 3, 2),
+        s.floats(3),
+    ),
+    "methods.fragments.vote": lambda s: (*fragments(s), s.floats(2), 1),
+    "methods.pb_lite.dither": lambda s: (s.planes(3), s.floats(4, 3)),
+    "methods.pb_lite.hysteresis_levels": lambda s: (s.plane(), s.rising(3), 0.5),
+    "methods.swa.Pyramid": lambda s: (s.planes(2), np.ones(s.shape, bool), Settings()),
+    "methods.swa.Pyramid.areas": lambda s: (0,),
+    "methods.swa.Pyramid.couplings": lambda s: (0,),
+    "methods.swa.Pyramid.internal_weights": lambda s: (0,),
+    "methods.swa.Pyramid.interpolation": lambda s: (0,),
+    "methods.swa.Pyramid.means": lambda s: (0,),
+    "methods.swa.Pyramid.pool_pixels": lambda s: (np.uint32(s.basins.ravel() - 1),),
+    "methods.swa.Pyramid.sharpen": lambda s: (s.count(0, 1), 0),
+    "methods.swa.Pyramid.textures": lambda s: (0,),
+    "benchmark.boundary_counts": lambda s: (s.plane(), s.rising(3), [s.mask(), s.mask()], 1.5),
+    "benchmark.match_pixels": lambda s: (s.mask(), s.mask(), 1.5),
+    "benchmark.region_scores": lambda s: (s.basins, s.joins, [0, len(s.joins)], [s.basins]),
+    "benchmark.thin": lambda s: (s.mask(),),
+}
