@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from hierseg import _core
 from hierseg._base.checks import as_labels, check_shape
 from hierseg._base.types import Doubles, Ints
-from hierseg._space.place import Place, as_place, to_map
+from hierseg._space.areas import pixel_areas
+from hierseg._space.place import Place, as_place
 from hierseg.picture import stored_bands
 
 Table = dict[str, NDArray[Any]]
@@ -24,6 +25,7 @@ def region_table(
     channel_axis: int | None = -1,
     place: Place | None = None,
     transform: Iterable[float] | None = None,
+    crs: str | None = None,
 ) -> Table:
     """Measure each region, in columns that ``pandas.DataFrame`` takes as they are.
 
@@ -36,8 +38,11 @@ def region_table(
         image's own units.
     channel_axis : int or None
         The axis of the image's bands.
-    transform : 6 floats or affine.Affine, optional
-        Adds the centroid's ``x`` and ``y`` and the ``map_area``, in the map's units.
+    place : Place, optional
+        On a map, adds the centroid's ``x`` and ``y``, and the ``map_area``: in the map's units
+        if it is projected and true to scale or has no CRS, and otherwise in square metres.
+    transform, crs : optional
+        As in `hierseg.Provenance`. They replace those of `place`.
 
     Returns
     -------
@@ -65,11 +70,10 @@ def region_table(
         **dict(zip(BOX_COLUMNS, regions.boxes.T, strict=True)),
         **_ellipses(regions.covariances),
     }
-    place = as_place(place, transform=transform)
+    place = as_place(place, crs=crs, transform=transform)
     if place.transform is not None:
-        a, b, _, d, e, _ = transform = place.transform
-        table["x"], table["y"] = to_map(regions.centroids[:, ::-1] + 0.5, transform).T
-        table["map_area"] = regions.areas * abs(a * e - b * d)
+        table["x"], table["y"] = place.to_map(regions.centroids[:, ::-1] + 0.5).T
+        table["map_area"] = pixel_areas(place, dense.shape).of_regions(dense, regions.areas)
     if image is not None:
         table |= _band_means(dense, regions.areas, image, channel_axis)
     return table

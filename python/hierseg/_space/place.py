@@ -60,6 +60,23 @@ class Place:
     def is_on_map(self) -> bool:
         return self.transform is not None or self.crs is not None
 
+    def to_map(self, points: Doubles) -> Doubles:
+        """Apply the transform, if any, to (N, 2) points given as (column, row)."""
+        if self.transform is None:
+            return points
+        a, b, c, d, e, f = self.transform
+        columns, rows = points.T
+        # No matrix product: BLAS may round one point differently at two places in the array.
+        return np.column_stack([a * columns + b * rows + c, d * columns + e * rows + f])
+
+    def shares_grid(self, other: "Place") -> bool:
+        """Tell whether the transforms agree to half a pixel, or either is unknown."""
+        if self.transform is None or other.transform is None:
+            return True
+        half_pixel = np.abs([*self.transform[:2], *self.transform[3:5]]).max() / 2
+        tolerances = half_pixel * np.array([1e-4, 1e-4, 1] * 2)
+        return bool((np.abs(np.subtract(self.transform, other.transform)) <= tolerances).all())
+
     def moved(self, row: float, column: float, down: int = 1, across: int = 1) -> Self:
         """Return the place of a grid that starts at a corner of this one, with larger steps."""
         spacing, transform = self.spacing, self.transform
@@ -122,11 +139,3 @@ def as_transform(transform: Iterable[float]) -> tuple[float, ...]:
     if a * e == b * d:
         raise ValueError(f"transform {values[:6]} gives pixels no area: a * e equals b * d")
     return values[:6]
-
-
-def to_map(points: Doubles, transform: tuple[float, ...]) -> Doubles:
-    """Apply a transform to (N, 2) points given as (column, row)."""
-    a, b, c, d, e, f = transform
-    columns, rows = points.T
-    # No matrix product: BLAS may round one point differently at two places in the array.
-    return np.column_stack([a * columns + b * rows + c, d * columns + e * rows + f])

@@ -5,16 +5,12 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from hierseg._base.extras import needs_extra
-from hierseg._space.place import Place, as_place, to_map
+from hierseg._space.place import Place, as_place
 from hierseg.export.polygons import to_polygons
 from hierseg.regions import region_table
-
-# A line that is straight on the map bends in longitude and latitude, so long ones get vertices.
-_LONGEST_SEGMENT = 64  # pixels
-_VERTEX_GRID = 2**16  # per pixel
 
 
 def to_geojson(
@@ -29,11 +25,11 @@ def to_geojson(
 
     Parameters
     ----------
-    labels, simplify, transform
+    labels, simplify, place, transform
         As for `to_polygons`.
     crs : str, optional
         The system into which `transform` leads, such as ``"EPSG:32633"``. With both, the
-        features are in WGS 84 longitude and latitude, as GeoJSON requires.
+        features are in WGS 84 longitude and latitude, cut at 180 degrees.
 
     Examples
     --------
@@ -44,12 +40,13 @@ def to_geojson(
         import shapely
 
     place = as_place(place, crs=crs, transform=transform)
-    affine, crs = place.transform, place.crs
-    if affine is None or crs is None:
-        polygons = _as_array(to_polygons(labels, simplify=simplify, transform=affine).values())
-    else:
-        polygons = _as_array(to_polygons(labels, simplify=simplify).values())
-        polygons = _on_the_globe(polygons, affine, crs)
+    is_on_earth = place.transform is not None and place.crs is not None
+    outlines = to_polygons(labels, simplify=simplify, place=None if is_on_earth else place)
+    polygons = np.fromiter(outlines.values(), object)
+    if is_on_earth:
+        from hierseg.export.globe import on_the_globe
+
+        polygons = on_the_globe(polygons, place, np.shape(labels))
     table = region_table(labels, place=place)
     columns = {key: table[key].tolist() for key in ("label", "area", "map_area") if key in table}
     features = [
@@ -61,31 +58,3 @@ def to_geojson(
         for row, geometry in enumerate(shapely.to_geojson(polygons))
     ]
     return {"type": "FeatureCollection", "features": features}
-
-
-def _as_array(polygons: Iterable[Any]) -> NDArray[np.object_]:
-    return np.fromiter(polygons, object)
-
-
-def _on_the_globe(
-    polygons: NDArray[np.object_], transform: tuple[float, ...], crs: str
-) -> NDArray[np.object_]:
-    """Take polygons from pixels to longitude and latitude, cut in two at the antimeridian."""
-    with needs_extra("gis"):
-        import rasterio.warp
-        import shapely
-        from rasterio._err import CPLE_BaseError
-
-    # Rounding makes two neighbours agree on the new vertices, which each computes from its own end.
-    placed = shapely.transform(
-        shapely.segmentize(polygons, _LONGEST_SEGMENT),
-        lambda points: to_map(np.round(points * _VERTEX_GRID) / _VERTEX_GRID, transform),
-    )
-    try:
-        shapes = rasterio.warp.transform_geom(crs, "EPSG:4326", list(placed))
-    except (CPLE_BaseError, ValueError) as error:
-        raise ValueError(
-            f"GeoJSON needs longitude and latitude, but the regions cannot be brought there from "
-            f"the crs {crs[:60]!r}; to_polygons keeps the map's own coordinates"
-        ) from error
-    return shapely.orient_polygons(_as_array(map(shapely.geometry.shape, shapes)))

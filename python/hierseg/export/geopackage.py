@@ -13,17 +13,17 @@ from hierseg import _core
 from hierseg._base.checks import as_number, check_choice
 from hierseg._base.extras import needs_extra
 from hierseg._base.files import atomic_path
-from hierseg._base.types import Ints, PathLike
-from hierseg._space.place import Place, as_place, to_map
+from hierseg._base.types import Doubles, Ints, PathLike
+from hierseg._space.areas import PixelAreas, pixel_areas
+from hierseg._space.place import Place, as_place
 from hierseg.export.blocks import as_label_raster, each_block
 from hierseg.export.polygons import to_polygons
 
 LAYER = "regions"
 
 _SOFTWARE = {"software": "hierseg"}
-_PIXELS = (1, 0, 0, 0, 1, 0)
 
-Feature = tuple[int, int, Any]  # a region's label, its number of pixels and its polygon
+Feature = tuple[int, Doubles, Any]  # a label, its areas in pixels and on the map, a polygon
 
 
 def write_geopackage(
@@ -66,18 +66,19 @@ def write_geopackage(
     check_choice(Path(path).suffix.lower(), f"the suffix of {path}", (".gpkg",))
     labels, tolerance = as_label_raster(labels), as_number(simplify, "simplify", minimum=0)
     place = as_place(place, crs=crs, transform=transform)
-    a, b, _, d, e, _ = affine = place.transform or _PIXELS
+    pixels = None if place.transform is None else pixel_areas(place, labels.shape)
     if Path(path).is_file() and Path(path).stat().st_size and not _is_ours(Path(path)):
         raise FileExistsError(f"{path} holds something other than hierseg's regions; move it first")
     with atomic_path(path) as draft, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
-        for features in _features(labels, tolerance):
-            numbers, areas = np.array([f[:2] for f in features], np.int64).reshape(-1, 2).T
+        for features in _features(labels, tolerance, pixels):
+            numbers = np.array([feature[0] for feature in features], np.int64)
+            areas, map_areas = np.reshape([feature[1] for feature in features], (-1, 2)).T
             polygons = np.fromiter((feature[2] for feature in features), object)
-            placed = shapely.transform(polygons, lambda points: to_map(points, affine))
-            columns: dict[str, Any] = {"label": numbers, "area": areas}
-            if place.transform is not None:
-                columns["map_area"] = areas * abs(a * e - b * d)
+            placed = shapely.transform(polygons, place.to_map)
+            columns: dict[str, Any] = {"label": numbers, "area": areas.astype(np.int64)}
+            if pixels is not None:
+                columns["map_area"] = map_areas
             pyogrio.raw.write(
                 str(draft.absolute()),
                 shapely.to_wkb(shapely.orient_polygons(placed)),
@@ -103,33 +104,39 @@ def _is_ours(path: Path) -> bool:
     return bool(layers == [LAYER] and metadata == _SOFTWARE)
 
 
-def _features(labels: Any, tolerance: float) -> Iterator[list[Feature]]:
+def _features(labels: Any, tolerance: float, pixels: PixelAreas | None) -> Iterator[list[Feature]]:
     """Yield, after each row of blocks, the regions that do not go on into the next."""
-    open_parts: dict[int, list[tuple[int, Any]]] = defaultdict(list)
+    open_parts: dict[int, list[tuple[Doubles, Any]]] = defaultdict(list)
     for _, blocks in itertools.groupby(each_block(labels, halo=1), lambda block: block[0]):
         going_on: set[int] = set()
         for top, left, block in blocks:
-            for label, area, polygon in _trace(block, top, left, tolerance):
+            for label, area, polygon in _trace(block, top, left, tolerance, pixels):
                 open_parts[label].append((area, polygon))
             going_on.update(block[-1, 1:-1].tolist())
         done = sorted(open_parts.keys() - going_on)
         yield [feature for label in done for feature in _joined(label, open_parts.pop(label))]
 
 
-def _trace(block: Ints, top: int, left: int, tolerance: float) -> Iterator[Feature]:
+def _trace(
+    block: Ints, top: int, left: int, tolerance: float, pixels: PixelAreas | None
+) -> Iterator[Feature]:
     """Outline the patches inside a block's halo, in the whole image's columns and rows."""
     patches = np.pad(_core.partition.connected_components(block[1:-1, 1:-1]), 1)
     areas = _core.partition.areas(patches)
+    map_areas = (
+        areas if pixels is None else pixels.of_regions(patches[1:-1, 1:-1], areas, (top, left))
+    )
     owners = np.zeros(len(areas) + 1, np.int32)
     owners[patches[1:-1, 1:-1]] = block[1:-1, 1:-1]
     # Stand-ins for the neighbours give the outlines a vertex wherever theirs have one.
     for side in (np.s_[0, :], np.s_[-1, :], np.s_[1:-1, 0], np.s_[1:-1, -1]):
         patches[side] = patches.max() + np.cumsum(np.diff(block[side], prepend=-1) != 0)
     outlines = to_polygons(patches, simplify=tolerance, transform=(1, 0, left - 1, 0, 1, top - 1))
-    return zip(owners[1:].tolist(), areas.tolist(), outlines.values(), strict=False)
+    sizes = np.column_stack([areas, map_areas]).astype(np.float64)
+    return zip(owners[1:].tolist(), sizes, outlines.values(), strict=False)
 
 
-def _joined(label: int, parts: list[tuple[int, Any]]) -> list[Feature]:
+def _joined(label: int, parts: list[tuple[Doubles, Any]]) -> list[Feature]:
     """Dissolve the seams between the patches of one label."""
     import shapely
 
@@ -138,7 +145,8 @@ def _joined(label: int, parts: list[tuple[int, Any]]) -> list[Feature]:
     areas, patches = zip(*parts, strict=True)
     polygons = shapely.get_parts(shapely.union_all(patches))
     if len(polygons) == 1:
-        return [(label, sum(areas), polygons[0])]
+        return [(label, np.sum(areas, axis=0), polygons[0])]
     patch, owner = shapely.STRtree(polygons).query(shapely.point_on_surface(patches), "within")
-    totals = np.bincount(owner, np.take(areas, patch), len(polygons))
-    return [(label, int(area), polygon) for area, polygon in zip(totals, polygons, strict=True)]
+    totals = np.zeros((len(polygons), 2))
+    np.add.at(totals, owner, np.take(areas, patch, axis=0))
+    return [(label, area, polygon) for area, polygon in zip(totals, polygons, strict=True)]

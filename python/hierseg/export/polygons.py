@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from hierseg import _core
 from hierseg._base.checks import as_labels, as_number
 from hierseg._base.extras import needs_extra
-from hierseg._space.place import Place, as_place, to_map
+from hierseg._space.place import Place, as_place
 
 if TYPE_CHECKING:
     from shapely import MultiPolygon, Polygon
@@ -33,9 +33,11 @@ def to_polygons(
     simplify : float
         Straighten the borders between regions, dropping bends of up to about this size in
         pixels. 2 removes the pixels' stairs. The frame and the rim of the mask stay as they are.
+    place : Place, optional
+        Such as ``hierarchy.place``. Off a map, x is the column and y the row, and the first
+        pixel spans (0, 0) to (1, 1).
     transform : 6 floats or affine.Affine, optional
-        From pixels to the map. Without it, x is the column and y the row, and the first pixel
-        spans (0, 0) to (1, 1).
+        From pixels to the map, in place of that of `place`.
 
     Returns
     -------
@@ -52,15 +54,15 @@ def to_polygons(
         import shapely
 
     tolerance = as_number(simplify, "simplify", minimum=0)
-    affine = as_place(place, transform=transform).transform
+    place = as_place(place, transform=transform)
     vertices, rings, shells, owners = _core.partition.trace(as_labels(labels, "labels"))
     if not len(owners):
         return {}
     parts = shapely.from_ragged_array(shapely.GeometryType.POLYGON, vertices, (rings, shells))
     if tolerance:
         parts = shapely.coverage_simplify(parts, tolerance, simplify_boundary=False)
-    if affine is not None:
-        parts = shapely.transform(parts, lambda points: to_map(points, affine))
+    if place.transform is not None:
+        parts = shapely.transform(parts, place.to_map)
     order = np.argsort(owners, kind="stable")
     parts = shapely.orient_polygons(parts[order])
     numbers, starts, counts = np.unique(owners[order], return_index=True, return_counts=True)

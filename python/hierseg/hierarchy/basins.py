@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from hierseg import _core
 from hierseg._base.checks import as_labels, as_real_array
-from hierseg._base.types import Floats, Ints, frozen
+from hierseg._base.types import Doubles, Floats, Ints, frozen
+from hierseg._space.areas import PixelAreas
 from hierseg.tree import Tree
 
 
@@ -20,6 +21,9 @@ class Basins(Protocol):
 
     def areas(self) -> NDArray[np.int64]:
         """Return each basin's number of pixels."""
+
+    def map_areas(self, pixels: PixelAreas) -> Doubles:
+        """Return each basin's area on the map."""
 
     def boxes(self) -> NDArray[np.int64]:
         """Return each basin's first index along each axis, then one past its last."""
@@ -83,6 +87,9 @@ class BasinsInMemory:
 
     def areas(self) -> NDArray[np.int64]:
         return _core.partition.areas(_as_rows(self.labels))
+
+    def map_areas(self, pixels: PixelAreas) -> Doubles:
+        return pixels.of_regions(self.labels, self.areas())
 
     def boxes(self) -> NDArray[np.int64]:
         if self.labels.ndim == 2:

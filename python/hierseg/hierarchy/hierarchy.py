@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from hierseg._base.checks import as_count, as_number
 from hierseg._base.files import write_json
-from hierseg._base.types import Doubles, Floats, Ints, PathLike, frozen
+from hierseg._base.types import Bools, Doubles, Floats, Ints, PathLike, frozen
 from hierseg._space import Place
-from hierseg._space.areas import area_in_pixels
+from hierseg._space.areas import pixel_areas
 from hierseg.hierarchy import file
 from hierseg.hierarchy.basins import Basins, BasinsInMemory
 from hierseg.hierarchy.corrections import Correction
@@ -174,10 +174,10 @@ class Hierarchy:
         if n_regions is not None and threshold is not None:
             raise ValueError(f"give n_regions ({n_regions}) or threshold ({threshold}), not both")
         tree = self.tree
+        is_small = self._is_small(min_area, min_map_area)
         joined = np.zeros(len(tree.joins), np.bool_)
-        min_area = area_in_pixels(min_area, min_map_area, self.place, self.shape)
-        if min_area > 1:
-            joined = self.areas[tree.children].min(axis=1) < min_area
+        if is_small.any():
+            joined = is_small[tree.children].any(axis=1)
         if n_regions is None:
             level = self.default_threshold if threshold is None else threshold
             level = min(max(as_number(level, "threshold"), -1), 1)
@@ -186,6 +186,21 @@ class Hierarchy:
             excess = self.n_basins - int(joined.sum()) - as_count(n_regions, "n_regions")
             joined[np.flatnonzero(~joined)[: max(excess, 0)]] = True
         return tree.cut_table(joined)
+
+    def _is_small(self, min_area: float, min_map_area: float) -> Bools:
+        """Mark the nodes that fall short of either area."""
+        is_small = np.zeros(len(self.parents), np.bool_)
+        if as_number(min_area, "min_area", minimum=0) > 1:
+            is_small |= self.areas < min_area
+        if as_number(min_map_area, "min_map_area", minimum=0):
+            # With slack, so that 3 pixels of 0.3 metres are 0.27 square metres and not a hair less.
+            is_small |= self._map_areas < min_map_area * (1 - 1e-9)
+        return is_small
+
+    @cached_property
+    def _map_areas(self) -> Doubles:
+        pixels = pixel_areas(self.place, self._flat("min_map_area").shape)
+        return self.tree.accumulate(self._basins.map_areas(pixels))
 
     @property
     def default_threshold(self) -> float:
@@ -261,8 +276,8 @@ class Hierarchy:
         return columns | {"score": node_scores(self)[nodes], "node": nodes}
 
     def _objects(self, min_score: float, min_area: float, min_map_area: float) -> Selection:
-        min_area = area_in_pixels(min_area, min_map_area, self.place, self.shape)
-        return choose_objects(self, min_score=min_score, min_area=min_area)
+        is_small = self._is_small(min_area, min_map_area)
+        return choose_objects(self, min_score=min_score, is_small=is_small)
 
     # Nodes
 

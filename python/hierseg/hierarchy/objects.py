@@ -3,19 +3,19 @@
 import numpy as np
 
 from hierseg._base.checks import as_number
-from hierseg._base.types import Floats
+from hierseg._base.types import Bools, Floats
 from hierseg.tree import BasinTree
 from hierseg.tree.selection import Selection, best_disjoint
 
 MIN_SCORE = 0.5
 
 
-def choose_objects(hierarchy: BasinTree, *, min_score: float, min_area: float) -> Selection:
+def choose_objects(hierarchy: BasinTree, *, min_score: float, is_small: Bools) -> Selection:
     """Choose the disjoint nodes whose scores, less `min_score`, add up to the most."""
     min_score = as_number(min_score, "min_score", minimum=0, maximum=1)
     chosen = best_disjoint(hierarchy.tree, node_scores(hierarchy) - np.float32(min_score))
     # Afterwards, or two small objects would come back as one that is large enough.
-    is_large = hierarchy.areas[chosen.nodes] >= min_area
+    is_large = ~is_small[chosen.nodes]
     numbers = np.insert(np.cumsum(is_large, dtype=np.int32) * is_large, 0, 0)
     return Selection(chosen.nodes[is_large], numbers[chosen.table])
 

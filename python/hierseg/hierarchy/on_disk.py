@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from hierseg import _core
 from hierseg._base.checks import MAX_PIXELS
 from hierseg._base.extras import needs_extra
-from hierseg._base.types import Floats, Ints
+from hierseg._base.types import Doubles, Floats, Ints
+from hierseg._space.areas import PixelAreas
 from hierseg._space.grid import Window
 from hierseg.hierarchy.basins import BasinsInMemory
 from hierseg.hierarchy.store import Run
@@ -38,6 +39,11 @@ class BasinsOnDisk:
 
     def areas(self) -> NDArray[np.int64]:
         return np.bincount(self.piece_basins, self.piece_areas)[1:].astype(np.int64)
+
+    def map_areas(self, pixels: PixelAreas) -> Doubles:
+        """A piece is small enough that the pixel in the middle of its box stands for all."""
+        middles = (self.piece_boxes[:, :2] + self.piece_boxes[:, 2:] - 1) / 2
+        return np.bincount(self.piece_basins, self.piece_areas * pixels.at(*middles.T))[1:]
 
     def boxes(self) -> NDArray[np.int64]:
         boxes = np.tile([*self.run.grid.shape, 0, 0], (self._n_basins + 1, 1))

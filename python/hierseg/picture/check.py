@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from hierseg import _core
 from hierseg._base.checks import as_count, as_mask, as_real_array, check_size
 from hierseg._base.types import Bools, Doubles, Floats
-from hierseg._space import bands_of
+from hierseg._space import NOWHERE, bands_of
 from hierseg._threads import in_threads
 from hierseg.ranges import Sample, as_ranges, image_ranges
 
@@ -180,14 +180,12 @@ def check_band_axis(
 
 def check_same_place(layer: object, name: str, image: object) -> None:
     """Check that a layer lies on the image's grid, if both are georeferenced."""
-    theirs, ours = (getattr(item, "transform", None) for item in (layer, image))
-    if isinstance(theirs, tuple) and isinstance(ours, tuple):
-        half_pixel = np.abs([*ours[:2], *ours[3:5]]).max() / 2
-        if not np.allclose(theirs, ours, rtol=0, atol=half_pixel * np.array([1e-4, 1e-4, 1] * 2)):
-            raise ValueError(
-                f"{name} has the transform {theirs}, but the image has {ours}; "
-                "resample it to the image's grid"
-            )
+    theirs, ours = (getattr(item, "place", NOWHERE) for item in (layer, image))
+    if not ours.shares_grid(theirs):
+        raise ValueError(
+            f"{name} has the transform {theirs.transform}, but the image has {ours.transform}; "
+            "resample it to the image's grid"
+        )
 
 
 def _are_equal(bands: Floats) -> bool:
