@@ -13,9 +13,10 @@ import hierseg
 from hierseg._space import Bands, GeoImage
 from hierseg._space.grid import Grid
 from hierseg.draw import as_rgb
+from hierseg.io.source import open_source
 from hierseg.picture import as_picture
 from hierseg.ranges import Sample, image_ranges
-from hierseg.tiled.raster import open_raster
+from hierseg.tiled.raster import Raster
 from hierseg.tiled.survey import survey
 from scenes import disc, iou, photo
 from shared_data import dataset
@@ -154,7 +155,7 @@ def test_tiles_give_the_range_of_the_whole(rng, side, n_bands, is_masked):
     image[7:9, 70:72] = 65535
     valid = ~disc(image.shape[:2], 60 * is_masked, (20, 20))
     masked = np.ma.MaskedArray(image, np.dstack([~valid] * n_bands))
-    tones = survey(open_raster(masked), Grid(valid.shape, side), None, progress=False).tones
+    tones = survey(Raster(open_source(masked)), Grid(valid.shape, side), None, progress=False).tones
     assert_array_equal(tones.value_range, image_ranges(Sample.of(np.moveaxis(image, 2, 0), valid)))
 
 

@@ -116,7 +116,7 @@ level_options = option_group(
         type=click.FloatRange(min=0),
         default=0,
         metavar="AREA",
-        help="The same in the map's units, such as square metres.",
+        help="The same in square metres, or a true-to-scale map's own units.",
     ),
 )
 

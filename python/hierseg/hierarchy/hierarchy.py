@@ -177,7 +177,7 @@ class Hierarchy:
         is_small = self._is_small(min_area, min_map_area)
         joined = np.zeros(len(tree.joins), np.bool_)
         if is_small.any():
-            joined = is_small[tree.children].any(axis=1)
+            joined |= is_small[tree.children].any(axis=1)
         if n_regions is None:
             level = self.default_threshold if threshold is None else threshold
             level = min(max(as_number(level, "threshold"), -1), 1)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from hierseg import _core
 from hierseg._base.checks import as_count, as_mask, as_real_array, check_size
 from hierseg._base.types import Bools, Doubles, Floats
-from hierseg._space import NOWHERE, bands_of
+from hierseg._space import Place, bands_of, place_of
 from hierseg._threads import in_threads
 from hierseg.ranges import Sample, as_ranges, image_ranges
 
@@ -151,7 +151,7 @@ def stored_bands(
     _, height, width = bands.shape
     check_size(name, height, width)
     check_band_axis(name, array.shape, bands.shape, 2 if bands_of(image) else channel_axis)
-    check_same_place(mask, "mask", image)
+    check_same_place(place_of(mask), "mask", place_of(image))
     valid = None if mask is None else as_mask(mask, "mask", (height, width))
     if isinstance(image, np.ma.MaskedArray):
         unmasked = np.asarray(~bands_first(np.ma.getmaskarray(image)).any(axis=0))
@@ -178,12 +178,11 @@ def check_band_axis(
     )
 
 
-def check_same_place(layer: object, name: str, image: object) -> None:
+def check_same_place(layer: Place, name: str, image: Place) -> None:
     """Check that a layer lies on the image's grid, if both are georeferenced."""
-    theirs, ours = (getattr(item, "place", NOWHERE) for item in (layer, image))
-    if not ours.shares_grid(theirs):
+    if not image.shares_grid(layer):
         raise ValueError(
-            f"{name} has the transform {theirs.transform}, but the image has {ours.transform}; "
+            f"{name} has the transform {layer.transform}, but the image has {image.transform}; "
             "resample it to the image's grid"
         )
 

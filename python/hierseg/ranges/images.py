@@ -25,8 +25,9 @@ def image_ranges(sample: Sample, *, are_colors: bool | None = None) -> Doubles:
     ----------
     sample : Sample
     are_colors : bool, optional
-        Whether the first three bands share one range, which keeps their hue. By default they do
-        if there are three or four, unless the edges of one would fade in it.
+        Whether the first three bands are colours; by default, if there are three or four. Colours
+        share one range, which keeps their hue, unless the edges of one would fade in it: many
+        programs call any three channels RGB.
 
     Examples
     --------
@@ -35,11 +36,11 @@ def image_ranges(sample: Sample, *, are_colors: bool | None = None) -> Doubles:
     """
     spreads = [Spread(sample, band) for band in range(len(sample.extremes))]
     ranges = np.array([_shared_range([spread]) for spread in spreads], np.float64)
-    if are_colors is not False and 3 <= len(spreads) <= (
-        np.inf if are_colors else _MAX_COLOR_BANDS
-    ):
+    if are_colors is None:
+        are_colors = len(spreads) <= _MAX_COLOR_BANDS
+    if are_colors and len(spreads) >= 3:
         shared = _shared_range(spreads[:3])
-        if are_colors or not _would_fade(spreads[:3], np.ptp(ranges[:3], axis=1), np.ptp(shared)):
+        if not _would_fade(spreads[:3], np.ptp(ranges[:3], axis=1), np.ptp(shared)):
             ranges[:3] = shared
     return ranges
 
