@@ -1,6 +1,7 @@
 """The pixels of a hierarchy, which may be in memory or on disk."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hierseg import _core
 from hierseg._base.checks import as_labels, as_real_array
-from hierseg._base.types import Doubles, Floats, Ints, frozen
+from hierseg._base.types import Bools, Doubles, Floats, Ints, frozen
 from hierseg._space.areas import PixelAreas
 from hierseg.tree import Tree
 
@@ -39,6 +40,9 @@ class Basins(Protocol):
 
     def ucm2(self, tree: Tree) -> Floats:
         """Draw the heights of a tree over these basins on the cracks between them."""
+
+    def near(self, leaves: Bools) -> "BasinsInMemory":
+        """Load a part of the labels that holds the marked basins and the pixels around them."""
 
     def in_memory(self) -> "BasinsInMemory":
         """Load all the labels, if they are not too many."""
@@ -86,18 +90,27 @@ class BasinsInMemory:
             )
 
     def areas(self) -> NDArray[np.int64]:
-        return _core.partition.areas(_as_rows(self.labels))
+        return self._areas
 
     def map_areas(self, pixels: PixelAreas) -> Doubles:
         return pixels.of_regions(self.labels, self.areas())
 
     def boxes(self) -> NDArray[np.int64]:
+        return self._boxes
+
+    # Kept, since a hierarchy shares its basins with its corrected copies.
+    @cached_property
+    def _areas(self) -> NDArray[np.int64]:
+        return frozen(_core.partition.areas(_as_rows(self.labels)))
+
+    @cached_property
+    def _boxes(self) -> NDArray[np.int64]:
         if self.labels.ndim == 2:
-            return _core.partition.measure(self.labels).boxes
+            return frozen(_core.partition.measure(self.labels).boxes)
         from scipy.ndimage import find_objects
 
         spans = [[(s.start, s.stop) for s in box] for box in find_objects(self.labels)]
-        return np.array(spans, np.int64).reshape(-1, 3, 2).swapaxes(1, 2).reshape(-1, 6)
+        return frozen(np.array(spans, np.int64).reshape(-1, 3, 2).swapaxes(1, 2).reshape(-1, 6))
 
     def at(self, pixels: NDArray[np.intp]) -> Ints:
         return np.asarray(self.labels[*np.moveaxis(pixels, -1, 0)])
@@ -110,6 +123,9 @@ class BasinsInMemory:
 
     def ucm2(self, tree: Tree) -> Floats:
         return _core.tree.ucm2(self.labels, tree.n_leaves, tree.joins, tree.join_heights)
+
+    def near(self, leaves: Bools) -> Self:
+        return self
 
     def in_memory(self) -> Self:
         return self

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,8 @@ from hierseg._space.areas import pixel_areas
 from hierseg.hierarchy import file
 from hierseg.hierarchy.basins import Basins, BasinsInMemory
 from hierseg.hierarchy.corrections import Correction
+from hierseg.hierarchy.editor import Editor
+from hierseg.hierarchy.levels import regions_at, without_discarded
 from hierseg.hierarchy.objects import MIN_SCORE, choose_objects, node_scores
 from hierseg.hierarchy.on_disk import BasinsOnDisk
 from hierseg.provenance import Provenance
@@ -149,7 +151,7 @@ class Hierarchy:
         Returns
         -------
         labels : (H, W) ndarray of int32
-            Regions numbered from 1; 0 is masked out.
+            Regions numbered from 1; 0 is masked out, or discarded.
         """
         return self.paint(self._level(n_regions, threshold, min_area, min_map_area))
 
@@ -171,21 +173,8 @@ class Hierarchy:
     def _level(
         self, n_regions: int | None, threshold: float | None, min_area: float, min_map_area: float
     ) -> Ints:
-        if n_regions is not None and threshold is not None:
-            raise ValueError(f"give n_regions ({n_regions}) or threshold ({threshold}), not both")
-        tree = self.tree
         is_small = self._is_small(min_area, min_map_area)
-        joined = np.zeros(len(tree.joins), np.bool_)
-        if is_small.any():
-            joined |= is_small[tree.children].any(axis=1)
-        if n_regions is None:
-            level = self.default_threshold if threshold is None else threshold
-            level = min(max(as_number(level, "threshold"), -1), 1)
-            joined |= tree.join_heights <= np.float32(level)
-        else:
-            excess = self.n_basins - int(joined.sum()) - as_count(n_regions, "n_regions")
-            joined[np.flatnonzero(~joined)[: max(excess, 0)]] = True
-        return tree.cut_table(joined)
+        return without_discarded(self.tree, regions_at(self, n_regions, threshold, is_small))
 
     def _is_small(self, min_area: float, min_map_area: float) -> Bools:
         """Mark the nodes that fall short of either area."""
@@ -217,7 +206,7 @@ class Hierarchy:
         min_map_area: float = 0,
     ) -> Hierarchy:
         """Drop what lies below a `cut`: its regions become the basins, with the same labels."""
-        table = self._level(n_regions, threshold, min_area, min_map_area)
+        table = regions_at(self, n_regions, threshold, self._is_small(min_area, min_map_area))
         basins, tree = self._basins.regrouped(table), self.tree.contract(table)
         return assemble(basins, tree, self.provenance, self.corrections)
 
@@ -279,6 +268,107 @@ class Hierarchy:
         is_small = self._is_small(min_area, min_map_area)
         return choose_objects(self, min_score=min_score, is_small=is_small)
 
+    # Corrections
+
+    def merge(
+        self,
+        first: ArrayLike,
+        second: ArrayLike,
+        *,
+        n_regions: int | None = None,
+        threshold: float | None = None,
+        min_area: float = 0,
+        min_map_area: float = 0,
+        min_score: float | None = None,
+    ) -> Hierarchy:
+        """Return a hierarchy in which two touching regions are one at every level, and an object.
+
+        Parameters
+        ----------
+        first, second : (row, column)
+            A pixel in each region. The same pixel twice makes an object of its region, and
+            brings back one that was discarded.
+        n_regions, threshold, min_area, min_map_area
+            The `cut` in which you see the regions.
+        min_score : float, optional
+            Or the `objects` among which you see them. A pixel of the background stands for the
+            likeliest object there. With no level named, a hierarchy from an objects model shows
+            its objects, and any other its default cut.
+
+        Examples
+        --------
+        >>> tree = Tree(3, joins=[[0, 1], [1, 2]], join_heights=[0.2, 0.9])
+        >>> merged = Hierarchy(np.array([[1, 2, 3]]), tree).merge((0, 1), (0, 2), threshold=0)
+        >>> merged.cut(n_regions=3)
+        array([[1, 2, 2]], dtype=int32)
+        """
+        editor = self._editor(n_regions, threshold, min_area, min_map_area, min_score)
+        return assemble(*editor.merge(first, second))
+
+    def split(
+        self, first: ArrayLike, second: ArrayLike, *, min_score: float = MIN_SCORE
+    ) -> Hierarchy:
+        """Return a hierarchy in which two pixels lie in different regions at every level.
+
+        The split follows the strongest boundary between them, or halves their basin if they share
+        one. If they lie in one of the ``objects(min_score=min_score)``, both parts are objects.
+
+        Examples
+        --------
+        >>> tree = Tree(3, joins=[[0, 1], [1, 2]], join_heights=[0.2, 0.9])
+        >>> Hierarchy(np.array([[1, 2, 3]]), tree).split((0, 0), (0, 1)).cut(n_regions=1)
+        array([[1, 2, 2]], dtype=int32)
+        """
+        return assemble(*self._editor(None, None, 0, 0, min_score).split(first, second))
+
+    def discard(
+        self,
+        pixel: ArrayLike,
+        *,
+        n_regions: int | None = None,
+        threshold: float | None = None,
+        min_area: float = 0,
+        min_map_area: float = 0,
+        min_score: float | None = None,
+    ) -> Hierarchy:
+        """Return a hierarchy in which the region at a pixel is 0 in every cut, and no object.
+
+        The options name the level that you see, as for `merge`. If they name a cut, an object
+        that reaches beyond the region is trimmed; otherwise it goes too.
+
+        Examples
+        --------
+        >>> tree = Tree(3, joins=[[0, 1], [1, 2]], join_heights=[0.2, 0.9])
+        >>> Hierarchy(np.array([[1, 2, 3]]), tree).discard((0, 0)).cut(n_regions=1)
+        array([[0, 0, 1]], dtype=int32)
+        """
+        editor = self._editor(n_regions, threshold, min_area, min_map_area, min_score)
+        return assemble(*editor.discard(pixel, keep_rest=(n_regions, threshold) != (None, None)))
+
+    def _editor(
+        self,
+        n_regions: int | None,
+        threshold: float | None,
+        min_area: float,
+        min_map_area: float,
+        min_score: float | None,
+    ) -> Editor:
+        names_cut = (n_regions, threshold) != (None, None)
+        if names_cut and min_score is not None:
+            raise ValueError("give min_score for the objects, or n_regions or threshold, not both")
+        has_ground = self.provenance.model_kind == "objects"
+        shows_cut = names_cut or (min_score is None and not has_ground)
+        return Editor(
+            self._parts._replace(
+                tree=self.tree.with_attributes({"score": node_scores(self)}),
+                # Left unrecorded, it would follow the greatest height.
+                provenance=replace(self.provenance, default_threshold=self.default_threshold),
+            ),
+            self._objects(MIN_SCORE if min_score is None else min_score, 0, 0),
+            self._level(n_regions, threshold, min_area, min_map_area) if shows_cut else None,
+            self.default_threshold if has_ground else None,
+        )
+
     # Nodes
 
     def node(self, index: int) -> Node:
@@ -290,7 +380,7 @@ class Hierarchy:
         basin = self._basins.at(as_pixels((row, column), "the pixel", self.shape))
         if basin == 0:
             raise ValueError(f"the pixel ({row}, {column}) is masked out, so no node holds it")
-        table = self.cut_table(threshold=threshold)
+        table = regions_at(self, None, threshold, self._is_small(0, 0))
         inside = self.tree.accumulate(table[1:] == table[basin], "min")
         return Node(self, int(np.flatnonzero(inside)[-1]))
 

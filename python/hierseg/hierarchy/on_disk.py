@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hierseg import _core
 from hierseg._base.checks import MAX_PIXELS
 from hierseg._base.extras import needs_extra
-from hierseg._base.types import Doubles, Floats, Ints
+from hierseg._base.types import Bools, Doubles, Floats, Ints
 from hierseg._space.areas import PixelAreas
 from hierseg._space.grid import Window
 from hierseg.hierarchy.basins import BasinsInMemory
@@ -80,6 +80,17 @@ class BasinsOnDisk:
         meta = np.empty((0, 0), np.float32)
         shared_tree = delayed(tree, traverse=False)
         return blocks.map_blocks(_ucm2_block, shared_tree, chunks=chunks, meta=meta)
+
+    def near(self, leaves: Bools) -> BasinsInMemory:
+        boxes = self.piece_boxes[leaves[self.piece_basins - 1]]
+        starts, stops = np.maximum(boxes[:, :2].min(axis=0) - 1, 0), boxes[:, 2:].max(axis=0) + 1
+        window = self.labels[*map(slice, starts.tolist(), stops.tolist())]
+        if window.size > MAX_PIXELS:
+            raise ValueError(
+                f"the region spans {window.size:,} pixels, which is over the limit of "
+                f"{MAX_PIXELS:,} for a correction; name a finer level"
+            )
+        return BasinsInMemory(window.compute())
 
     def in_memory(self) -> BasinsInMemory:
         height, width = self.run.grid.shape

@@ -65,7 +65,7 @@ def to_html(
     # The page's leaves are the regions of its finest level, and only the later joins are sent.
     leaf_of = hierarchy.cut_table(n_regions=max(MAX_REGIONS, as_count(n_regions, "n_regions")))
     n_leaves = int(leaf_of.max())
-    later = np.s_[hierarchy.n_basins - n_leaves :]
+    later = np.not_equal(*leaf_of[hierarchy.tree.joins + 1].T)
     leaves = leaf_of[np.asarray(hierarchy.basins[::step, ::step])]
     data = {
         "height": leaves.shape[0],
