@@ -55,7 +55,7 @@ def _shared_range(spreads: Sequence[Spread]) -> Span:
     if not extremes[0] < extremes[1]:
         return with_width(*np.nan_to_num(extremes, posinf=0, neginf=0))
     inliers = _union(spread.inliers for spread in spreads)
-    is_flattened = np.ptp(extremes) > _FLATTENING * np.ptp(inliers)
+    is_flattened = extremes[1] - extremes[0] > _FLATTENING * (inliers[1] - inliers[0])
     for span in [inliers] if is_flattened else [extremes, inliers]:
         if (full := full_scale(*span)) and _is_8_bit(spreads, span, full):
             return _8_bit_range(*span, full)
