@@ -10,7 +10,7 @@ import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from hierseg import read_image
 from hierseg.io import GeoImage, count_pages, read_values, write_labels, write_picture
@@ -297,3 +297,22 @@ def test_a_fourth_band_that_is_only_tagged_as_alpha_is_kept(tmp_path):
     image = read_image(tmp_path / "a.tif")
     assert not np.ma.is_masked(image)
     assert_array_equal(image, bands)
+
+
+def test_a_tiff_that_does_not_say_what_its_values_mean_is_not_inverted(tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", RGB[..., 0])
+    entry = struct.pack("<HHI", 262, 3, 1)
+    path.write_bytes(path.read_bytes().replace(entry, struct.pack("<HHI", 263, 3, 1)))
+    assert_array_equal(read_image(path), RGB[..., 0])
+
+
+def test_odd_metadata_do_not_stop_intact_pixels(tmp_path):
+    photo, notes = Image.fromarray(RGB), PngImagePlugin.PngInfo()
+    notes.add_text("Raw profile type xmp", "ab" * 800_000, zip=True)
+    photo.save(tmp_path / "a.png", pnginfo=notes)
+    photo.save(tmp_path / "a.jpg", exif=b"Exif\0\0" + bytes(20), dpi=(72, 72))
+    screen = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    photo.convert("CMYK").save(tmp_path / "a.tif", icc_profile=screen)
+    assert_array_equal(read_image(tmp_path / "a.png"), RGB)
+    assert_array_equal(read_image(tmp_path / "a.jpg"), Image.open(tmp_path / "a.jpg"))
+    assert_array_equal(read_image(tmp_path / "a.tif"), RGB)

@@ -32,6 +32,7 @@ _ERDAS = b"EHFA_HEADER_TAG\0"
 _SETTINGS = {
     "GDAL_CACHEMAX": 64 * 2**20,  # or it keeps blocks until they fill a twentieth of the memory
     "GDAL_ERROR_ON_LIBJPEG_WARNING": True,  # or it paints the rest of a cut-off JPEG grey
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,  # or it does not notice that a PNG is cut off
 }
 _warnings_lock = threading.Lock()
 
@@ -173,7 +174,7 @@ def _palette(dataset: Any) -> NDArray[Any] | None:
     if meanings not in (["palette"], ["palette", "alpha"]):
         return None
     colors = np.array(list(dataset.colormap(1).values()), np.uint8)
-    # GDAL makes up a table of greys for one bit, and for white as zero.
+    # GDAL makes up a table of greys for one bit.
     is_grey = (colors[:, :3] == colors[:, :1]).all() and colors[:, 3].all()
     return colors[:, :1] if is_grey else colors
 

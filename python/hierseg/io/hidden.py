@@ -1,4 +1,4 @@
-"""Which pixels an alpha band or a nodata value leaves out."""
+"""Which pixels an alpha band, a nodata value or NaN leaves out."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -11,8 +11,13 @@ from hierseg._base.types import Bools
 Alpha = Literal["auto", "mask", "band", "ignore"]
 
 _LEAST_SHOWN = 0.02  # of the pixels
-_FLOAT32 = np.finfo(np.float32)
-_ROUNDED_LIMIT = 3.4e38  # the largest float32, to the fewest digits that programs print
+_EPSILON = float(np.finfo(np.float32).eps)
+_FLOAT_LIMIT = np.float32(3.4e38)
+
+
+def are_unknown(values: NDArray[Any]) -> Bools:
+    """Find NaN, infinity and the ends of float32, which mark gaps however a tag rounds them."""
+    return np.asarray(~((values > -_FLOAT_LIMIT) & (values < _FLOAT_LIMIT)))
 
 
 def nodata_pixels(values: NDArray[Any], nodata: Sequence[float | None]) -> Bools | None:
@@ -32,23 +37,16 @@ def nodata_pixels(values: NDArray[Any], nodata: Sequence[float | None]) -> Bools
 def _matches(band: NDArray[Any], mark: float) -> Bools:
     if band.dtype.kind != "f":
         return np.asarray(band == mark)
-    # A tag is text, often with too few digits. Like GDAL, allow a few steps of a float32.
-    if _ROUNDED_LIMIT <= abs(mark) <= 1.01 * _ROUNDED_LIMIT:
-        return np.asarray(band * np.sign(mark, dtype=band.dtype) >= 0.9999 * _ROUNDED_LIMIT)
-    slack = 4 * float(_FLOAT32.eps) * abs(mark)
+    slack = 4 * _EPSILON * abs(mark)  # as GDAL allows, because a tag is rounded text
     with np.errstate(over="ignore", invalid="ignore"):
         return np.asarray((band >= mark - slack) & (band <= mark + slack))
-
-
-def opaque(dtype: np.dtype[Any]) -> float:
-    """Return the alpha of an opaque pixel."""
-    return np.iinfo(dtype).max if dtype.kind in "ui" else 1
 
 
 def judge_alpha(colors: NDArray[Any], alpha: NDArray[Any], *, is_claimed: bool) -> Alpha:
     """Tell transparency from a measured band, by a sample of (N, C) colours and (N,) alpha.
 
-    Transparency is mostly one opaque value where it is not 0, and little lies under it.
+    Transparency is mostly one opaque value where it is not 0, and little lies under it. In
+    doubt, the answer is "auto".
     """
     n_shown, top = np.count_nonzero(alpha), alpha.max()
     if is_claimed and 2 * np.count_nonzero(alpha == top) < n_shown:
@@ -59,9 +57,4 @@ def judge_alpha(colors: NDArray[Any], alpha: NDArray[Any], *, is_claimed: bool) 
     covered = colors[alpha == 0]
     if not len(covered) or 2 * (covered == np.median(covered, axis=0)).all(axis=1).mean() > 1:
         return "mask"
-    if is_flag:
-        return "band"
-    raise ValueError(
-        f"its alpha band would hide {1 - n_shown / alpha.size:.1%} of the picture; set alpha "
-        "(--alpha) to 'mask' if it should, to 'band' if it is a measurement, or to 'ignore'"
-    )
+    return "band" if is_flag else "auto"

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from hierseg._base.types import Bools, PathLike
 from hierseg._space.grid import Window
 from hierseg.io.formats import naming, open_plane
-from hierseg.io.plane import RGB, WHOLE
+from hierseg.io.plane import WHOLE
 from hierseg.io.read import as_result
 from hierseg.io.source import Part, Source, masked, with_alpha
 
@@ -56,7 +56,9 @@ class Layer(Source):
             values = (values.max(axis=2, keepdims=True) > self.floor).view(np.uint8)
         elif self.blank:
             numbers = values.astype(np.promote_types(values.dtype, np.uint8))
-            values = np.select([numbers == self.blank, numbers == 0], [0, self.blank], numbers)
+            values = np.where(
+                (numbers == 0) | (numbers == self.blank), self.blank - numbers, numbers
+            )
         for is_empty in (missing, None if opacity is None else opacity == 0):
             if is_empty is not None:
                 values = np.where(is_empty[..., None], values.dtype.type(0), values)
@@ -69,10 +71,13 @@ def open_layer(source: Any, *, page: int | None = None, name: str = "mask") -> L
     if plane.is_guessed and plane.shape[0] < min(plane.shape[1], plane.n_bands):
         plane = open_plane(source, page, 0, name)  # as networks keep their outputs
     with naming(source):
-        layer = Layer(**vars(with_alpha(plane, "mask" if _is_drawn(plane.roles) else "auto")))
+        layer = Layer(**vars(with_alpha(plane, "mask")))
         if plane.palette is None and layer.alpha is None and not plane.is_lossy:
             return layer
         values, opacity, _ = layer.sample()
+    is_claimed = "claimed alpha" in plane.roles and opacity is not None
+    if is_claimed and values.any() and _is_one_hot(np.dstack([values, np.asarray(opacity)])):
+        return Layer(**vars(with_alpha(plane, "band")))
     is_clear = np.zeros(values.shape[:2], np.bool_) if opacity is None else opacity == 0
     colors = values if plane.palette is None else _colors(plane.palette, values)
     shown = colors[~is_clear]
@@ -169,9 +174,8 @@ def read_soft_mask(path: PathLike, *, page: int | None = None) -> NDArray[Any]:
     return as_result(masked(greys[..., None], missing), layer.place)
 
 
-def _is_drawn(roles: tuple[str, ...]) -> bool:
-    """Whether alpha can only be transparency, as opposed to one of four one-hot bands."""
-    return "claimed alpha" not in roles or len(roles) == 2 or roles[:3] == RGB
+def _is_one_hot(values: NDArray[Any]) -> bool:
+    return bool(((values == 0) | (values == 1)).all() and values.sum(axis=2).max() == 1)
 
 
 def _colors(palette: NDArray[Any], indices: NDArray[Any]) -> NDArray[Any]:
@@ -192,7 +196,7 @@ def _numbered(layer: Layer, values: NDArray[Any]) -> NDArray[Any]:
         _check_two_tones(layer.stored().values)
     if (values == values[..., :1]).all():
         labels = values[..., 0]
-    elif values.max() == 1 and ((values == 0) | (values == 1)).all() and values.sum(2).max() == 1:
+    elif _is_one_hot(values):
         labels = values.argmax(axis=2) + (0 if values.any(axis=2).all() else values.any(axis=2))
     elif values.shape[2] == 3 and values.dtype in (np.uint8, np.uint16):
         colors, labels = np.unique(values @ np.array([1 << 32, 1 << 16, 1]), return_inverse=True)

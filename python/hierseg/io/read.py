@@ -10,7 +10,7 @@ from hierseg._base.types import PathLike
 from hierseg._space import Bands, GeoImage, Place
 from hierseg._space.bands import BandChoice
 from hierseg.io.formats import naming, open_plane, opened
-from hierseg.io.hidden import Alpha
+from hierseg.io.hidden import Alpha, are_unknown
 from hierseg.io.source import Source, open_source, with_alpha
 
 # By which images are picked from a folder. A file's format is told from its content.
@@ -67,10 +67,10 @@ def read_image(
         Path(path), page=page, channel_axis=channel_axis, bands=bands, nodata=nodata, alpha=alpha
     )
     image = read_whole(source)
-    if source.plane.is_guessed and channel_axis == -1 and nodata is None and not source.place:
+    is_in_doubt = source.plane.is_guessed and channel_axis == -1
+    if is_in_doubt and np.ma.is_masked(image) and nodata is source.plane.nodata[0] is None:
         # The caller may know of another axis for the bands, so a NaN masks only itself.
-        is_plain_array = source.plane.nodata[0] is None and np.ma.is_masked(image)
-        return np.ma.masked_invalid(image.data) if is_plain_array else image
+        np.ma.getmaskarray(image)[:] = are_unknown(np.ma.getdata(image))
     return image
 
 

@@ -15,7 +15,7 @@ from hierseg._space import Bands, Place
 from hierseg._space.bands import BandChoice
 from hierseg._space.grid import Window
 from hierseg.io.formats import naming, open_plane
-from hierseg.io.hidden import Alpha, judge_alpha, nodata_pixels, opaque
+from hierseg.io.hidden import Alpha, are_unknown, judge_alpha, nodata_pixels
 from hierseg.io.plane import RGB, WHOLE, Plane
 
 Part = np.ma.MaskedArray[Any, Any]  # (h, w, C); all bands of a pixel are masked, or none
@@ -100,8 +100,8 @@ class Source:
             nodata_pixels(values, [plane.nodata[band] for band in self.kept if plane.nodata]),
             nodata_pixels(values, [self.nodata] * n_kept),
         ]
-        if values.dtype.kind == "f" and not (is_known := np.isfinite(values)).all():
-            gaps.append(~is_known.all(axis=2))
+        if values.dtype.kind == "f" and are_unknown(np.array([values.min(), values.max()])).any():
+            gaps.append(are_unknown(values).any(axis=2))
         if self.alpha is not None:
             opacity = samples[..., n_kept]
             if plane.roles[self.alpha] == "premultiplied":
@@ -164,11 +164,12 @@ def with_alpha(plane: Plane, alpha: Alpha, *, may_refuse: bool = True) -> Source
     is_claimed = roles[band] == "claimed alpha" and plane.palette is None
     if alpha == "auto" and (may_refuse or is_claimed):
         values, opacity, _ = source.sample()
-        try:
-            alpha = judge_alpha(values[:, 0], np.ravel(opacity), is_claimed=is_claimed)
-        except ValueError:
-            if may_refuse:
-                raise
+        alpha = judge_alpha(values[:, 0], np.ravel(opacity), is_claimed=is_claimed)
+        if alpha == "auto" and may_refuse:
+            raise ValueError(
+                f"its alpha band would hide {np.mean(opacity == 0):.1%} of the picture; set alpha "
+                "(--alpha) to 'mask' if it should, to 'band' if it is a measurement, or to 'ignore'"
+            )
     if alpha == "band":
         return Source(plane, order, columns)
     return replace(source, alpha=None) if alpha == "ignore" else source
@@ -206,7 +207,7 @@ def _looked_up(table: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
 
 
 def _unmultiplied(values: NDArray[Any], alpha: NDArray[Any]) -> NDArray[Any]:
-    full = opaque(alpha.dtype)
+    full = np.iinfo(alpha.dtype).max if alpha.dtype.kind in "ui" else 1
     gain = full / np.where(alpha > 0, alpha, full)
     return np.asarray(np.minimum(values * gain, np.maximum(values, full)), values.dtype)
 
