@@ -38,7 +38,7 @@ class Reading:
     nodata: float | None = None
     alpha: Alpha = "auto"
 
-    def _open(self, path: Path, shape: tuple[int, int] | None = None) -> Source:
+    def _open(self, path: Path, shape: tuple[int, ...] | None = None) -> Source:
         return open_source(
             path,
             page=self.page,
@@ -51,7 +51,7 @@ class Reading:
         )
 
     def read(
-        self, path: Path, shape: tuple[int, int] | None = None
+        self, path: Path, shape: tuple[int, ...] | None = None
     ) -> tuple[NDArray[Any], ImageOptions]:
         """Return an image with its bands last, and the keywords to pass to a method with it."""
         source = self._open(path, shape)
@@ -63,7 +63,7 @@ class Reading:
         source.check_not_empty(valid is None or bool(valid.any()))
         return image, ImageOptions(channel_axis=axis, mask=mask, value_range=self.value_range)
 
-    def raster(self, path: Path, shape: tuple[int, int] | None = None) -> "Raster":
+    def raster(self, path: Path, shape: tuple[int, ...] | None = None) -> "Raster":
         """Open an image and its mask, to be read tile by tile."""
         from hierseg.tiled.raster import as_raster
 

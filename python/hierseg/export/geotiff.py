@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from hierseg._base.extras import needs_extra
 from hierseg._base.files import atomic_path
 from hierseg._base.types import PathLike
 from hierseg._space.place import Place, as_place
@@ -48,8 +47,7 @@ def write_geotiff(
     ...     read_image(f"{folder}/labels.tif").crs
     'EPSG:32633'
     """
-    with needs_extra("gis"):
-        from rasterio import Affine
+    from rasterio import Affine
 
     labels, place = as_label_raster(labels), as_place(place, crs=crs, transform=transform)
     if Path(path).is_file() and Path(path).stat().st_size and not _is_ours(Path(path)):

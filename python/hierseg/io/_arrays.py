@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hierseg._base.checks import as_count
 from hierseg._space import NOWHERE, Place, bands_of, place_of
-from hierseg.io.plane import RGB, Plane, Role
+from hierseg.io.plane import MEASURED, RGB, Plane, Role
 
 _LETTERS = {
     name: letter
@@ -68,7 +68,7 @@ def array_decoder(
     decoder = ArrayDecoder(array, named or _numbered_axes(shape, channel_axis, name))
     if (bands := bands_of(array)) is None:
         return replace(decoder, place=place_of(array), is_guessed=not named and len(shape) == 3)
-    roles = RGB * bands.are_colors + ("measured",) * len(bands.names)
+    roles = RGB * bands.are_colors + MEASURED * len(bands.names)
     roles = roles[: len(bands.names)]
     return replace(decoder, place=place_of(array), roles=roles, names=bands.names)
 

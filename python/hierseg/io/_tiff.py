@@ -15,7 +15,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPageSe
 from hierseg.io._arrays import count_planes, page_index, page_of
 from hierseg.io._microscopy import describe, ome_siblings
 from hierseg.io._tiff_samples import InkSamples, TiffSamples
-from hierseg.io.plane import RGB, WHOLE, Plane, Role, check_declared_size, upright
+from hierseg.io.plane import MEASURED, RGB, WHOLE, Plane, Role, check_declared_size, upright
 
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 _GIS_TAGS = (33550, 33922, 34264, 34735, 42112, 42113)  # GeoTIFF's, and GDAL's own two
@@ -63,12 +63,12 @@ class TiffDecoder:
             samples = InkSamples(samples, header.iccprofile)
         place, names = describe(self._tiff, series)
         roles = _roles(series, samples.shape[2])
-        is_plain = self._tiff.is_imagej or series.kind in ("ome", "lsm")
+        from_microscope = self._tiff.is_imagej or series.kind in ("ome", "lsm")
         plane = Plane(
             samples=samples,
             roles=roles,
             names=tuple(names) if len(names) == samples.shape[2] else (),
-            palette=_palette(header, roles, from_microscope=is_plain),
+            palette=_palette(header, roles, from_microscope=from_microscope),
             place=place,
             block=(1, 1) if header.is_final else _block(header),
             is_lossy=header.compression in _JPEG,
@@ -94,14 +94,13 @@ class TiffDecoder:
     def _samples(self, series: Any, page: int) -> Any:
         axes, shape, header = self._axes(series), series.shape, series.keyframe
         y = axes.index("y")
-        if axes[y + 1 :][:1] != "x" or header.shaped[2:] != (
-            *shape[y : y + 2],
-            math.prod(shape[y + 2 :]),
-        ):
+        as_paged = (*shape[y : y + 2], math.prod(shape[y + 2 :]))
+        if "yx" not in axes or header.shaped[2:] != as_paged:
             # The rows and columns of the file's pages are not those of the image.
             if series.dataoffset is not None:
                 return page_of(series.asarray(out="memmap"), axes, page)
-            check_declared_size(*shape[y : y + 2], series.size // math.prod(shape[y : y + 2]))
+            height, width = shape[y], shape[axes.index("x")]
+            check_declared_size(height, width, series.size // (height * width))
             return page_of(series.asarray(), axes, page)
         others, lengths = axes[:y] + axes[y + 2 :], shape[:y] + shape[y + 2 :]
         numbers = np.arange(math.prod(lengths)).reshape(lengths)
@@ -159,11 +158,11 @@ def _roles(series: Any, n_bands: int) -> tuple[Role, ...]:
     is_bare = series.kind == "shaped" and "C" not in series.axes
     if n_bands != header.samplesperpixel:
         return ("" if is_bare else "measured",) * n_bands
-    colors: tuple[Role, ...] = RGB if is_color else ("measured",)
+    colors: tuple[Role, ...] = RGB if is_color else MEASURED
     if is_color and is_bare and series.dtype != np.uint8:
         colors = ("" if series.axes.endswith("S") else "measured",) * 3
     extras = tuple(_ALPHAS.get(kind, "measured") for kind in header.extrasamples)
-    return (*colors, *extras, *("measured",) * n_bands)[:n_bands]
+    return (*colors, *extras, *MEASURED * n_bands)[:n_bands]
 
 
 def _palette(header: Any, roles: tuple[Role, ...], *, from_microscope: bool) -> NDArray[Any] | None:

@@ -1,5 +1,6 @@
 """Windows of a TIFF's image, whose bands may lie in several pages and files."""
 
+import itertools
 import math
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 from hierseg._threads import in_threads
 from hierseg.io.plane import as_index, check_declared_size, inks_to_rgb
+
+_ROWS_PER_TASK = 256
 
 
 class TiffSamples:
@@ -94,9 +97,12 @@ class _Slab:
             (rows.stop - rows.start, columns.stop - columns.start, n_joint), header.dtype
         )
 
-        def paste(top: int) -> None:
+        tops = range(rows.start // down * down, rows.stop, down)
+        lefts = range(columns.start // across * across, columns.stop, across)
+
+        def paste(some_tops: range) -> None:
             with self._path.open("rb") as file:
-                for left in range(columns.start // across * across, columns.stop, across):
+                for top, left in itertools.product(some_tops, lefts):
                     position = separate, z // deep, top // down, left // across
                     number = int(np.ravel_multi_index(position, grid))
                     if (block := self._block(file, number)) is not None:
@@ -105,8 +111,9 @@ class _Slab:
                         cut = block[z % deep, max(-y, 0) :, max(-x, 0) :]
                         part[:] = cut[: part.shape[0], : part.shape[1]]
 
-        tops = range(rows.start // down * down, rows.stop, down)
-        list(in_threads(paste, tops, size=down * window.shape[1]))
+        count = -(-_ROWS_PER_TASK // down)
+        tasks = [tops[first : first + count] for first in range(0, len(tops), count)]
+        list(in_threads(paste, tasks, size=count * down * window.shape[1]))
         return window
 
     def _block(self, file: Any, number: int) -> Any:

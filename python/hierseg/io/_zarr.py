@@ -10,6 +10,7 @@ from hierseg.io._arrays import ArrayDecoder, array_decoder
 from hierseg.io._microscopy import calibration
 from hierseg.io._xarray import xarray_decoder
 from hierseg.io.files import is_zarr
+from hierseg.io.plane import MEASURED
 
 with needs_extra("tiled"):
     import zarr
@@ -96,4 +97,4 @@ def _ome_decoder(array: Any, attributes: dict[str, Any], level: str) -> ArrayDec
     n_bands = array.shape[decoder.axes.index("c")] if "c" in decoder.axes else 1
     names = tuple(str(c.get("label") or "") for c in image.get("omero", {}).get("channels", ()))
     names = names if len(names) == n_bands else ()
-    return replace(decoder, roles=("measured",) * n_bands, names=names, place=place)
+    return replace(decoder, roles=MEASURED * n_bands, names=names, place=place)

@@ -1,6 +1,6 @@
 """Which pixels an alpha band, a nodata value or NaN leaves out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -42,8 +42,10 @@ def _matches(band: NDArray[Any], mark: float) -> Bools:
         return np.asarray((band >= mark - slack) & (band <= mark + slack))
 
 
-def judge_alpha(colors: NDArray[Any], alpha: NDArray[Any], *, is_claimed: bool) -> Alpha:
-    """Tell transparency from a measured band, by a sample of (N, C) colours and (N,) alpha.
+def judge_alpha(
+    alpha: NDArray[Any], colors: Callable[[], NDArray[Any]], *, is_claimed: bool
+) -> Alpha:
+    """Tell transparency from a measured band, by a sample of (N,) alpha and its (N, C) colours.
 
     Transparency is mostly one opaque value where it is not 0, and little lies under it. In
     doubt, the answer is "auto".
@@ -54,7 +56,7 @@ def judge_alpha(colors: NDArray[Any], alpha: NDArray[Any], *, is_claimed: bool) 
     is_flag = is_claimed and (top == 0 or (top == 1 and alpha.dtype.kind in "ui"))
     if not is_flag and n_shown >= _LEAST_SHOWN * alpha.size:
         return "mask"
-    covered = colors[alpha == 0]
-    if not len(covered) or 2 * (covered == np.median(covered, axis=0)).all(axis=1).mean() > 1:
+    covered = colors()[alpha == 0]
+    if not len(covered) or (covered == np.median(covered, axis=0)).all(axis=1).mean() > 0.5:
         return "mask"
     return "band" if is_flag else "auto"

@@ -104,7 +104,7 @@ def read_mask(path: PathLike, *, page: int | None = None) -> Bools:
     """
     layer = open_layer(Path(path), page=page)
     with naming(path):
-        return as_result(layer.read().data.any(axis=2, keepdims=True), layer.place)
+        return as_result(np.atleast_3d(layer.read().data.any(axis=2)), layer.place)
 
 
 def read_labels(path: PathLike, *, page: int | None = None) -> NDArray[Any]:

@@ -19,6 +19,7 @@ WHOLE: Window = (slice(None), slice(None))
 # tifffile and GDAL tag any fourth band as alpha, so a TIFF's word for it is only a claim.
 Role = Literal["", "red", "green", "blue", "measured", "alpha", "claimed alpha", "premultiplied"]
 RGB: tuple[Role, ...] = ("red", "green", "blue")
+MEASURED: tuple[Role, ...] = ("measured",)
 
 _MAX_VALUES = 4 * MAX_PIXELS
 _N_PATCHES, _PATCH_SIDE = 8, 128  # of a sample, along each axis
@@ -68,7 +69,8 @@ class Plane:
             slice(*span.indices(n)) for span, n in zip(window, self.shape, strict=True)
         )
         check_declared_size(rows.stop - rows.start, columns.stop - columns.start, len(bands))
-        return np.asanyarray(self.samples[rows, columns, as_index(bands)])
+        values: NDArray[Any] = np.asanyarray(self.samples[rows, columns, as_index(bands)])
+        return values
 
     def patches(self) -> list[Window]:
         """Choose windows that stand for the image: all of it, unless that costs much more."""

@@ -95,7 +95,7 @@ class Source:
         raw = plane.read(window, self.kept if self.alpha is None else [*self.kept, self.alpha])
         samples = np.asarray(raw, raw.dtype.newbyteorder("="))
         values, opacity = samples[..., :n_kept], None
-        gaps = [
+        gaps: list[Any] = [
             np.ma.getmaskarray(raw)[..., :n_kept].any(axis=2) if np.ma.is_masked(raw) else None,
             nodata_pixels(values, [plane.nodata[band] for band in self.kept if plane.nodata]),
             nodata_pixels(values, [self.nodata] * n_kept),
@@ -128,7 +128,7 @@ def open_source(
     nodata: float | None = None,
     alpha: Alpha = "auto",
     name: str = "image",
-    shape: tuple[int, int] | None = None,
+    shape: tuple[int, ...] | None = None,
 ) -> Source:
     """Open a path or an array; see `read_image`.
 
@@ -163,8 +163,8 @@ def with_alpha(plane: Plane, alpha: Alpha, *, may_refuse: bool = True) -> Source
     source = Source(plane, [other for other in order if other != band], columns, band)
     is_claimed = roles[band] == "claimed alpha" and plane.palette is None
     if alpha == "auto" and (may_refuse or is_claimed):
-        values, opacity, _ = source.sample()
-        alpha = judge_alpha(values[:, 0], np.ravel(opacity), is_claimed=is_claimed)
+        opacity = Source(plane, [band], []).sample().values[:, 0, 0]
+        alpha = judge_alpha(opacity, lambda: source.sample().values[:, 0], is_claimed=is_claimed)
         if alpha == "auto" and may_refuse:
             raise ValueError(
                 f"its alpha band would hide {np.mean(opacity == 0):.1%} of the picture; set alpha "
