@@ -20,13 +20,33 @@ Outcome = TypeVar("Outcome")
 
 _MIN_THREADED_SIZE = 400_000
 
+# The count outside all blocks, then that of each open one; threads leave theirs in any order.
+_limits: dict[object, int] = {}
+_limits_lock = threading.Lock()
+
+
+def _forget_dask_pools() -> None:
+    """A forked child inherits Dask's pools but not their threads, and would wait for ever."""
+    if threaded := sys.modules.get("dask.threaded"):
+        vars(threaded)["default_pool"] = None
+        threaded.pools.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_dask_pools)
+    os.register_at_fork(
+        before=_limits_lock.acquire,
+        after_in_parent=_limits_lock.release,
+        after_in_child=_limits_lock.release,
+    )
+
 
 @contextmanager
 def limit_threads(n_threads: int) -> Iterator[None]:
     """Use at most `n_threads` threads inside a ``with`` block, in the whole process.
 
     The default is ``HIERSEG_NUM_THREADS``, else ``OMP_NUM_THREADS``, else one for each core.
-    Results never depend on it.
+    Results never depend on it. Where blocks overlap, the one that was entered last rules.
 
     Examples
     --------
@@ -34,12 +54,20 @@ def limit_threads(n_threads: int) -> Iterator[None]:
     >>> with hierseg.limit_threads(1):
     ...     hierarchy = hierseg.segment(np.eye(8))
     """
-    previous = _core.base.thread_count()
-    _core.base.set_thread_count(as_count(n_threads, "n_threads", maximum=1024))
+    block, count = object(), as_count(n_threads, "n_threads", maximum=1024)
+    with _limits_lock:
+        if not _limits:
+            _limits[None] = _core.base.thread_count()
+        _limits[block] = count
+        _core.base.set_thread_count(count)
     try:
         yield
     finally:
-        _core.base.set_thread_count(previous)
+        with _limits_lock:
+            del _limits[block]
+            _core.base.set_thread_count(next(reversed(_limits.values())))
+            if len(_limits) == 1:
+                _limits.clear()
 
 
 @functools.cache

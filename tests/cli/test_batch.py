@@ -14,13 +14,14 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals"
 # The real batch, with a task whose course the names of the jobs decide.
 PROGRAM = """
 import os, sys, time
+from dataclasses import dataclass
 from pathlib import Path
 from hierseg.cli._batch import Batch
 from hierseg.cli._jobs import Job
 
+@dataclass
 class Task:
-    def inputs(self, job): return []
-    def outputs(self, job): return [f"{job}.txt"]
+    def claim(self, job): return job.claim("text", [f"{job}.txt"])
     def __call__(self, job, folder):
         with (folder / f"{job}.txt").open("w") as file:
             print("first half", file=file, flush=True)

@@ -44,7 +44,7 @@ def test_cluster_colors_writes_labels_colours_and_the_histogram():
 def test_active_contour_takes_each_kind_of_start(start):
     assert "converged" in run(f"active-contour flower.png -o out --animate {start}").output
     assert iou(hierseg.read_image("out/flower.png.mask.png") == 255, FLOWER) > 0.95
-    assert {path.name for path in Path("out").iterdir()} == {
+    assert {path.name for path in Path("out").glob("[!.]*")} == {
         f"flower.png.{kind}" for kind in ("mask.png", "contour.png", "contour.gif")
     }
 

@@ -74,7 +74,7 @@ def test_edge_maps_however_they_are_saved():
     save("maps/grey.png", edges)
     save("maps/rgb.png", np.dstack([edges] * 3))
     np.save("maps/oriented.npy", oriented := np.dstack([edges, edges[::-1]] * 4) / 255)
-    Path("maps/rgb.pgw").write_text("2 0 0 -2 1 -1")
+    Path("maps/rgb.pgw").write_text("2\n0\n0\n-2\n1\n-1\n")
     assert "a.png: it is in colour" in run("segment maps a.png --edges -o out", status=1)
     assert_holds("out/grey.npz", hierseg.from_edges(edges))
     run("segment maps/grey.png --edges --spectral -o spectral")

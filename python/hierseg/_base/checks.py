@@ -13,6 +13,8 @@ from hierseg._base.types import Bools, Floats, Ints
 
 MAX_PIXELS = 500_000_000
 
+_MAX_LAZY_VALUES = 16 * MAX_PIXELS
+
 
 def as_count(value: object, name: str, *, minimum: int = 1, maximum: float = math.inf) -> int:
     """Check a whole number."""
@@ -49,6 +51,7 @@ def check_choice(value: object, name: str, choices: Collection[str]) -> None:
 
 def as_real_array(values: ArrayLike, name: str, *, ndim: Collection[int]) -> NDArray[Any]:
     """Check a non-empty array of real numbers. A masked array loses its mask."""
+    check_lazy_size(values, name)
     array = np.asarray(values)
     if array.dtype.kind not in "buif":
         hint = "; read files with hierseg.read_image" if array.ndim == 0 else ""
@@ -79,6 +82,15 @@ def check_size(name: str, height: int, width: int) -> None:
         )
 
 
+def check_lazy_size(values: object, name: str) -> None:
+    """Refuse a Dask, Zarr or xarray array by its shape, before any of it is loaded."""
+    shape = () if isinstance(values, np.ndarray) else getattr(values, "shape", ())
+    if len(shape) >= 2:
+        check_size(name, *sorted(shape)[-2:])
+        if math.prod(shape) > _MAX_LAZY_VALUES:
+            raise ValueError(f"{name} of shape {shape} is too large to load; pass a part of it")
+
+
 def as_mask(mask: ArrayLike, name: str, shape: tuple[int, ...]) -> Bools:
     """Check an image-sized mask, which is true unless it is 0, NaN or itself masked."""
     array = as_real_array(mask, name, ndim=(2,))
@@ -91,6 +103,7 @@ def as_mask(mask: ArrayLike, name: str, shape: tuple[int, ...]) -> Bools:
 
 def as_labels(labels: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> Ints:
     """Check an image of whole numbers from 0, keeping the numbers. Masked entries become 0."""
+    check_lazy_size(labels, name)
     array = as_real_array(np.ma.filled(labels, 0), name, ndim=(2,))
     check_size(name, *array.shape)
     if shape is not None:

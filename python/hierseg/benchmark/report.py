@@ -11,6 +11,9 @@ from hierseg._base.types import PathLike
 from hierseg.benchmark.object_scores import ObjectScores, figures_of
 from hierseg.benchmark.scores import FIGURES, BoundaryScores, RegionScores, Scores
 
+_TABLES = ("bdry", "bdry_img", "bdry_thr", "cover", "cover_img", "cover_th", "RI_VOI", "RI_VOI_thr")
+BERKELEY_FILES = tuple(f"eval_{name}.txt" for name in _TABLES)
+
 
 def format_table(methods: Mapping[str, Scores | ObjectScores]) -> str:
     """Lay out the figures of one or more methods, a row each.

@@ -2,10 +2,9 @@
 
 import signal
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -13,22 +12,20 @@ from typing import Protocol
 import click
 
 from hierseg.cli._jobs import Job
-from hierseg.cli._options import option_group, output_option, prepare_outputs
-from hierseg.cli._receipts import Receipt, marks, stamp
+from hierseg.cli._options import option_group, output_option, overwrite_option
+from hierseg.cli._outputs import Claim, Outputs
+from hierseg.cli._tables import check_tables, update_tables
 from hierseg.cli._workers import Outcome, run_in_workers
 
 
 class Task(Protocol):
-    """What a command does with each job. It pickles, and its repr holds all its settings."""
+    """What a command does with each job: a dataclass that pickles, and shows all its settings."""
 
-    def inputs(self, job: Job) -> Sequence[Path | None]:
-        """The files that it reads."""
-
-    def outputs(self, job: Job) -> Sequence[str]:
-        """The files that it may write, below the output folder."""
+    def claim(self, job: Job) -> Claim:
+        """Say what it reads, and what it may write."""
 
     def __call__(self, job: Job, folder: Path) -> str:
-        """Write the outputs below `folder`, and return a few words on the result."""
+        """Write the claimed files below `folder`, and return a few words on the result."""
 
 
 @dataclass(frozen=True)
@@ -39,26 +36,21 @@ class Batch:
     n_workers: int | None = None
     skip_finished: bool = False
     quiet: bool = False
+    overwrite: bool = False
 
     def run(self, task: Task, jobs: Sequence[Job]) -> None:
         """Do every job that can be done; then exit with status 1 if any could not."""
-        self._prepare(task, jobs)
-        # Taken before the work, so that an input that changes meanwhile is not called finished.
-        stamps = {job: stamp((task, job.page), task.inputs(job)) for job in jobs}
-        due = [job for job in jobs if not (self.skip_finished and self._has(job, stamps[job]))]
-        n_failed = 0
-        # Workers write only in a folder of drafts, so they can be killed at any moment.
-        with (
-            _stopping_on_sigterm(),
-            tempfile.TemporaryDirectory(prefix=".hierseg-", dir=self.output) as drafts,
-            closing(run_in_workers(partial(_draft, task, drafts), due, self.n_workers)) as finished,
-            _progress(len(due), self.quiet) as report,
-        ):
-            for job, outcome in finished:
-                if not outcome.failed:
-                    self._publish(task, job, Path(drafts), stamps[job])
-                n_failed += outcome.failed
-                report(job, outcome)
+        _check_names(jobs)
+        claims = {job: _claim(task, job) for job in jobs}
+        with Outputs(self.output, list(claims.values()), overwrite=self.overwrite) as outputs:
+            due = [job for job in jobs if not self._skips(outputs, claims[job])]
+            touched = outputs.check([claims[job] for job in due])
+            check_tables(self.output, touched, overwrite=self.overwrite)
+            try:
+                n_failed = self._work(partial(_do, task, outputs), due)
+            finally:
+                claimed = (file for claim in claims.values() for file in claim.files)
+                update_tables(self.output, claimed, overwrite=self.overwrite)
         counts = {"done": len(due) - n_failed, "skipped": len(jobs) - len(due), "failed": n_failed}
         if not self.quiet and n_failed < len(jobs):
             summary = ", ".join(f"{count} {state}" for state, count in counts.items() if count)
@@ -66,61 +58,31 @@ class Batch:
         if n_failed:
             raise click.exceptions.Exit(1)
 
-    def _prepare(self, task: Task, jobs: Sequence[Job]) -> None:
-        """Refuse, before any work, to overwrite anything but the results of an earlier run."""
-        owners: dict[Path, Job] = {}
-        for job in jobs:
-            if (owner := owners.setdefault(job.name, job)) != job:
-                raise ValueError(
-                    f"the results of {owner} and {job} would have one name; rename one"
-                )
-        prepare_outputs(
-            (self.output / file for job in jobs for file in task.outputs(job)),
-            inputs=(path for job in jobs for path in task.inputs(job)),
-        )
-        for job in jobs:
-            receipt = Receipt.load(self.output, job.name)
-            origin = receipt.origins.get(type(task).__name__)
-            for file in task.outputs(job):
-                if not (self.output / file).exists():
-                    continue
-                if file not in receipt.files:
-                    reason = "hierseg has no record of writing"
-                elif origin and set(origin).isdisjoint(marks(job.source)):
-                    reason = f"comes from another file than {job.source}"
-                else:
-                    continue
-                raise ValueError(
-                    f"a result would overwrite {self.output / file}, which {reason}; "
-                    "move it, or choose another output folder"
-                )
+    def _skips(self, outputs: Outputs, claim: Claim) -> bool:
+        changed = outputs.finished(claim) if self.skip_finished else None
+        for file in () if self.quiet else changed or ():
+            click.echo(f"{self.output / file} has changed since it was written; kept", err=True)
+        return changed is not None
 
-    def _publish(self, task: Task, job: Job, drafts: Path, job_stamp: str) -> None:
-        """Put a job's drafts in the place of its earlier results."""
-        earlier, outputs = Receipt.load(self.output, job.name), task.outputs(job)
-        files = sorted({*earlier.files, *outputs})
-        origins = earlier.origins | {type(task).__name__: marks(job.source)}
-        Receipt(files, origins).save(self.output, job.name)
-        for file in outputs:
-            if (self.output / file).is_dir():  # a Zarr store, which goes with the drafts
-                (self.output / file).rename(Path(tempfile.mkdtemp(dir=drafts), "replaced"))
-            if (drafts / file).exists():
-                (drafts / file).replace(self.output / file)
-            else:
-                (self.output / file).unlink(missing_ok=True)
-        present = [file for file in files if (self.output / file).exists()]
-        Receipt(present, origins, job_stamp).save(self.output, job.name)
-
-    def _has(self, job: Job, job_stamp: str) -> bool:
-        """Whether the output folder holds all the results of this very job."""
-        receipt = Receipt.load(self.output, job.name)
-        return receipt.stamp == job_stamp and all((self.output / f).exists() for f in receipt.files)
+    def _work(self, do: Callable[[Job], str], jobs: Sequence[Job]) -> int:
+        """Return the number of jobs that failed."""
+        n_failed = 0
+        with (
+            _stopping_on_sigterm(),
+            closing(run_in_workers(do, jobs, self.n_workers)) as finished,
+            _progress(len(jobs), self.quiet) as report,
+        ):
+            for job, outcome in finished:
+                n_failed += outcome.failed
+                report(job, outcome)
+        return n_failed
 
 
 batch_options = option_group(
     "batch",
     Batch,
     output_option,
+    overwrite_option,
     click.option(
         "-j",
         "--jobs",
@@ -138,10 +100,23 @@ batch_options = option_group(
 )
 
 
-def _draft(task: Task, drafts: str, job: Job) -> str:
-    for file in task.outputs(job):
-        Path(drafts, file).parent.mkdir(parents=True, exist_ok=True)
-    return task(job, Path(drafts))
+def _check_names(jobs: Sequence[Job]) -> None:
+    owners: dict[str, Job] = {}
+    for job in jobs:
+        # Some file systems take names that differ only in case for one.
+        if (owner := owners.setdefault(str(job.name).casefold(), job)) != job:
+            raise ValueError(f"{owner} and {job} would have one result; rename one")
+
+
+def _claim(task: Task, job: Job) -> Claim:
+    return replace(task.claim(job), settings=task)
+
+
+def _do(task: Task, outputs: Outputs, job: Job) -> str:
+    with outputs.writing(_claim(task, job)) as writing:
+        message = task(job, writing.drafts)
+    stale = [file for file in writing.removed if not file.startswith(".")]
+    return f"{message}; removed the stale {', '.join(stale)}" if stale else message
 
 
 @contextmanager

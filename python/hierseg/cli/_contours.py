@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hierseg._base.types import Bools
-from hierseg.cli._options import EXISTING_FILE, option_group, prepare_outputs
+from hierseg.cli._options import EXISTING_FILE, option_group, output_option, overwrite_option
+from hierseg.cli._outputs import Claim, write_outputs
 from hierseg.cli._reading import Reading
 from hierseg.draw import draw_regions
 from hierseg.io import read_mask, write_picture
@@ -24,7 +25,7 @@ from hierseg.methods.active_contour import (
 from hierseg.picture import ImageOptions
 
 Box = tuple[float, float, float, float]
-Method = Callable[[NDArray[Any], Bools, ImageOptions, ContourOptions], Contour]
+Evolve = Callable[[NDArray[Any], Bools, ImageOptions, ContourOptions], Contour]
 
 _FAILURES = {
     "vanished": "the contour vanished; start it closer to the object, or lower --smoothness",
@@ -35,8 +36,10 @@ _FAILURES = {
 
 @dataclass(frozen=True)
 class ContourRun:
-    """Where the user wants a contour started, and how it is to move."""
+    """Where the user wants a contour started, how it is to move, and where the results go."""
 
+    output: Path
+    overwrite: bool
     ellipse: Box | None
     box: Box | None
     init: Path | None
@@ -48,28 +51,31 @@ class ContourRun:
         if sum(start is not None for start in (self.ellipse, self.box, self.init)) != 1:
             raise click.UsageError("give one of --ellipse, --box and --init")
 
-    def run(
-        self, method: Method, path: Path, output: Path, reading: Reading, *others: Path | None
-    ) -> None:
-        """Apply `method` to the image in `path` and write the results, sparing `others` too."""
+    def run(self, evolve: Evolve, path: Path, reading: Reading, *others: Path | None) -> None:
+        """Apply `evolve` to the image in `path` and write the results; `others` are inputs too."""
         mask, picture, film = (
-            output / f"{path.name}.{kind}" for kind in ("mask.png", "contour.png", "contour.gif")
+            f"{path.name}.{kind}" for kind in ("mask.png", "contour.png", "contour.gif")
         )
-        inputs = [path, *others, self.init, reading.mask]
-        prepare_outputs([mask, picture, *[film] * self.animate], inputs=inputs)
-        image, options = reading.read(path)
-        shape = image.shape[:2]
-        animation = Animation(image, **options) if self.animate else None
-        steering = ContourOptions(
-            smoothness=self.smoothness, max_iter=self.max_iter, callback=animation
-        )
-        contour = method(image, self._start(shape), options, steering)
-        if animation is not None:
-            animation.save(film)
-        if contour.status in _FAILURES:
-            raise click.ClickException(f"{path}: {_FAILURES[contour.status]}")
-        write_picture(mask, contour.mask * np.uint8(255))
-        write_picture(picture, draw_regions(image, contour.mask, **options))
+        files, inputs = [mask, picture, *[film] * self.animate], [*others, self.init, reading.mask]
+        claim = Claim(path.name, "contour", files, [path], inputs)
+        with write_outputs(self.output, claim, overwrite=self.overwrite) as drafts:
+            image, options = reading.read(path)
+            shape = image.shape[:2]
+            animation = Animation(image, **options) if self.animate else None
+            steering = ContourOptions(
+                smoothness=self.smoothness, max_iter=self.max_iter, callback=animation
+            )
+            contour = evolve(image, self._start(shape), options, steering)
+            failure = _FAILURES.get(contour.status)
+            if animation is not None:
+                animation.save(drafts / film)  # of a failure too, to show what went wrong
+            elif failure:
+                raise click.ClickException(f"{path}: {failure}")
+            if not failure:
+                write_picture(drafts / mask, contour.mask * np.uint8(255))
+                write_picture(drafts / picture, draw_regions(image, contour.mask, **options))
+        if failure:
+            raise click.ClickException(f"{path}: {failure}")
         ending = "converged" if contour.converged else "still moving"
         click.echo(
             f"{path}: {contour.mask.sum()} pixels, {ending} after {contour.n_iter} iterations"
@@ -86,6 +92,8 @@ class ContourRun:
 contour_options = option_group(
     "contour",
     ContourRun,
+    output_option,
+    overwrite_option,
     click.option(
         "--ellipse",
         type=(float,) * 4,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hierseg.cli._jobs import Job
-from hierseg.cli._results import PICTURE, holds_results
+from hierseg.cli._results import PICTURE
 from hierseg.draw import draw_regions
 from hierseg.io import write_picture
 from hierseg.picture import ImageOptions
@@ -18,7 +18,7 @@ _FOLDERS = ("masks", "confidence", PICTURE.folder)
 
 def figure_files(job: Job) -> list[str]:
     """List the mask, the confidence map and the picture."""
-    return [f"{folder}/{job.name}.png" for folder in _FOLDERS]
+    return [f"{folder}/{job.name.as_posix()}.png" for folder in _FOLDERS]
 
 
 def write_figure(
@@ -31,8 +31,3 @@ def write_figure(
     if image is not None:
         write_picture(picture, draw_regions(image, result.mask + 1, **options))
     return f"an object of {result.mask.sum()} pixels" if result.mask.any() else "no object"
-
-
-def holds_figures(folder: Path) -> bool:
-    """Whether a run wrote its images in this folder, so that they are not inputs for the next."""
-    return holds_results(folder.parent / PICTURE.folder if folder.name in _FOLDERS else folder)

@@ -4,12 +4,14 @@ import functools
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
+from hierseg.cli._outputs import Claim
+from hierseg.cli._receipts import results_in
 from hierseg.io import count_pages
 from hierseg.io.files import is_tiled_hierarchy, is_zarr
 
@@ -26,18 +28,21 @@ class Job:
     name: Path
     page: int | None = None
 
+    def claim(
+        self, family: str, files: Sequence[str], *inputs: Path | None, level: object = None
+    ) -> Claim:
+        """Claim `files` for this job, which reads these further `inputs`."""
+        return Claim(self.name.as_posix(), family, files, [self.source], inputs, level=level)
+
     def __str__(self) -> str:
         return str(self.source) + ("" if self.page is None else f", page {self.page}")
 
 
-def find_jobs(
-    inputs: Sequence[Path],
-    suffixes: Collection[str],
-    leave_out: Callable[[Path], bool] = lambda folder: False,
-) -> list[Job]:
+def find_jobs(inputs: Sequence[Path], suffixes: Collection[str]) -> list[Job]:
     """List each file once, searching folders and their subfolders for `suffixes`.
 
     A Zarr store counts as a ``.zarr`` file, and a tiled hierarchy's folder as a ``.npz`` file.
+    Of what earlier runs wrote in subfolders, only hierarchies count.
 
     A job is named after its file's path below the folder that was given. If two such paths are
     the same, all of them start from the folder that the inputs have in common.
@@ -45,7 +50,7 @@ def find_jobs(
     jobs: dict[Path, Job] = {}
     for given in inputs:
         is_folder = given.is_dir() and _store_kind(given) not in suffixes
-        files = list(_walk(given, suffixes, leave_out)) if is_folder else [given]
+        files = list(_walk(given, suffixes, frozenset(), is_given=True)) if is_folder else [given]
         if not files:
             raise ValueError(f"{given} holds no file that ends in {', '.join(sorted(suffixes))}")
         for file in files:
@@ -58,10 +63,12 @@ def find_jobs(
 
 
 def _walk(
-    folder: Path, suffixes: Collection[str], leave_out: Callable[[Path], bool]
+    folder: Path, suffixes: Collection[str], results: Set[Path], *, is_given: bool = False
 ) -> Iterator[Path]:
+    if found := results_in(folder):
+        results = results | found
     for path in sorted(folder.iterdir()):
-        if path.name.startswith("."):
+        if path.name.startswith(".") or (path in results and not is_given):
             continue
         if not path.is_dir():
             if path.suffix.lower() in suffixes:
@@ -69,8 +76,8 @@ def _walk(
         elif kind := _store_kind(path):
             if kind in suffixes:
                 yield path
-        elif not path.is_symlink() and not leave_out(path):
-            yield from _walk(path, suffixes, leave_out)
+        elif not path.is_symlink():
+            yield from _walk(path, suffixes, results)
 
 
 def _store_kind(folder: Path) -> str | None:

@@ -1,20 +1,7 @@
-"""The options and precautions that the commands share.
-
-A command that reads an image and writes files looks like this::
-
-    @click.command()
-    @click.argument("path", type=EXISTING_FILE)
-    @output_option
-    @reading_options
-    def command(path: Path, output: Path, reading: Reading) -> None:
-        result = output / f"{path.name}.labels.png"
-        prepare_outputs([result], inputs=[path, reading.mask])
-        image, options = reading.read(path)
-        write_labels(result, method(image, **options))
-"""
+"""The options that the commands share."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -53,44 +40,38 @@ output_option = click.option(
     help="The folder for the results; made if missing.",
 )
 
+overwrite_option = click.option(
+    "--overwrite",
+    is_flag=True,
+    help="Also replace results that were edited or come from another input, and files that "
+    "hierseg did not write. Inputs are never replaced.",
+)
+
 
 @dataclass(frozen=True)
-class Level:
+class LevelChoice:
     """Where the user wants hierarchies cut: the keywords of `Hierarchy.cut`."""
 
     n_regions: int | None = None
     threshold: float | None = None
-    min_area: float = 0
+    min_area: float = 0.0
+    min_map_area: float = 0.0
 
     def __post_init__(self) -> None:
         if self.n_regions is not None and self.threshold is not None:
             raise click.UsageError("give --regions or --threshold, not both")
         as_number(self.threshold or 0, "--threshold")
         as_number(self.min_area, "--min-area")
-
-    def in_pixels(self, place: Place, shape: tuple[int, ...]) -> "Level":
-        """Return the level for a hierarchy with this place on the map."""
-        return self
-
-
-@dataclass(frozen=True)
-class MapLevel(Level):
-    """A level whose minimum area may be in the map's units."""
-
-    min_map_area: float = 0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
         as_number(self.min_map_area, "--min-map-area")
 
-    def in_pixels(self, place: Place, shape: tuple[int, ...]) -> Level:
-        min_area = area_in_pixels(self.min_area, self.min_map_area, place, shape)
-        return Level(self.n_regions, self.threshold, min_area)
+    def check_fits(self, place: Place, shape: tuple[int, ...]) -> None:
+        """Refuse, before an image is segmented, an area on a map that it does not lie on."""
+        area_in_pixels(self.min_area, self.min_map_area, place, shape)
 
 
 level_options = option_group(
     "level",
-    MapLevel,
+    LevelChoice,
     click.option(
         "--regions",
         "n_regions",
@@ -119,23 +100,3 @@ level_options = option_group(
         help="The same in square metres, or a true-to-scale map's own units.",
     ),
 )
-
-
-def prepare_outputs(outputs: Iterable[Path], *, inputs: Iterable[Path | None]) -> None:
-    """Refuse to go on if any output is an input under whatever name; then make their folders."""
-    protected = {file_identity(path): path for path in inputs if path and path.exists()}
-    folders = set()
-    for output in outputs:
-        # Resolved, because "new/../a.png" does not exist until the folder "new" is made.
-        target = output.resolve()
-        if target.exists() and (victim := protected.get(file_identity(target))):
-            raise ValueError(f"a result would overwrite the input {victim}; choose another output")
-        folders.add(output.parent)
-    for folder in folders:
-        folder.mkdir(parents=True, exist_ok=True)
-
-
-def file_identity(path: Path) -> tuple[int, int]:
-    """Return what all the names of one file have in common."""
-    status = path.stat()
-    return status.st_dev, status.st_ino

@@ -1,60 +1,118 @@
-"""An output folder's record of which files each job wrote there, and from what."""
+"""An output folder's record of which files were written there, and from what.
+
+Each name of results has a JSON file in the folder ``.hierseg``, with a receipt for each run that
+has files left. Inputs, their paths and the options appear in it only as digests.
+"""
 
 import hashlib
 import json
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import Self
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path, PurePath
+from typing import Any, Self
 
-from hierseg._base.files import atomic_path
+from hierseg._base.files import write_json
+from hierseg.cli._digests import State
 
 FOLDER = ".hierseg"
+HIERARCHIES = (".npz", ".hierseg")
+
+# Results of one family describe the same thing, so those of two runs may contradict each other.
+REGIONS = "regions"
+FIGURE = "figure"
 
 
 @dataclass(frozen=True)
 class Receipt:
-    """The files of one name that we wrote, and the stamp of the job if it was finished.
+    """What one run wrote for one input."""
 
-    `origins` holds, for each kind of task, the `marks` of the input that it last read.
-    """
+    name: str
+    family: str
+    files: dict[str, State]
+    marks: list[str]  # its input's content and `places`, and those of the image behind a hierarchy
+    places: list[str] = field(default_factory=list)
+    content: str | None = None
+    level: str | None = None
+    stamp: str | None = None  # of all inputs and options, while the run's files are complete
+    inputs: list[State] = field(default_factory=list)  # so that they need not be read again
+    date: int | None = None  # in nanoseconds, in place of the files' states, from hierseg 0.1
 
-    files: list[str] = field(default_factory=list)
-    origins: dict[str, list[str]] = field(default_factory=dict)
-    stamp: str | None = None
+    @property
+    def digests(self) -> set[str]:
+        return {state.digest for state in self.files.values()}
 
-    @classmethod
-    def load(cls, output: Path, name: Path) -> Self:
-        """Return an empty receipt if there is no readable one."""
-        try:
-            return cls(**json.loads(_path(output, name).read_bytes()))
-        except (OSError, ValueError, TypeError):
-            return cls()
-
-    def save(self, output: Path, name: Path) -> None:
-        _path(output, name).parent.mkdir(parents=True, exist_ok=True)
-        with atomic_path(_path(output, name)) as draft:
-            draft.write_text(json.dumps(asdict(self)))
+    def without(self, files: Collection[str]) -> Self:
+        return replace(self, files={f: state for f, state in self.files.items() if f not in files})
 
 
-def stamp(settings: object, inputs: Iterable[Path | None]) -> str:
-    """Digest what results depend on: the repr of `settings`, and the state of each input."""
-    states = [
-        (path.resolve(), path.stat().st_size, path.stat().st_mtime_ns)
-        for given in inputs
-        if given
-        for path in (sorted(given.rglob("*")) if given.is_dir() else [given])
-        if path.exists()
-    ]
-    return hashlib.sha256(ascii((settings, states)).encode()).hexdigest()
+def load(output: Path, name: str) -> list[Receipt]:
+    """Return the receipts of a name; none if they cannot be read."""
+    path = output / FOLDER / f"{name}.json"
+    try:
+        record = json.loads(path.read_bytes())
+        if "origins" in record:
+            receipts = list(_from_first_release(record, name, path.stat().st_mtime_ns))
+        else:
+            receipts = [_parsed(entry, name) for entry in record["receipts"]]
+    except (OSError, ValueError, TypeError, LookupError, AttributeError):
+        return []
+    files = (PurePath(file) for receipt in receipts for file in receipt.files)
+    # A folder may come from someone else, and its record says what a run deletes.
+    return [] if any(f.anchor or ".." in f.parts or not f.parts for f in files) else receipts
 
 
-def marks(source: Path) -> list[str]:
-    """Digest an input's place and its state: an edited file keeps one, a moved file the other."""
+def save(output: Path, name: str, receipts: Sequence[Receipt]) -> None:
+    path = output / FOLDER / f"{name}.json"
+    if entries := [asdict(receipt) for receipt in receipts if receipt.files]:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_json(path, {"receipts": entries})
+    else:
+        path.unlink(missing_ok=True)
+
+
+def names(output: Path) -> Iterator[str]:
+    """List the names that have receipts, except hidden ones."""
+    for folder, subfolders, files in os.walk(output / FOLDER):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        parents = Path(folder).relative_to(output / FOLDER).parts
+        for file in files:
+            if file.endswith(".json") and not file.startswith("."):
+                yield "/".join([*parents, file.removesuffix(".json")])
+
+
+def results_in(output: Path) -> set[Path]:
+    """List the files, other than hierarchies, that runs wrote below a folder."""
+    files = (file for name in names(output) for run in load(output, name) for file in run.files)
+    return {output / file for file in files if not file.endswith(HIERARCHIES)}
+
+
+def first_release_marks(source: Path) -> list[str]:
+    """Digest an input as hierseg 0.1 did: by its place, and by its size and date."""
     status = source.stat() if source.exists() else None
     facts = (source.resolve(), status and (status.st_size, status.st_mtime_ns))
     return [hashlib.sha256(ascii(fact).encode()).hexdigest() for fact in facts]
 
 
-def _path(output: Path, name: Path) -> Path:
-    return output / FOLDER / f"{name}.json"
+def _parsed(entry: dict[str, Any], name: str) -> Receipt:
+    return replace(
+        Receipt(**entry),
+        name=name,
+        files={file: State(*state) for file, state in entry["files"].items()},
+        inputs=[State(*state) for state in entry["inputs"]],
+    )
+
+
+def _from_first_release(record: dict[str, Any], name: str, date: int) -> Iterator[Receipt]:
+    """Read a record that has one list of files, without digests and without a tiled hierarchy."""
+    origins, files = record["origins"], list(record["files"])
+    if "Segmenting" in origins and f"{name}.npz" not in files:
+        files.append(f"{name}.hierseg")
+    of_figure = [file for file in files if file.startswith(("masks/", "confidence/", "pictures/"))]
+    of_regions = [file for file in files if not file.startswith(("masks/", "confidence/"))]
+    for family, tasks, own in (
+        (REGIONS, ("Segmenting", "Cutting"), of_regions),
+        (FIGURE, ("Snapping", "Applying"), of_figure),
+    ):
+        if marks := [mark for task in tasks for mark in origins.get(task, [])]:
+            yield Receipt(name, family, dict.fromkeys(own, State("", "")), marks, date=date)

@@ -14,11 +14,9 @@ from numpy.typing import NDArray
 
 from hierseg._base.checks import MAX_PIXELS
 from hierseg._base.types import Ints
-from hierseg.cli import _receipts
 from hierseg.cli._jobs import Job
-from hierseg.cli._options import Level, option_group
+from hierseg.cli._options import LevelChoice, option_group
 from hierseg.draw import draw_labels, draw_regions
-from hierseg.export.blocks import is_lazy
 from hierseg.export.geopackage import write_geopackage
 from hierseg.export.geotiff import write_geotiff
 from hierseg.export.zarr_store import write_zarr
@@ -38,20 +36,15 @@ class Cut:
 
     job: Job
     hierarchy: Hierarchy
-    level: Level
+    level: LevelChoice
     image: NDArray[Any] | None
     options: ImageOptions
     raster: "Raster | None" = None  # in place of the image, for a tiled hierarchy
     simplify: float = 0
 
     @property
-    def is_tiled(self) -> bool:
-        return is_lazy(self.hierarchy.basins)
-
-    @property
-    def place(self) -> dict[str, Any]:
-        provenance = self.hierarchy.provenance
-        return {"crs": provenance.crs, "transform": provenance.transform}
+    def needs_geotiff(self) -> bool:
+        return self.hierarchy.is_tiled or self.hierarchy.place.is_on_map
 
     @cached_property
     def labels(self) -> Ints:
@@ -70,22 +63,19 @@ def _write_whole(path: Path, cut: Cut) -> None:
 
 
 def _write_tif(path: Path, cut: Cut) -> None:
-    if cut.is_tiled or any(cut.place.values()):
-        try:
-            write_geotiff(path, cut.labels, **cut.place)
-        except ModuleNotFoundError as error:
-            raise ModuleNotFoundError(f"{error}, or pass --labels png to do without GIS") from error
+    if cut.needs_geotiff:
+        write_geotiff(path, cut.labels, place=cut.hierarchy.place)
     else:
         write_labels(path, cut.labels)
 
 
 def _write_zarr(path: Path, cut: Cut) -> None:
-    write_zarr(path, cut.labels, **cut.place)
+    write_zarr(path, cut.labels, place=cut.hierarchy.place)
 
 
 def _write_picture(path: Path, cut: Cut) -> None:
     labels, image = cut.labels, cut.image
-    if cut.is_tiled:
+    if cut.hierarchy.is_tiled:
         step = math.ceil(max(cut.hierarchy.shape) / _MAX_TILED_PICTURE)
         labels = np.asarray(labels[::step, ::step])
         image = None if cut.raster is None else cut.raster.sample(step)
@@ -118,7 +108,7 @@ def _write_geojson(path: Path, cut: Cut) -> None:
 
 
 def _write_geopackage(path: Path, cut: Cut) -> None:
-    write_geopackage(path, cut.labels, simplify=cut.simplify, **cut.place)
+    write_geopackage(path, cut.labels, simplify=cut.simplify, place=cut.hierarchy.place)
 
 
 @dataclass(frozen=True)
@@ -130,7 +120,7 @@ class Format:
     write: Callable[[Path, Cut], None]
 
     def file(self, job: Job) -> str:
-        return f"{self.folder}/{job.name}{self.suffix}"
+        return f"{self.folder}/{job.name.as_posix()}{self.suffix}"
 
 
 LABELS = {
@@ -164,7 +154,7 @@ class Results:
     def write(self, cut: Cut, folder: Path) -> str:
         """Write a cut's files below `folder`, and describe it."""
         cut = replace(cut, simplify=self.simplify)
-        needs_tif = self.labels is None and (cut.is_tiled or any(cut.place.values()))
+        needs_tif = self.labels is None and cut.needs_geotiff
         for kind in (replace(self, labels="tif") if needs_tif else self)._formats(cut.n_regions):
             kind.write(folder / kind.file(cut.job), cut)
         return "1 region" if cut.n_regions == 1 else f"{cut.n_regions} regions"
@@ -198,9 +188,3 @@ results_options = option_group(
         help="For polygons: straighten bends of up to this size. 2 removes the pixels' stairs.",
     ),
 )
-
-
-def holds_results(folder: Path) -> bool:
-    """Whether a run wrote its images in this folder, so that they are not inputs for the next."""
-    names = {kind.folder for kind in (*LABELS.values(), PICTURE)}
-    return folder.name in names and (folder.parent / _receipts.FOLDER).is_dir()

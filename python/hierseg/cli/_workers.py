@@ -29,7 +29,7 @@ class Outcome:
 def run_in_workers(
     call: Callable[[Item], str], items: Sequence[Item], n_workers: int | None
 ) -> Generator[tuple[Item, Outcome], None, None]:
-    """Yield each item with the outcome of its call, as they finish. Closing kills the workers."""
+    """Yield each item with the outcome of its call, as they finish. Closing stops the workers."""
     n_cores = _core.base.thread_count()
     n_workers = min(n_workers or n_cores, len(items))
     waiting = deque(items)
@@ -55,7 +55,7 @@ def run_in_workers(
     finally:
         started = [worker for worker in workers.values() if worker.pid]
         for worker in started:
-            worker.kill()
+            worker.terminate()  # which one holds back only while it puts its results in place
         for worker in started:
             worker.join()
 

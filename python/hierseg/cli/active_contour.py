@@ -5,17 +5,16 @@ from pathlib import Path
 import click
 
 from hierseg.cli._contours import ContourRun, contour_options
-from hierseg.cli._options import EXISTING_FILE, output_option
+from hierseg.cli._options import EXISTING_FILE
 from hierseg.cli._reading import Reading, reading_options
 from hierseg.methods.active_contour import active_contour
 
 
 @click.command()
 @click.argument("path", metavar="IMAGE", type=EXISTING_FILE)
-@output_option
 @contour_options
 @reading_options
-def command(path: Path, output: Path, contour: ContourRun, reading: Reading) -> None:
+def command(path: Path, contour: ContourRun, reading: Reading) -> None:
     """Outline an object whose grey levels or colours are unlike the rest.
 
     Writes IMAGE.mask.png (white on the object) and IMAGE.contour.png (its outline).
@@ -23,6 +22,5 @@ def command(path: Path, output: Path, contour: ContourRun, reading: Reading) -> 
     contour.run(
         lambda image, start, options, steering: active_contour(image, start, **options, **steering),
         path,
-        output,
         reading,
     )

@@ -8,13 +8,15 @@ from typing import Literal
 import click
 
 from hierseg.cli._batch import Batch, batch_options
-from hierseg.cli._figures import figure_files, holds_figures, write_figure
+from hierseg.cli._figures import figure_files, write_figure
 from hierseg.cli._jobs import Job, find_jobs, inputs_argument, split_pages
 from hierseg.cli._options import EXISTING_FILE
+from hierseg.cli._outputs import Claim
 from hierseg.cli._reading import Reading, reading_options
+from hierseg.cli._receipts import FIGURE
 from hierseg.io import SUFFIXES
 from hierseg.methods.fragments.model import SIZES, FragmentModel
-from hierseg.methods.registry import Method
+from hierseg.methods.registry import METHODS, Method
 
 _load = functools.lru_cache(maxsize=1)(FragmentModel.load)
 
@@ -29,11 +31,8 @@ class Applying:
     threshold: float | None
     reading: Reading
 
-    def inputs(self, job: Job) -> list[Path | None]:
-        return [job.source, self.model, self.reading.mask]
-
-    def outputs(self, job: Job) -> list[str]:
-        return figure_files(job)
+    def claim(self, job: Job) -> Claim:
+        return job.claim(FIGURE, figure_files(job), self.model, self.reading.mask)
 
     def __call__(self, job: Job, folder: Path) -> str:
         image, options = replace(self.reading, page=job.page).read(job.source)
@@ -49,7 +48,7 @@ class Applying:
 @batch_options
 @click.option(
     "--bottom-up",
-    type=click.Choice(["learned", "gpb", "swa", "none"]),
+    type=click.Choice([*METHODS, "none"]),
     default="learned",
     show_default=True,
     help="The method to whose boundaries the object is snapped.",
@@ -87,6 +86,6 @@ def command(
     """
     _load.cache_clear()
     _load(model)  # so that a bad model fails once, not for each image
-    jobs = split_pages(find_jobs(inputs, SUFFIXES, leave_out=holds_figures), reading.page)
+    jobs = split_pages(find_jobs(inputs, SUFFIXES), reading.page)
     method = None if bottom_up == "none" else bottom_up
     batch.run(Applying(model, method, sizes, threshold, reading), list(jobs))

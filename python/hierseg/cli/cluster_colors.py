@@ -5,8 +5,8 @@ from typing import Literal
 
 import click
 
-from hierseg._base.files import atomic_path
-from hierseg.cli._options import EXISTING_FILE, output_option, prepare_outputs
+from hierseg.cli._options import EXISTING_FILE, output_option, overwrite_option
+from hierseg.cli._outputs import Claim, write_outputs
 from hierseg.cli._reading import Reading, reading_options
 from hierseg.draw import draw_regions
 from hierseg.io import write_labels, write_picture
@@ -16,6 +16,7 @@ from hierseg.methods.cluster_colors import cluster_colors
 @click.command()
 @click.argument("path", metavar="IMAGE", type=EXISTING_FILE)
 @output_option
+@overwrite_option
 @click.option("--classes", type=click.IntRange(min=1), metavar="N", help="Merge down to N classes.")
 @click.option(
     "--labeling",
@@ -36,6 +37,7 @@ from hierseg.methods.cluster_colors import cluster_colors
 def command(
     path: Path,
     output: Path,
+    overwrite: bool,
     classes: int | None,
     labeling: Literal["markov", "color"],
     n_bins: int | None,
@@ -46,17 +48,16 @@ def command(
 
     Writes IMAGE.classes.png (the labels) and IMAGE.colors.png (each class in its mean colour).
     """
-    labels, picture, chart = (
-        output / f"{path.name}.{kind}.png" for kind in ("classes", "colors", "histogram")
-    )
-    prepare_outputs([labels, picture, *[chart] * plot], inputs=[path, reading.mask])
-    image, options = reading.read(path)
-    clusters = cluster_colors(image, labeling=labeling, n_bins=n_bins, **options)
-    if classes is not None:
-        clusters = clusters.merge(classes)
-    if plot:
-        with atomic_path(chart) as draft:
-            clusters.plot().savefig(draft)
-    write_labels(labels, clusters.labels)
-    write_picture(picture, draw_regions(image, clusters.labels, fill="mean", color=None, **options))
+    labels, picture, chart = (f"{path.name}.{k}.png" for k in ("classes", "colors", "histogram"))
+    claim = Claim(path.name, "classes", [labels, picture, *[chart] * plot], [path], [reading.mask])
+    with write_outputs(output, claim, overwrite=overwrite) as drafts:
+        image, options = reading.read(path)
+        clusters = cluster_colors(image, labeling=labeling, n_bins=n_bins, **options)
+        if classes is not None:
+            clusters = clusters.merge(classes)
+        if plot:
+            clusters.plot().savefig(drafts / chart)
+        write_labels(drafts / labels, clusters.labels)
+        colors = draw_regions(image, clusters.labels, fill="mean", color=None, **options)
+        write_picture(drafts / picture, colors)
     click.echo(f"{path}: {clusters.n_classes} {'class' if clusters.n_classes == 1 else 'classes'}")

@@ -1,14 +1,18 @@
 """``hierseg cut``."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
 
 from hierseg.cli._batch import Batch, batch_options
+from hierseg.cli._digests import file_identity
 from hierseg.cli._jobs import Job, find_jobs, inputs_argument, split_name
-from hierseg.cli._options import Level, file_identity, level_options
+from hierseg.cli._options import LevelChoice, level_options
+from hierseg.cli._outputs import Claim
 from hierseg.cli._reading import Reading
+from hierseg.cli._receipts import REGIONS
 from hierseg.cli._results import Cut, Results, results_options
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import SUFFIXES, count_pages
@@ -19,20 +23,15 @@ from hierseg.io.files import is_zarr
 class Cutting:
     """The `Task` of this command."""
 
-    level: Level
+    level: LevelChoice
     results: Results
     images: Path | None
 
-    def inputs(self, job: Job) -> list[Path]:
-        return [job.source, *self._candidates(job)]
-
-    def outputs(self, job: Job) -> list[str]:
-        return self.results.files(job)
+    def claim(self, job: Job) -> Claim:
+        return job.claim(REGIONS, self.results.files(job), *self._candidates(job), level=self.level)
 
     def __call__(self, job: Job, folder: Path) -> str:
-        hierarchy = Hierarchy.load(job.source)
-        level = self.level.in_pixels(hierarchy.provenance.place, hierarchy.shape)
-        cut = Cut(job, hierarchy, level, image=None, options={})
+        cut = Cut(job, Hierarchy.load(job.source), self.level, image=None, options={})
         return self.results.write(cut if self.images is None else self._with_image(cut), folder)
 
     def _with_image(self, cut: Cut) -> Cut:
@@ -41,7 +40,7 @@ class Cutting:
         if len(paths) != 1:
             raise ValueError(f"{self.images} holds {len(paths)} images called {name}, not one")
         reading = Reading(page=page)
-        if cut.is_tiled:
+        if cut.hierarchy.is_tiled:
             return replace(cut, raster=reading.raster(paths[0], cut.hierarchy.shape))
         image, options = reading.read(paths[0], cut.hierarchy.shape)
         return replace(cut, image=image, options=options)
@@ -56,6 +55,14 @@ class Cutting:
         return sorted({file_identity(p): p for p in paths if p.is_file() or is_zarr(p)}.values())
 
 
+def find_hierarchies(inputs: Sequence[Path], images: Path | None) -> list[Job]:
+    """List the saved hierarchies, and check that --image can serve them all."""
+    jobs = find_jobs(inputs, {".npz"})
+    if len(jobs) > 1 and images and not images.is_dir() and count_pages(images) == 1:
+        raise click.UsageError(f"--image must be a folder, as there are {len(jobs)} hierarchies")
+    return jobs
+
+
 @click.command()
 @inputs_argument
 @batch_options
@@ -68,7 +75,11 @@ class Cutting:
     help="The image that was segmented, or the folder of them, to draw the regions over.",
 )
 def command(
-    inputs: tuple[Path, ...], batch: Batch, level: Level, results: Results, images: Path | None
+    inputs: tuple[Path, ...],
+    batch: Batch,
+    level: LevelChoice,
+    results: Results,
+    images: Path | None,
 ) -> None:
     """Cut saved hierarchies, or folders of them, at another level.
 
@@ -79,7 +90,4 @@ def command(
 
     A tiled hierarchy's folder, such as ortho.hierseg, is cut in the same way.
     """
-    jobs = find_jobs(inputs, {".npz"})
-    if len(jobs) > 1 and images and not images.is_dir() and count_pages(images) == 1:
-        raise click.UsageError(f"--image must be a folder, as there are {len(jobs)} hierarchies")
-    batch.run(Cutting(level, results, images), jobs)
+    batch.run(Cutting(level, results, images), find_hierarchies(inputs, images))

@@ -19,10 +19,11 @@ from hierseg.benchmark import (
 from hierseg.benchmark.evaluation import MAX_THRESHOLDS, MEASURES
 from hierseg.benchmark.pixels import MAX_TOLERANCE, TOLERANCE
 from hierseg.benchmark.plot import new_axes
-from hierseg.benchmark.report import format_images
+from hierseg.benchmark.report import BERKELEY_FILES, format_images
 from hierseg.benchmark.results import RESULT_KINDS
 from hierseg.benchmark.truth import TRUTH_KINDS
-from hierseg.cli._options import prepare_outputs
+from hierseg.cli._options import overwrite_option
+from hierseg.cli._outputs import Claim, check_outputs, file_claim, write_outputs
 
 _EXISTING = click.Path(exists=True, path_type=Path)
 _PLOT_SUFFIXES = (".pdf", ".png", ".svg")
@@ -86,6 +87,7 @@ _PLOT_SUFFIXES = (".pdf", ".png", ".svg")
     type=click.Path(dir_okay=False, path_type=Path),
     help="A .png, .pdf or .svg file for the precision-recall plot.",
 )
+@overwrite_option
 def command(
     results: tuple[Path, ...],
     ground_truth: Path,
@@ -95,6 +97,7 @@ def command(
     as_json: bool,
     output: Path | None,
     plot: Path | None,
+    overwrite: bool,
     **options: Any,
 ) -> None:
     """Score results against ground truth, as the BSDS benchmark does, or by their objects.
@@ -109,26 +112,41 @@ def command(
     elif partial:
         raise click.UsageError("--partial needs --objects")
     if plot:
-        _check_plot(plot, options["measures"], [*results, ground_truth])
+        _check_plot(plot, options["measures"])
+    paths = dict(zip(_method_names(results), results, strict=True))
+    inputs = [ground_truth, *results, *(path / "labels" for path in results)]
+    subfolders = {name: f"{name}/" if len(paths) > 1 else "" for name in paths}
+    reports = {
+        name: Claim(
+            f"{sub}eval", "scores", [sub + f for f in BERKELEY_FILES], [paths[name]], inputs
+        )
+        for name, sub in subfolders.items()
+    }
+    if output:
+        check_outputs(output, list(reports.values()), overwrite=overwrite)
+    if plot:
+        check_outputs(plot.parent, [file_claim(plot, results, inputs)], overwrite=overwrite)
     axes = new_axes() if plot else None  # a missing extra should not wait for the scores
     score: Any = evaluate_objects if objects else evaluate
     settings = {"partial": partial} if objects else options
     methods = {
-        name: score(path, ground_truth, progress=True, **settings)
-        for name, path in zip(_method_names(results), results, strict=True)
+        name: score(path, ground_truth, progress=True, **settings) for name, path in paths.items()
     }
     if as_json:
-        reports = {name: to_json(scores) for name, scores in methods.items()}
-        click.echo(json.dumps(reports if len(reports) > 1 else reports.popitem()[1], indent=2))
+        figures = {name: to_json(scores) for name, scores in methods.items()}
+        click.echo(json.dumps(figures if len(figures) > 1 else figures.popitem()[1], indent=2))
     else:
         for name, scores in methods.items() if per_image else ():
             click.echo(f"{name}\n{format_images(scores)}\n")
         click.echo(format_table(methods))
     if output:
         for name, scores in methods.items():
-            write_berkeley_files(scores, output / name if len(methods) > 1 else output)
+            with write_outputs(output, reports[name], overwrite=overwrite) as drafts:
+                write_berkeley_files(scores, drafts / subfolders[name])
     if plot:
-        plot_curves(methods, plot, ax=axes)
+        claim = file_claim(plot, results, inputs)
+        with write_outputs(plot.parent, claim, overwrite=overwrite) as drafts:
+            plot_curves(methods, drafts / plot.name, ax=axes)
 
 
 def _refuse_with_objects(names: Sequence[str]) -> None:
@@ -140,13 +158,11 @@ def _refuse_with_objects(names: Sequence[str]) -> None:
         raise click.UsageError(f"--objects has no use for {', '.join(flags)}")
 
 
-def _check_plot(plot: Path, measures: str, inputs: Sequence[Path]) -> None:
+def _check_plot(plot: Path, measures: str) -> None:
     if plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise click.UsageError(f"--plot must end in {', '.join(_PLOT_SUFFIXES)}, unlike {plot}")
     if measures == "regions":
         raise click.UsageError("--plot shows boundaries, which --measures regions leaves out")
-    files = [file for path in inputs for file in (path.iterdir() if path.is_dir() else [path])]
-    prepare_outputs([plot], inputs=[file for file in files if file.suffix not in (".pdf", ".svg")])
 
 
 def _method_names(paths: Sequence[Path]) -> list[str]:

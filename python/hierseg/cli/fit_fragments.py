@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from hierseg.benchmark.folders import files_by_stem, pair_files
-from hierseg.cli._options import EXISTING_FOLDER, prepare_outputs
+from hierseg.cli._options import EXISTING_FOLDER, overwrite_option
+from hierseg.cli._outputs import file_claim, write_outputs
 from hierseg.cli._reading import Reading, reading_options
 from hierseg.io import read_soft_mask
 from hierseg.methods.fragments.model import N_FRAGMENTS, FragmentModel
@@ -23,6 +24,7 @@ from hierseg.methods.fragments.model import N_FRAGMENTS, FragmentModel
     type=click.Path(dir_okay=False, path_type=Path),
     help="The model file to write, such as horses.npz.",
 )
+@overwrite_option
 @click.option(
     "--fragments",
     type=int,
@@ -39,6 +41,7 @@ def command(
     masks: Path,
     negatives: Path,
     output: Path,
+    overwrite: bool,
     fragments: int,
     seed: int,
     quiet: bool,
@@ -52,22 +55,23 @@ def command(
     image_files, mask_files = zip(*pair_files(images, masks, noun="image").values(), strict=True)
     negative_files = tuple(files_by_stem(negatives).values())
     files = {"images": image_files, "masks": mask_files, "negatives": negative_files}
-    prepare_outputs([output], inputs=[*image_files, *mask_files, *negative_files, reading.mask])
-    try:
-        model = FragmentModel.fit(
-            (reading.read(path)[0] for path in image_files),
-            map(read_soft_mask, mask_files),
-            (reading.read(path)[0] for path in negative_files),
-            n_fragments=fragments,
-            progress=not quiet,
-            rng=seed,
-            **reading.read(image_files[0])[1],
-        )
-    except ValueError as error:
-        # The library knows an input by its place in a list, and the user by its file.
-        item = r"\b(images|masks|negatives)\[(\d+)\]"
-        named = re.sub(item, lambda found: str(files[found[1]][int(found[2])]), str(error))
-        raise ValueError(named) from error
-    model.save(output)
+    claim = file_claim(output, [images], [masks, negatives, reading.mask])
+    with write_outputs(output.parent, claim, overwrite=overwrite) as drafts:
+        try:
+            model = FragmentModel.fit(
+                (reading.read(path)[0] for path in image_files),
+                map(read_soft_mask, mask_files),
+                (reading.read(path)[0] for path in negative_files),
+                n_fragments=fragments,
+                progress=not quiet,
+                rng=seed,
+                **reading.read(image_files[0])[1],
+            )
+        except ValueError as error:
+            # The library knows an input by its place in a list, and the user by its file.
+            item = r"\b(images|masks|negatives)\[(\d+)\]"
+            named = re.sub(item, lambda found: str(files[found[1]][int(found[2])]), str(error))
+            raise ValueError(named) from error
+        model.save(drafts / output.name)
     if not quiet:
         click.echo(output)

@@ -1,5 +1,7 @@
 """``hierseg segment``."""
 
+import shutil
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,18 +13,21 @@ import hierseg
 from hierseg._space import place_of
 from hierseg.cli._batch import Batch, batch_options
 from hierseg.cli._jobs import Job, find_jobs, inputs_argument, split_pages
-from hierseg.cli._options import EXISTING_FILE, Level, level_options, option_group
+from hierseg.cli._options import EXISTING_FILE, LevelChoice, level_options, option_group
+from hierseg.cli._outputs import Claim
 from hierseg.cli._reading import Reading, reading_options
-from hierseg.cli._results import Cut, Results, holds_results, results_options
+from hierseg.cli._receipts import HIERARCHIES, REGIONS
+from hierseg.cli._results import Cut, Results, results_options
 from hierseg.cli._tiling import Tiling, tiling_options
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import SUFFIXES
+from hierseg.methods.registry import METHODS, TILED_METHODS
 from hierseg.model import SHIPPED
 from hierseg.picture import ImageOptions
 
 
 @dataclass(frozen=True)
-class Method:
+class MethodChoice:
     """How the user wants hierarchies found."""
 
     method: str | None = None
@@ -45,7 +50,7 @@ class Method:
 
     @property
     def can_be_tiled(self) -> bool:
-        return not self.edges and self.method != "swa"
+        return not self.edges and self.method in (None, *TILED_METHODS)
 
     def keywords(self) -> dict[str, Any]:
         keywords = {"method": self.method, "model": self.model, "scale": self.scale}
@@ -67,10 +72,10 @@ def _name_or_file(context: click.Context, option: click.Parameter, value: str | 
 
 method_options = option_group(
     "method",
-    Method,
+    MethodChoice,
     click.option(
         "--method",
-        type=click.Choice(["learned", "gpb", "swa"]),
+        type=click.Choice(list(METHODS)),
         help="How contours are found.  [default: learned]",
     ),
     click.option(
@@ -99,37 +104,40 @@ class Segmenting:
     """The `Task` of this command."""
 
     reading: Reading
-    method: Method
-    level: Level
+    method: MethodChoice
+    level: LevelChoice
     results: Results
     tiling: Tiling
     batch: Batch = field(repr=False)
 
-    def inputs(self, job: Job) -> list[Path | None]:
-        model = self.method.model
-        return [job.source, self.reading.mask, model if isinstance(model, Path) else None]
-
-    def outputs(self, job: Job) -> list[str]:
-        return [f"{job.name}.npz", *self.results.files(job)]
+    def claim(self, job: Job) -> Claim:
+        files = [*(job.name.as_posix() + kind for kind in HIERARCHIES), *self.results.files(job)]
+        model = self.method.model if isinstance(self.method.model, Path) else None
+        return job.claim(REGIONS, files, self.reading.mask, model, level=self.level)
 
     def __call__(self, job: Job, folder: Path) -> str:
+        store = folder / f"{job.name}.hierseg"  # it may hold the tiles of an interrupted run
         reading = replace(self.reading, page=job.page)
         if self.method.can_be_tiled and self.tiling.suits(job.source, self.method.scale, reading):
             with self.tiling.scheduler():
-                return self.results.write(self._tiled_cut(job, reading), folder)
+                return self.results.write(self._tiled_cut(job, reading, store), folder)
+        shutil.rmtree(store, ignore_errors=True)
         image, options = reading.read(job.source)
-        level = self.level.in_pixels(place_of(image), image.shape[:2])
+        self.level.check_fits(place_of(image), image.shape[:2])
         hierarchy = self.method(image, options)
         hierarchy.save(folder / f"{job.name}.npz")
-        return self.results.write(Cut(job, hierarchy, level, image, options), folder)
+        return self.results.write(Cut(job, hierarchy, self.level, image, options), folder)
 
-    def _tiled_cut(self, job: Job, reading: Reading) -> Cut:
+    def _tiled_cut(self, job: Job, reading: Reading, store: Path) -> Cut:
         raster = reading.raster(job.source)
-        level = self.level.in_pixels(raster.place, raster.shape)
+        self.level.check_fits(raster.place, raster.shape)
+        # Tiles that are still right need not be made again.
+        for run in (self.batch.output / f"{job.name}.hierseg").glob("run-*/"):
+            with suppress(shutil.Error):
+                shutil.copytree(run, store / run.name, dirs_exist_ok=True)
         hierarchy = hierseg.segment_tiled(
             raster.source,
-            # Not among the drafts, which are thrown away when a run is interrupted.
-            self.batch.output / f"{job.name}.hierseg",
+            store,
             tile_size=self.tiling.tile_size,
             channel_axis=reading.channel_axis,
             mask=raster.mask,
@@ -138,7 +146,7 @@ class Segmenting:
             **self.method.keywords(),
         )
         options = ImageOptions(value_range=self.reading.value_range)
-        return Cut(job, hierarchy, level, None, options, raster)
+        return Cut(job, hierarchy, self.level, None, options, raster)
 
 
 @click.command()
@@ -152,9 +160,9 @@ class Segmenting:
 def command(
     inputs: tuple[Path, ...],
     batch: Batch,
-    level: Level,
+    level: LevelChoice,
     results: Results,
-    method: Method,
+    method: MethodChoice,
     reading: Reading,
     tiling: Tiling,
 ) -> None:
@@ -169,10 +177,10 @@ def command(
     Each page of a multi-page file is segmented, unless --page chooses one.
 
     Zarr stores and large TIFFs are segmented tile by tile. Their hierarchy is a folder, such as
-    ortho.hierseg, from which an interrupted run resumes.
+    ortho.hierseg. An interrupted run resumes from the tiles that it finished.
     """
     if tiling.is_asked_for and not method.can_be_tiled:
         raise click.UsageError("--edges and --method swa cannot be tiled")
-    found = find_jobs(inputs, SUFFIXES | {".zarr"}, leave_out=holds_results)
+    found = find_jobs(inputs, SUFFIXES | {".zarr"})
     jobs = list(split_pages(found, reading.page, reading.channel_axis))
     batch.run(Segmenting(reading, method, level, results, tiling, batch), jobs)

@@ -6,7 +6,7 @@ from typing import Literal
 import click
 
 from hierseg.cli._contours import ContourRun, contour_options
-from hierseg.cli._options import EXISTING_FILE, output_option
+from hierseg.cli._options import EXISTING_FILE
 from hierseg.cli._reading import Reading, reading_options
 from hierseg.io import read_image
 from hierseg.methods.motion import segment_motion
@@ -15,7 +15,6 @@ from hierseg.methods.motion import segment_motion
 @click.command()
 @click.argument("frame1", type=EXISTING_FILE)
 @click.argument("frame2", type=EXISTING_FILE)
-@output_option
 @contour_options
 @click.option(
     "--features",
@@ -29,7 +28,6 @@ from hierseg.methods.motion import segment_motion
 def command(
     frame1: Path,
     frame2: Path,
-    output: Path,
     contour: ContourRun,
     features: Literal["flow", "flow+grey"],
     flow: Path | None,
@@ -50,7 +48,6 @@ def command(
             **steering,
         ),
         frame1,
-        output,
         reading,
         frame2,
         flow,

@@ -8,12 +8,14 @@ import click
 import hierseg
 from hierseg.benchmark.folders import files_by_stem
 from hierseg.cli._batch import Batch, batch_options
-from hierseg.cli._figures import figure_files, holds_figures, write_figure
+from hierseg.cli._figures import figure_files, write_figure
 from hierseg.cli._jobs import Job, find_jobs, inputs_argument
+from hierseg.cli._outputs import Claim
 from hierseg.cli._reading import Reading, reading_options
+from hierseg.cli._receipts import FIGURE
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import SUFFIXES, read_soft_mask
-from hierseg.methods.registry import Method
+from hierseg.methods.registry import METHODS, Method
 from hierseg.picture import ImageOptions
 from hierseg.snap import STIFFNESS
 
@@ -29,11 +31,8 @@ class Snapping:
     stretch: bool
     reading: Reading
 
-    def inputs(self, job: Job) -> list[Path | None]:
-        return [job.source, self.soft_masks[job], self.reading.mask]
-
-    def outputs(self, job: Job) -> list[str]:
-        return figure_files(job)
+    def claim(self, job: Job) -> Claim:
+        return job.claim(FIGURE, figure_files(job), self.soft_masks[job], self.reading.mask)
 
     def __call__(self, job: Job, folder: Path) -> str:
         soft_mask = read_soft_mask(self.soft_masks[job])
@@ -72,7 +71,7 @@ def _soft_masks(jobs: list[Job], given: Path) -> dict[Job, Path]:
 @batch_options
 @click.option(
     "--method",
-    type=click.Choice(["learned", "gpb", "swa"]),
+    type=click.Choice(list(METHODS)),
     default="learned",
     show_default=True,
     help="How the boundaries of an image are found.",
@@ -112,7 +111,7 @@ def command(
       confidence/photo.png  dark where the label is in doubt
       pictures/photo.png    the outline drawn over the image, if there is one
     """
-    jobs = find_jobs(inputs, SUFFIXES | {".npz"}, leave_out=holds_figures)
+    jobs = find_jobs(inputs, SUFFIXES | {".npz"})
     batch.run(
         Snapping(_soft_masks(jobs, soft_mask), method, stiffness, soft_range, stretch, reading),
         jobs,

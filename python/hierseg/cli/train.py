@@ -1,12 +1,12 @@
 """``hierseg train``."""
 
-import tempfile
 from pathlib import Path
 
 import click
 
 from hierseg.benchmark.truth import TruthKind
-from hierseg.cli._options import EXISTING_FOLDER, prepare_outputs
+from hierseg.cli._options import EXISTING_FOLDER, overwrite_option
+from hierseg.cli._outputs import file_claim, write_outputs
 from hierseg.cli._reading import value_range_option
 from hierseg.training import train
 
@@ -21,6 +21,7 @@ from hierseg.training import train
     type=click.Path(dir_okay=False, path_type=Path),
     help="The model file to write, such as cells.npz.",
 )
+@overwrite_option
 @click.option(
     "--truth-kind",
     type=click.Choice(["auto", "labels", "membranes"]),
@@ -34,6 +35,7 @@ def command(
     images: Path,
     ground_truth: Path,
     output: Path,
+    overwrite: bool,
     truth_kind: TruthKind,
     value_range: tuple[float, float] | None,
     steps: int | None,
@@ -43,18 +45,16 @@ def command(
 
     Use the result with `hierseg segment --model`.
     """
-    prepare_outputs([output], inputs=[*images.iterdir(), *ground_truth.iterdir()])
-    # A folder that cannot be written should fail now, not after an hour.
-    with tempfile.TemporaryFile(dir=output.parent):
-        pass
-    model = train(
-        images,
-        ground_truth,
-        truth_kind=truth_kind,
-        steps=steps,
-        seed=seed,
-        progress=True,
-        value_range=value_range,
-    )
-    model.save(output)
+    claim = file_claim(output, [images], [ground_truth])
+    with write_outputs(output.parent, claim, overwrite=overwrite) as drafts:
+        model = train(
+            images,
+            ground_truth,
+            truth_kind=truth_kind,
+            steps=steps,
+            seed=seed,
+            progress=True,
+            value_range=value_range,
+        )
+        model.save(drafts / output.name)
     click.echo(output)

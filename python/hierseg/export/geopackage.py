@@ -12,16 +12,15 @@ import numpy as np
 from hierseg import _core
 from hierseg._base.checks import as_number, check_choice
 from hierseg._base.extras import needs_extra
-from hierseg._base.files import atomic_path
 from hierseg._base.types import Doubles, Ints, PathLike
 from hierseg._space.areas import PixelAreas, pixel_areas
 from hierseg._space.place import Place, as_place
+from hierseg.export._seal import METADATA, sealed_draft
 from hierseg.export.blocks import as_label_raster, each_block
 from hierseg.export.polygons import to_polygons
 
 LAYER = "regions"
 
-_SOFTWARE = {"software": "hierseg"}
 
 Feature = tuple[int, Doubles, Any]  # a label, its areas in pixels and on the map, a polygon
 
@@ -38,7 +37,8 @@ def write_geopackage(
     """Write the layer ``regions``, with a polygon and its ``label``, ``area`` and ``map_area``.
 
     A region that spans many blocks of a Dask array is still one polygon. The file appears only
-    once it is complete. It replaces no file but an earlier one of its kind.
+    once it is complete. It replaces no file but an earlier one of its kind that nobody has edited,
+    added to, or has open.
 
     Parameters
     ----------
@@ -67,9 +67,7 @@ def write_geopackage(
     labels, tolerance = as_label_raster(labels), as_number(simplify, "simplify", minimum=0)
     place = as_place(place, crs=crs, transform=transform)
     pixels = None if place.transform is None else pixel_areas(place, labels.shape)
-    if Path(path).is_file() and Path(path).stat().st_size and not _is_ours(Path(path)):
-        raise FileExistsError(f"{path} holds something other than hierseg's regions; move it first")
-    with atomic_path(path) as draft, warnings.catch_warnings():
+    with sealed_draft(path, LAYER) as draft, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
         for features in _features(labels, tolerance, pixels):
             numbers = np.array([feature[0] for feature in features], np.int64)
@@ -80,7 +78,7 @@ def write_geopackage(
             if pixels is not None:
                 columns["map_area"] = map_areas
             pyogrio.raw.write(
-                str(draft.absolute()),
+                str(draft),
                 shapely.to_wkb(shapely.orient_polygons(placed)),
                 [np.ascontiguousarray(column) for column in columns.values()],
                 list(columns),
@@ -88,20 +86,9 @@ def write_geopackage(
                 driver="GPKG",
                 geometry_type="Polygon",
                 crs=place.crs,
-                layer_metadata=_SOFTWARE,
+                layer_metadata=METADATA,
                 append=draft.exists(),
             )
-
-
-def _is_ours(path: Path) -> bool:
-    import pyogrio
-
-    try:
-        layers = pyogrio.list_layers(path.absolute())[:, 0].tolist()
-        metadata = pyogrio.read_info(path.absolute(), layer=LAYER)["layer_metadata"]
-    except RuntimeError:
-        return False
-    return bool(layers == [LAYER] and metadata == _SOFTWARE)
 
 
 def _features(labels: Any, tolerance: float, pixels: PixelAreas | None) -> Iterator[list[Feature]]:

@@ -25,7 +25,8 @@ def write_geotiff(
 ) -> None:
     """Write labels to a tiled, deflated int32 GeoTIFF whose nodata value is 0.
 
-    The file appears only once it is complete. It replaces no file but an earlier one of its kind.
+    The file appears only once it is complete. It replaces no file but an earlier one of its kind,
+    whose overviews and statistics go with it.
 
     Parameters
     ----------
@@ -50,8 +51,6 @@ def write_geotiff(
     from rasterio import Affine
 
     labels, place = as_label_raster(labels), as_place(place, crs=crs, transform=transform)
-    if Path(path).is_file() and Path(path).stat().st_size and not _is_ours(Path(path)):
-        raise FileExistsError(f"{path} holds something other than hierseg's labels; move it first")
     profile = {
         "height": labels.shape[0],
         "width": labels.shape[1],
@@ -65,7 +64,7 @@ def write_geotiff(
         "zlevel": 1,
         "bigtiff": "if_safer",
     }
-    with atomic_path(path) as draft:
+    with atomic_path(path, is_ours=_is_ours) as draft:
         n_written = 0
         with gdal_dataset(draft, "w", **profile) as dataset:
             dataset.update_tags(**_SOFTWARE)

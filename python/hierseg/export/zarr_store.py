@@ -1,6 +1,5 @@
 """Label images as Zarr arrays."""
 
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, cast
@@ -8,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from hierseg._base.extras import needs_extra
+from hierseg._base.files import atomic_path
 from hierseg._base.types import PathLike
 from hierseg._space.place import Place, as_place
 from hierseg.export.blocks import as_label_raster
@@ -34,8 +34,9 @@ def write_zarr(
 
     Examples
     --------
+    >>> from tempfile import TemporaryDirectory
     >>> import zarr
-    >>> with tempfile.TemporaryDirectory() as folder:
+    >>> with TemporaryDirectory() as folder:
     ...     write_zarr(f"{folder}/labels.zarr", [[1, 2]])
     ...     zarr.open_array(f"{folder}/labels.zarr")[:].tolist()
     [[1, 2]]
@@ -44,7 +45,7 @@ def write_zarr(
         import dask.array as da
         import zarr
 
-    labels, target = da.asarray(as_label_raster(labels)).rechunk(_CHUNK), Path(path).absolute()
+    labels = da.asarray(as_label_raster(labels)).rechunk(_CHUNK)
     place = as_place(place, crs=crs, transform=transform)
     attributes: dict[str, Any] = {
         "software": "hierseg",
@@ -52,13 +53,9 @@ def write_zarr(
         "crs": place.crs,
         "transform": place.transform,
     }
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
-    if target.exists() and not _is_ours(target):
-        raise FileExistsError(f"{path} holds something other than hierseg's labels; move it first")
-    with tempfile.TemporaryDirectory(prefix=".hierseg-", dir=target.parent) as drafts:
+    with atomic_path(path, is_folder=True, is_ours=_is_ours) as draft:
         array = zarr.create_array(
-            Path(drafts, "new"),
+            draft,
             shape=labels.shape,
             chunks=labels.chunksize,
             dtype=np.int32,
@@ -67,17 +64,12 @@ def write_zarr(
             zarr_format=3,
         )
         da.store(labels, cast(Any, array), lock=False)  # Dask's annotation leaves out Zarr arrays
-        if target.exists():
-            target.rename(Path(drafts, "old"))
-        Path(drafts, "new").rename(target)
 
 
 def _is_ours(path: Path) -> bool:
     import zarr
 
-    if path.is_dir() and not any(path.iterdir()):
-        return True
     try:
-        return zarr.open_array(path, mode="r").attrs.get("software") == "hierseg"
+        return zarr.open_array(path.absolute(), mode="r").attrs.get("software") == "hierseg"
     except (OSError, ValueError):
         return False

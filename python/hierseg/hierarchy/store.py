@@ -68,7 +68,9 @@ class Run:
         import zarr
         from zarr.codecs import ZstdCodec
 
-        if not (self.pieces_path / "zarr.json").exists():
+        try:
+            self._open("r")
+        except (OSError, LookupError, TypeError, ValueError):
             shutil.rmtree(self.path, ignore_errors=True)
             zarr.create_array(
                 self.pieces_path,

@@ -18,6 +18,7 @@ class Session:
         self.hierarchy = hierarchy
         self._viewer, self._plane = viewer, plane
         self._layers: dict[str, Any] = {}
+        self._shown: dict[str, NDArray[Any]] = {}  # what each layer held when we filled it
 
     def show_level(self, n_regions: int, min_area: int) -> None:
         labels = self.hierarchy.cut(n_regions=n_regions, min_area=min_area)
@@ -27,6 +28,8 @@ class Session:
         """Hand the user a brush, with the objects that its marks make shown beneath them."""
         if not self._has("scribbles"):
             blank = np.zeros(self.hierarchy.shape, np.int32)
+            if self._has("objects") and self._layers["objects"].data.any():
+                self._hand_over("objects")  # it is all that is left of the earlier scribbles
             self._fill("objects", blank)
             scribbles = self._fill("scribbles", blank)
             scribbles.brush_size = max(2, max(blank.shape) // 80)
@@ -43,14 +46,26 @@ class Session:
 
     def _spread_scribbles(self) -> None:
         marks = np.asarray(self._layers["scribbles"].data).reshape(self.hierarchy.shape)
+        active = self._viewer.layers.selection.active
         has_marks = np.logical_and(marks, self.hierarchy.basins).any()
         self._fill("objects", self.hierarchy.propagate(marks) if has_marks else marks * 0)
+        if active is not None:
+            self._viewer.layers.selection.active = active  # a new layer would take the brush
 
     def _has(self, role: str) -> bool:
         return role in self._layers and self._layers[role] in self._viewer.layers
 
+    def _hand_over(self, role: str) -> None:
+        """Leave a layer to the user for good."""
+        layer = self._layers.pop(role)
+        layer.name, layer.visible = f"{layer.name} (edited)", False
+
     def _fill(self, role: str, labels: NDArray[Any]) -> Any:
+        """Show labels in a role's layer; in a new one, if the user has painted in that."""
+        if self._has(role) and not np.array_equal(self._layers[role].data, self._shown[role]):
+            self._hand_over(role)
         data = self._plane.as_layer_data(labels)
+        self._shown[role] = data.copy()
         if self._has(role):
             self._layers[role].data = data
         else:

@@ -6,6 +6,7 @@ from typing import Any
 import hierseg
 from hierseg._base.extras import needs_extra
 from hierseg.hierarchy import Hierarchy
+from hierseg.methods.registry import METHODS
 from hierseg.napari.layers import Plane, plane_on_show
 from hierseg.napari.session import Session
 
@@ -25,7 +26,7 @@ class HierarchyWidget(widgets.Container[widgets.Widget]):
         self._sessions: list[Session] = []  # earlier ones still answer their own scribbles
 
         self.image: Any = widgets.create_widget(annotation=napari.layers.Image, label="image")
-        self.method = widgets.ComboBox(choices=["learned", "gpb", "swa"], label="method")
+        self.method = widgets.ComboBox(choices=list(METHODS), label="method")
         self.segment = widgets.PushButton(text="Segment")
         self.level = widgets.Slider(max=_SLIDER_STEPS, readout=False, label="level")
         self.regions = widgets.SpinBox(min=1, label="regions")

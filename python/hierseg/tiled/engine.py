@@ -1,12 +1,10 @@
 """Running tasks on whichever Dask scheduler the user has, with a progress bar."""
 
-import os
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 import dask
-import dask.threaded
 from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.delayed import Delayed
@@ -17,16 +15,6 @@ from hierseg import _core
 # Each tile takes memory, and is itself spread over the core's threads.
 _MAX_TILES_AT_ONCE = 3
 _SECONDS_BETWEEN_LOG_LINES = 10
-
-
-def _forget_pools() -> None:
-    """A forked child inherits Dask's pools but not their threads, and would wait for ever."""
-    dask.threaded.default_pool = None
-    dask.threaded.pools.clear()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_pools)
 
 
 def compute(tasks: Sequence[Delayed], label: str = "", *, progress: bool = False) -> list[Any]:

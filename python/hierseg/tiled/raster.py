@@ -83,6 +83,7 @@ def as_raster(source: Source, mask: Any = None, channel_axis: int | None = -1) -
 @contextmanager
 def readable_in_windows(raster: Raster, scratch: Path) -> Iterator[Raster]:
     """Yield the raster or, for a file of long compressed strips, a copy of it in `scratch`."""
+    shutil.rmtree(scratch, ignore_errors=True)  # a run that was killed leaves its own
     try:
         mask = None if raster.mask is None else _in_chunks(raster.mask, scratch / "mask")
         yield Raster(_in_chunks(raster.source, scratch / "image"), mask)

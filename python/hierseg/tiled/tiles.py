@@ -32,8 +32,14 @@ class TileStore:
         self.run.start()
         self._graph_path(0).parent.mkdir(exist_ok=True)
 
-    def has(self, index: int) -> bool:
-        return self._graph_path(index).exists()
+    def has(self, index: int, window: Window) -> bool:
+        """Whether a tile is done, and can still be read."""
+        try:
+            count = len(self.read(index).areas)
+            self.run.read_pieces(window, count)
+        except (OSError, ValueError):
+            return False
+        return True
 
     def write(self, index: int, window: Window, pieces: Ints, graph: TileGraph) -> None:
         """Store a tile. Its graph comes last and in one step, so it marks the tile as done."""
@@ -46,8 +52,8 @@ class TileStore:
         try:
             with np.load(path, allow_pickle=False) as arrays:
                 return TileGraph.from_arrays(**arrays)
-        except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
-            raise ValueError(f"{path} is damaged; delete it and run again: {error}") from error
+        except (BadZipFile, EOFError, KeyError, RuntimeError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} is damaged: {error}") from error
 
     def _graph_path(self, index: int) -> Path:
         return self.run.path / "graphs" / f"{index}.npz"
@@ -63,12 +69,12 @@ class Worker:
     scale: float
 
     def segment(self, raster: Raster, wanted: Sequence[bool], *, progress: bool) -> None:
-        """Do the `wanted` tiles that are not yet on disk."""
+        """Do the `wanted` tiles that are not on disk, or are damaged there."""
         grid, growth = self.tiles.run.grid, [n / self.scale for n in self.detector.tile_rule]
         self.tiles.start()
         work, tasks = delayed(self, traverse=False), []
         for index, window in enumerate(grid.windows()):
-            if wanted[index] and not self.tiles.has(index):
+            if wanted[index] and not self.tiles.has(index, window):
                 grown = grid.grown(window, *growth)
                 tasks.append(work(raster.part(grown), index, window, grown))
         compute(tasks, "Segmenting", progress=progress)

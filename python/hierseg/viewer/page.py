@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from hierseg._base.checks import as_count, check_shape
+from hierseg._base.checks import as_count, as_mask, check_shape
+from hierseg._base.types import Bools
 from hierseg.draw import as_rgb
 from hierseg.picture import ImageOptions, stored_bands
 from hierseg.tree import BasinTree
@@ -49,7 +50,8 @@ def to_html(
     max_side : int
         A larger image is shown reduced, by a whole factor.
     **options
-        ``channel_axis``, ``mask`` and ``value_range``, as for `hierseg.segment`.
+        ``channel_axis``, ``mask`` and ``value_range``, as for `hierseg.segment`. The page holds
+        neither the colours nor the regions of masked pixels.
 
     Examples
     --------
@@ -67,6 +69,8 @@ def to_html(
     n_leaves = int(leaf_of.max())
     later = np.not_equal(*leaf_of[hierarchy.tree.joins + 1].T)
     leaves = leaf_of[np.asarray(hierarchy.basins[::step, ::step])]
+    if (valid := _valid_pixels(hierarchy, image, options)) is not None:
+        leaves[~valid[::step, ::step]] = 0  # outlines would give away what is masked
     data = {
         "height": leaves.shape[0],
         "width": leaves.shape[1],
@@ -75,7 +79,7 @@ def to_html(
         "leaves": _packed(leaves, "<i4"),
         "joins": _packed(leaf_of[hierarchy.tree.joins[later] + 1], "<i4"),
         "heights": _packed(hierarchy.tree.join_heights[later], "<f4"),
-        "photo": None if image is None else _photo(hierarchy, image, step, options),
+        "photo": None if image is None else _photo(hierarchy, image, step, valid, options),
     }
     return Template(_resource("page.html")).substitute(
         # A file's name may hold bytes that are not text, which UTF-8 could not save.
@@ -107,11 +111,24 @@ def notebook_html(
     )
 
 
-def _photo(hierarchy: BasinTree, image: ArrayLike, step: int, options: ImageOptions) -> str:
-    """Encode the image without the pixels that were masked out, which may be private."""
-    bands, _ = stored_bands(image, channel_axis=options.get("channel_axis", -1))
+def _valid_pixels(
+    hierarchy: BasinTree, image: ArrayLike | None, options: ImageOptions
+) -> Bools | None:
+    """Combine the mask that was passed with the image's own."""
+    mask = options.get("mask")
+    if image is None:
+        return None if mask is None else as_mask(mask, "mask", hierarchy.shape)
+    bands, valid = stored_bands(image, channel_axis=options.get("channel_axis", -1), mask=mask)
     check_shape(bands[0], "image", hierarchy.shape)
-    shown = options | ImageOptions(mask=np.asarray(hierarchy.basins))
+    return valid
+
+
+def _photo(
+    hierarchy: BasinTree, image: ArrayLike, step: int, valid: Bools | None, options: ImageOptions
+) -> str:
+    """Encode the image without the pixels that were masked out, which may be private."""
+    is_segmented = np.asarray(hierarchy.basins) > 0
+    shown = options | ImageOptions(mask=is_segmented if valid is None else is_segmented & valid)
     picture = Image.fromarray(as_rgb(image, **shown)).reduce(step)
     picture.save(buffer := io.BytesIO(), "JPEG", quality=90)
     return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -1,0 +1,65 @@
+"""Tables with rows from all the inputs of an output folder, such as ``objects.csv``.
+
+Each input's rows are a hidden result of their own, so they are skipped, replaced and removed with
+its other results, and the table is only ever their sum.
+"""
+
+import csv
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from hierseg.cli._digests import content_digest, members
+from hierseg.cli._outputs import Claim, Outputs, check_outputs
+from hierseg.cli._receipts import FOLDER
+
+_ROWS = f"{FOLDER}/.rows"
+
+
+def rows_of(table: str, name: Path) -> str:
+    """Name the CSV file, with a header and in UTF-8, that holds one input's part of a table."""
+    return f"{_ROWS}/{table}/{name.as_posix()}.csv"
+
+
+def check_tables(output: Path, touched: Iterable[str], *, overwrite: bool) -> None:
+    """Refuse to start a run that would change the rows of a table that it may not replace."""
+    if claims := [_claim(output, table) for table in _tables_in(touched)]:
+        check_outputs(output, claims, overwrite=overwrite)
+
+
+def update_tables(output: Path, claimed: Iterable[str], *, overwrite: bool) -> None:
+    """Bring the tables that a run has claimed rows of, and any others there, up to date."""
+    present = {rows.name for rows in (output / _ROWS).glob("*") if (output / rows.name).exists()}
+    for table in present | _tables_in(claimed):
+        claim = _claim(output, table)
+        with Outputs(output, [claim], overwrite=overwrite) as outputs:
+            if outputs.finished(claim) is None:
+                with outputs.writing(claim) as writing:
+                    _join(output / _ROWS / table, writing.drafts / table)
+
+
+def _tables_in(files: Iterable[str]) -> set[str]:
+    return {file.split("/")[2] for file in files if file.startswith(f"{_ROWS}/")}
+
+
+def _claim(output: Path, table: str) -> Claim:
+    rows = output / _ROWS / table
+    content = content_digest(rows) if rows.is_dir() else None
+    return Claim(f".{table}", "table", [table], [output / _ROWS], settings=content)
+
+
+def _join(rows: Path, table: Path) -> None:
+    """Write a table with every column that any input has; or none, if there are no inputs."""
+    if not (parts := members(rows) if rows.is_dir() else []):
+        return
+    columns = {column: None for part in parts for column in next(_read(part))}
+    with table.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, columns)
+        writer.writeheader()
+        for part in parts:
+            header, *lines = _read(part)
+            writer.writerows(dict(zip(header, line, strict=True)) for line in lines)
+
+
+def _read(path: Path) -> Iterator[list[str]]:
+    with path.open(newline="", encoding="utf-8") as file:
+        yield from csv.reader(file)
