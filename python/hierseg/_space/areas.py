@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hierseg._base.checks import as_number
 from hierseg._base.types import Doubles, Ints
 from hierseg._space.place import Place, as_crs
 from hierseg._space.projection import reproject
@@ -93,16 +92,6 @@ def pixel_areas(place: Place, shape: tuple[int, ...]) -> PixelAreas:
         )
         ground = ground[*nearest]
     return PixelAreas(ground, shape)
-
-
-def area_in_pixels(
-    min_area: float, min_map_area: float, place: Place, shape: tuple[int, ...]
-) -> float:
-    """Return the larger of two minimum areas, of which the second is at the map's centre."""
-    if not as_number(min_map_area, "min_map_area", minimum=0):
-        return min_area
-    pixel = pixel_areas(place, shape).at(shape[0] / 2, shape[1] / 2)
-    return max(min_area, round(min_map_area / float(pixel), 6))
 
 
 def _crs_on_a_globe(place: Place) -> Any:

@@ -10,7 +10,7 @@ import click
 
 from hierseg._base.checks import as_number
 from hierseg._space import Place
-from hierseg._space.areas import area_in_pixels
+from hierseg._space.areas import pixel_areas
 
 Command = Callable[..., Any]
 
@@ -66,7 +66,8 @@ class LevelChoice:
 
     def check_fits(self, place: Place, shape: tuple[int, ...]) -> None:
         """Refuse, before an image is segmented, an area on a map that it does not lie on."""
-        area_in_pixels(self.min_area, self.min_map_area, place, shape)
+        if self.min_map_area:
+            pixel_areas(place, shape)
 
 
 level_options = option_group(

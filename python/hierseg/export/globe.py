@@ -1,6 +1,7 @@
 """Polygons taken from a raster's pixels to longitude and latitude.
 
-GDAL moves the vertices, and GEOS cuts what then lies beyond 180 degrees or around a pole.
+GDAL moves the vertices, and GEOS cuts what then lies beyond 180 degrees or around a pole. GDAL's
+own cutting, and the antimeridian package, fail on global grids and on outlines through a pole.
 """
 
 import math
@@ -37,8 +38,8 @@ def on_the_globe(polygons: Geometries, place: Place, shape: tuple[int, ...]) -> 
     rings, ring_parts = shapely.get_rings(parts, return_index=True)
     globe = _Globe(place, shape)
     degrees, vertex_rings = globe.trace(*shapely.get_coordinates(rings, return_index=True))
-    placed = shapely.linearrings(degrees, indices=vertex_rings)
-    parts = shapely.polygons(placed, indices=ring_parts)
+    placed = np.asarray(shapely.linearrings(degrees, indices=vertex_rings))
+    parts = np.asarray(shapely.polygons(placed, indices=ring_parts))
 
     # Whether what a ring encloses lies on its left, on the globe.
     is_left = shapely.is_ccw(rings) == globe.keeps_sense(shapely.get_coordinates(rings))

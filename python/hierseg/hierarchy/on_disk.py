@@ -43,7 +43,8 @@ class BasinsOnDisk:
     def map_areas(self, pixels: PixelAreas) -> Doubles:
         """A piece is small enough that the pixel in the middle of its box stands for all."""
         middles = (self.piece_boxes[:, :2] + self.piece_boxes[:, 2:] - 1) / 2
-        return np.bincount(self.piece_basins, self.piece_areas * pixels.at(*middles.T))[1:]
+        totals = np.bincount(self.piece_basins, self.piece_areas * pixels.at(*middles.T))
+        return totals[1:].astype(np.float64)
 
     def boxes(self) -> NDArray[np.int64]:
         boxes = np.tile([*self.run.grid.shape, 0, 0], (self._n_basins + 1, 1))
