@@ -42,7 +42,8 @@ MASKS = {
     "jpeg by another name.png": lambda p: by_pillow(p, WHITE, format="JPEG", quality=90),
     "lossy.webp": lambda p: by_pillow(p, WHITE, quality=90),
     "jpeg.tif": lambda p: by_pillow(p, WHITE, compression="jpeg", quality=90),
-    "fax.tif": lambda p: by_tifffile(p, ~DISC, photometric="miniswhite"),
+    "fax.tif": lambda p: by_tifffile(p, ~DISC, photometric="miniswhite", metadata=None),
+    "booleans.tif": lambda p: by_tifffile(p, DISC),
     "map.tif": lambda p: by_gdal(p, WHITE, nodata=0),
     "network.npy": lambda p: npy(p, np.float32(DISC)[None]),
 }

@@ -231,3 +231,15 @@ def test_metadata_are_not_followed_to_another_file(tmp_path):
     )
     with pytest.raises(ValueError, match="OVERVIEW_FILE"):
         read_image(path)
+
+
+def test_a_side_file_that_names_a_file_as_the_crs_is_not_followed(tmp_path):
+    (other := tmp_path / "other.wkt").write_text(rasterio.CRS.from_string(CRS).to_wkt())
+    (tmp_path / "a.png.aux.xml").write_text(f"<PAMDataset><SRS>{other}</SRS></PAMDataset>")
+    assert type(read_image(by_pillow(tmp_path / "a.png", RGB))) is np.ndarray
+
+
+def test_an_erdas_side_file_may_not_name_one_of_gdals_virtual_files(tmp_path):
+    (tmp_path / "a.aux").write_bytes(b"EHFA_HEADER_TAG\0/vsimem/a.tif")
+    with pytest.raises(ValueError, match=r"a\.aux names a remote file"):
+        read_image(by_gdal(tmp_path / "a.tif"))

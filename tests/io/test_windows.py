@@ -13,7 +13,7 @@ from hierseg._space import bands_of, place_of
 from hierseg._space.grid import Grid
 from hierseg.io.source import open_source
 from hierseg.tiled.engine import compute
-from hierseg.tiled.raster import as_raster, readable_in_windows
+from hierseg.tiled.raster import open_raster, readable_in_windows
 from image_files import GREY, RGB, RGBA, STACK, VALID, by_gdal, by_pillow, by_tifffile, ome_zarr
 
 PLANE = np.moveaxis(STACK[3], 0, -1)
@@ -90,7 +90,7 @@ KINDS = {
         lambda p: by_tifffile(p, HEIGHTS, compression="zlib", predictor=True, rowsperstrip=9),
         holed(HEIGHTS),
     ),
-    "TIFF of one bit": (lambda p: by_tifffile(p, VALID, photometric="miniswhite"), ~VALID * 255),
+    "TIFF of one bit": (lambda p: by_tifffile(p, VALID, metadata=None), ~VALID * 255),
     "TIFF, turned": (lambda p: by_tifffile(p, RGB, extratags=[(274, "H", 1, 3)]), RGB[::-1, ::-1]),
     "TIFF, CMYK": (
         lambda p: by_tifffile(p, np.dstack([~RGB, 0 * GREY]), photometric="separated"),
@@ -141,7 +141,7 @@ def test_windows_agree_with_the_whole(kind, tmp_path, monkeypatch):
     windows = list(Grid(source.shape, 23).windows())
     sent = pickle.loads(pickle.dumps(source))
     monkeypatch.setattr("hierseg.tiled.raster._MAX_BLOCK_WIDTH", 50)  # strips are copied
-    with readable_in_windows(as_raster(source), tmp_path / "scratch") as raster:
+    with readable_in_windows(open_raster(source), tmp_path / "scratch") as raster:
         parts = compute([raster.part(window) for window in windows])
     for window, part in zip(windows, parts, strict=True):
         assert part.dtype == whole.dtype

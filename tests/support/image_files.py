@@ -32,7 +32,7 @@ def by_gdal(path, image=RGB, *, edit=None, env=(), **profile):
 
 
 def by_tifffile(path, array, axes=None, *, metadata=(), **options):
-    notes = dict(metadata) | ({"axes": axes} if axes else {})
+    notes = None if metadata is None else dict(metadata) | ({"axes": axes} if axes else {})
     tifffile.imwrite(path, array, metadata=notes, **options)
     return path
 

@@ -4,8 +4,6 @@ import numpy as np
 import rasterio
 
 import hierseg
-from hierseg.io.source import open_source
-from hierseg.tiled.raster import as_raster
 from shared_data import PROJECT
 
 PHOTO = hierseg.read_image(PROJECT / "python/hierseg/samples/coffee.png")
@@ -15,10 +13,6 @@ CRS, TRANSFORM = "EPSG:32633", (0.5, 0.0, 500_000.0, 0.0, -0.5, 4_000_000.0)
 
 def tiled(image=SMALL, store=None, **options):
     return hierseg.segment_tiled(image, store, **{"tile_size": 64, "progress": False} | options)
-
-
-def open_raster(image, **options):
-    return as_raster(open_source(image, **options))
 
 
 def save_geotiff(path, image=SMALL, **profile):

@@ -22,6 +22,7 @@ from hierseg._space.grid import Grid, relative
 from hierseg.hierarchy.store import INDEX
 from hierseg.methods.detector import Findings
 from hierseg.tiled.pieces import RIM, cut_out
+from hierseg.tiled.raster import open_raster
 from hierseg.tiled.seams import sew
 from hierseg.tiled.tiles import TileStore
 from hierseg.watershed import RegionGraph, oriented_watershed
@@ -33,7 +34,6 @@ from tiled_scenes import (
     TRANSFORM,
     assert_same,
     assert_same_partition,
-    open_raster,
     save_geotiff,
     tiled,
 )

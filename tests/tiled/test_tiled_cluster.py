@@ -14,7 +14,8 @@ from distributed.protocol import deserialize, serialize
 from numpy.testing import assert_array_equal
 
 from hierseg import Hierarchy
-from tiled_scenes import PHOTO, assert_same, open_raster, save_geotiff, tiled
+from hierseg.tiled.raster import open_raster
+from tiled_scenes import PHOTO, assert_same, save_geotiff, tiled
 
 STRIP = PHOTO[:70]  # 20 tiles
 

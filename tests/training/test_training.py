@@ -76,6 +76,11 @@ def test_bad_files_stop_training_before_it_starts(tmp_path, spoil, message):
     assert outcome.stderr.count("\n") == 1
 
 
+def test_training_takes_a_choice_of_bands(tmp_path):
+    outcome = CliRunner().invoke(main, [*write_set(tmp_path, 3), "--bands", "DAPI"])
+    assert "no bands are called 'DAPI'" in outcome.stderr
+
+
 def test_blank_labels_are_refused():
     with pytest.raises(ValueError, match="more than one region"):
         hierseg.train([photo()] * 3, [np.ones((100, 150), int)] * 3)

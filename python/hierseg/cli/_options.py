@@ -24,7 +24,8 @@ def option_group(name: str, group: Any, *options: Command) -> Callable[[Command]
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def gathered(**arguments: Any) -> Any:
-            members = {field.name: arguments.pop(field.name) for field in fields(group)}
+            names = [field.name for field in fields(group) if field.name in arguments]
+            members = {name: arguments.pop(name) for name in names}
             return command(**arguments, **{name: group(**members)})
 
         return functools.reduce(lambda inner, option: option(inner), options[::-1], gathered)

@@ -65,19 +65,15 @@ class Reading:
 
     def raster(self, path: Path, shape: tuple[int, ...] | None = None) -> "Raster":
         """Open an image and its mask, to be read tile by tile."""
-        from hierseg.tiled.raster import as_raster
+        from hierseg.tiled.raster import open_raster
 
         mask = None if self.mask is None else open_layer(self.mask, page=self._mask_page)
-        return as_raster(self._open(path, shape), mask, 2 if shape else self.channel_axis)
+        return open_raster(self._open(path, shape), mask, 2 if shape else self.channel_axis)
 
     @property
     def _mask_page(self) -> int | None:
         """A mask of one page serves all the pages of a stack."""
-        return (
-            self.page
-            if self.mask and self.page is not None and count_pages(self.mask) > 1
-            else None
-        )
+        return self.page if self.mask and count_pages(self.mask) > 1 else None
 
 
 def _as_ranges(_context: Any, _option: Any, ranges: tuple[Range, ...]) -> Any:
@@ -94,16 +90,6 @@ def _as_axis(_context: Any, _option: Any, text: str) -> int | None:
     return None if text == "none" else int(text)
 
 
-value_range_option = click.option(
-    "--value-range",
-    type=(float, float),
-    multiple=True,
-    callback=_as_ranges,
-    metavar="LOW HIGH",
-    help="The values that stand for black and white; repeat it to give each band its own.  "
-    "[default: from the data]",
-)
-
 _IMAGE_OPTIONS = (
     click.option(
         "--bands",
@@ -119,7 +105,15 @@ _IMAGE_OPTIONS = (
         show_default=True,
         help="Whether an alpha band masks pixels, is a measurement, or is dropped.",
     ),
-    value_range_option,
+    click.option(
+        "--value-range",
+        type=(float, float),
+        multiple=True,
+        callback=_as_ranges,
+        metavar="LOW HIGH",
+        help="The values that stand for black and white; repeat it to give each band its own.  "
+        "[default: from the data]",
+    ),
     click.option(
         "--channel-axis",
         type=click.Choice([*map(str, range(-3, 3)), "none"]),
@@ -130,6 +124,9 @@ _IMAGE_OPTIONS = (
         "stack of pages.  [default: the last]",
     ),
 )
+
+# For a command that has its own way of choosing pages and masks.
+image_options = option_group("reading", Reading, *_IMAGE_OPTIONS)
 
 reading_options = option_group(
     "reading",

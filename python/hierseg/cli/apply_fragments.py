@@ -86,6 +86,6 @@ def command(
     """
     _load.cache_clear()
     _load(model)  # so that a bad model fails once, not for each image
-    jobs = split_pages(find_jobs(inputs, SUFFIXES), reading.page)
+    jobs = split_pages(find_jobs(inputs, SUFFIXES), reading.page, reading.channel_axis)
     method = None if bottom_up == "none" else bottom_up
     batch.run(Applying(model, method, sizes, threshold, reading), list(jobs))

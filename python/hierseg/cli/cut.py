@@ -11,7 +11,7 @@ from hierseg.cli._digests import file_identity
 from hierseg.cli._jobs import Job, find_jobs, inputs_argument, split_name
 from hierseg.cli._options import LevelChoice, level_options
 from hierseg.cli._outputs import Claim
-from hierseg.cli._reading import Reading
+from hierseg.cli._reading import Reading, image_options
 from hierseg.cli._receipts import REGIONS
 from hierseg.cli._results import Cut, Results, results_options
 from hierseg.hierarchy import Hierarchy
@@ -26,6 +26,7 @@ class Cutting:
     level: LevelChoice
     results: Results
     images: Path | None
+    reading: Reading
 
     def claim(self, job: Job) -> Claim:
         return job.claim(REGIONS, self.results.files(job), *self._candidates(job), level=self.level)
@@ -39,9 +40,13 @@ class Cutting:
         paths = self._candidates(cut.job)
         if len(paths) != 1:
             raise ValueError(f"{self.images} holds {len(paths)} images called {name}, not one")
-        reading = Reading(page=page)
+        reading = replace(self.reading, page=page)
         if cut.hierarchy.is_tiled:
-            return replace(cut, raster=reading.raster(paths[0], cut.hierarchy.shape))
+            return replace(
+                cut,
+                raster=reading.raster(paths[0], cut.hierarchy.shape),
+                options={"value_range": reading.value_range},
+            )
         image, options = reading.read(paths[0], cut.hierarchy.shape)
         return replace(cut, image=image, options=options)
 
@@ -55,10 +60,11 @@ class Cutting:
         return sorted({file_identity(p): p for p in paths if p.is_file() or is_zarr(p)}.values())
 
 
-def find_hierarchies(inputs: Sequence[Path], images: Path | None) -> list[Job]:
+def find_hierarchies(inputs: Sequence[Path], images: Path | None, reading: Reading) -> list[Job]:
     """List the saved hierarchies, and check that --image can serve them all."""
     jobs = find_jobs(inputs, {".npz"})
-    if len(jobs) > 1 and images and not images.is_dir() and count_pages(images) == 1:
+    is_shared = len(jobs) > 1 and images and not images.is_dir()
+    if images and is_shared and count_pages(images, channel_axis=reading.channel_axis) == 1:
         raise click.UsageError(f"--image must be a folder, as there are {len(jobs)} hierarchies")
     return jobs
 
@@ -74,12 +80,14 @@ def find_hierarchies(inputs: Sequence[Path], images: Path | None) -> list[Job]:
     type=click.Path(exists=True, path_type=Path),
     help="The image that was segmented, or the folder of them, to draw the regions over.",
 )
+@image_options
 def command(
     inputs: tuple[Path, ...],
     batch: Batch,
     level: LevelChoice,
     results: Results,
     images: Path | None,
+    reading: Reading,
 ) -> None:
     """Cut saved hierarchies, or folders of them, at another level.
 
@@ -90,4 +98,4 @@ def command(
 
     A tiled hierarchy's folder, such as ortho.hierseg, is cut in the same way.
     """
-    batch.run(Cutting(level, results, images), find_hierarchies(inputs, images))
+    batch.run(Cutting(level, results, images, reading), find_hierarchies(inputs, images, reading))

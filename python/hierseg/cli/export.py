@@ -11,6 +11,7 @@ from hierseg.cli._batch import Batch, batch_options
 from hierseg.cli._jobs import Job, inputs_argument
 from hierseg.cli._options import LevelChoice, level_options
 from hierseg.cli._outputs import Claim
+from hierseg.cli._reading import Reading, image_options
 from hierseg.cli._results import EXTRAS, Cut, Format, Results
 from hierseg.cli.cut import Cutting, find_hierarchies
 from hierseg.io import SUFFIXES
@@ -72,6 +73,7 @@ class Exporting(Cutting):
 @click.option(
     "--image-suffix", metavar="SUFFIX", help="For coco: how the images' names end, such as .jpg."
 )
+@image_options
 def command(
     inputs: tuple[Path, ...],
     formats: tuple[str, ...],
@@ -80,6 +82,7 @@ def command(
     simplify: float,
     images: Path | None,
     image_suffix: str | None,
+    reading: Reading,
 ) -> None:
     """Write saved hierarchies, or folders of them, for other tools.
 
@@ -99,4 +102,4 @@ def command(
         simplify=as_number(simplify, "--simplify"),
         image_suffix=f".{image_suffix.removeprefix('.')}" if image_suffix else "",
     )
-    batch.run(Exporting(level, exports, images), find_hierarchies(inputs, images))
+    batch.run(Exporting(level, exports, images, reading), find_hierarchies(inputs, images, reading))

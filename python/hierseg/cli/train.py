@@ -7,7 +7,7 @@ import click
 from hierseg.benchmark.truth import TruthKind
 from hierseg.cli._options import EXISTING_FOLDER, overwrite_option
 from hierseg.cli._outputs import file_claim, write_outputs
-from hierseg.cli._reading import value_range_option
+from hierseg.cli._reading import Reading, image_options
 from hierseg.training import train
 
 
@@ -28,7 +28,7 @@ from hierseg.training import train
     default="auto",
     help="Whether the ground truth numbers the regions, or draws the lines that enclose them.",
 )
-@value_range_option
+@image_options
 @click.option("--steps", type=click.IntRange(min=1), help="[default: by the amount of data]")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 def command(
@@ -37,7 +37,7 @@ def command(
     output: Path,
     overwrite: bool,
     truth_kind: TruthKind,
-    value_range: tuple[float, float] | None,
+    reading: Reading,
     steps: int | None,
     seed: int,
 ) -> None:
@@ -54,7 +54,11 @@ def command(
             steps=steps,
             seed=seed,
             progress=True,
-            value_range=value_range,
+            bands=reading.bands,
+            nodata=reading.nodata,
+            alpha=reading.alpha,
+            channel_axis=reading.channel_axis,
+            value_range=reading.value_range,
         )
         model.save(drafts / output.name)
     click.echo(output)

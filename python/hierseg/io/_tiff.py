@@ -68,7 +68,7 @@ class TiffDecoder:
             samples=samples,
             roles=roles,
             names=tuple(names) if len(names) == samples.shape[2] else (),
-            palette=_palette(header, roles, from_microscope=from_microscope),
+            palette=_palette(series, roles, from_microscope=from_microscope),
             place=place,
             block=(1, 1) if header.is_final else _block(header),
             is_lossy=header.compression in _JPEG,
@@ -165,11 +165,12 @@ def _roles(series: Any, n_bands: int) -> tuple[Role, ...]:
     return (*colors, *extras, *MEASURED * n_bands)[:n_bands]
 
 
-def _palette(header: Any, roles: tuple[Role, ...], *, from_microscope: bool) -> NDArray[Any] | None:
+def _palette(series: Any, roles: tuple[Role, ...], *, from_microscope: bool) -> NDArray[Any] | None:
     """Return what the values stand for, unless that is themselves.
 
     A microscope's lookup table only tints or inverts the display of measured values.
     """
+    header = series.keyframe
     bits, n_values = header.bitspersample, sum(role in ("", "measured", *RGB) for role in roles)
     if n_values > 1 or header.dtype.kind not in "bu" or bits > 16:
         return None
@@ -182,7 +183,8 @@ def _palette(header: Any, roles: tuple[Role, ...], *, from_microscope: bool) -> 
         return np.asarray(bytes_ if bits <= 8 else colors)
     # tifffile gives 0, which means white as zero, for a tag that is not there.
     is_inverted = header.tags.valueof("PhotometricInterpretation") == PHOTOMETRIC.MINISWHITE
-    is_inverted &= not from_microscope
+    # It also writes any array of booleans so, unasked.
+    is_inverted &= not (from_microscope or (series.kind == "shaped" and bits == 1))
     if bits >= 8 and not is_inverted:
         return None
     greys = np.linspace(0, max(2**bits - 1, 255), 2**bits).round()[:, None]

@@ -1,5 +1,6 @@
 """Maps and JPEG 2000, through GDAL."""
 
+import re
 import threading
 import warnings
 from collections.abc import Iterator
@@ -141,6 +142,9 @@ def _check_side_files(path: Path) -> None:
         is_ignored = side.suffix.lower() == ".aux" and start[:-1].upper() != _ERDAS[:-1]
         if not (is_ignored or start.startswith((*TIFF_SIGNATURES, _ERDAS))):
             raise ValueError(f"its side file {side.name} is not a TIFF; remove or rebuild that")
+        # Erdas' files name their raster, and GDAL looks whether that exists.
+        if start == _ERDAS and re.search(rb"/vsi\w{2,}[/?]", side.read_bytes()):
+            raise ValueError(f"its side file {side.name} names a remote file; remove it")
 
 
 def _mask_bands(dataset: Any) -> dict[int, int]:

@@ -173,8 +173,8 @@ def check_band_axis(
         return
     raise ValueError(
         f"{name} of shape {shape} would have {count} bands of {height} x {width} pixels, but "
-        f"{cause}; pass one plane, or set channel_axis (--channel-axis) to 0 or 2, the axis of "
-        "its bands"
+        f"{cause}; pass one plane at a time (--channel-axis none), or set channel_axis "
+        "(--channel-axis) to 0 or 2, the axis of its bands"
     )
 
 

@@ -17,7 +17,7 @@ from hierseg._space import Bands, GeoImage, Place
 from hierseg._space.grid import Grid, Window
 from hierseg.io.layers import open_layer
 from hierseg.io.plane import Plane
-from hierseg.io.source import Part, Source, masked
+from hierseg.io.source import Part, Source, masked, open_source
 from hierseg.picture import check_band_axis, check_same_place
 from hierseg.tiled.engine import compute
 
@@ -66,8 +66,9 @@ class Raster:
         return GeoImage(np.ma.vstack(rows)).described(bands=self.bands)
 
 
-def as_raster(source: Source, mask: Any = None, channel_axis: int | None = -1) -> Raster:
-    """Check an image and its mask, which is a path, an array or already open."""
+def open_raster(image: Any, mask: Any = None, channel_axis: int | None = -1) -> Raster:
+    """Check an image and its mask, each of which is a path, an array or already open."""
+    source = image if isinstance(image, Source) else open_source(image, channel_axis=channel_axis)
     lengths = (*source.shape, source.n_bands)
     axis = channel_axis if source.plane.is_guessed else 2
     check_band_axis("image", lengths, (source.n_bands, *source.shape), axis)

@@ -30,7 +30,7 @@ from hierseg.picture.windows import ALIGNMENT
 from hierseg.provenance import Provenance
 from hierseg.spectral import SpectralStep
 from hierseg.tiled.engine import compute
-from hierseg.tiled.raster import Raster, as_raster, readable_in_windows
+from hierseg.tiled.raster import Raster, open_raster, readable_in_windows
 from hierseg.tiled.seams import sew
 from hierseg.tiled.survey import Survey, survey
 from hierseg.tiled.tiles import TileStore, Worker
@@ -109,7 +109,7 @@ def segment_tiled(
         image = open_source(
             image, page=page, channel_axis=channel_axis, bands=bands, nodata=nodata, alpha=alpha
         )
-    raster = as_raster(image, mask, channel_axis)
+    raster = open_raster(image, mask, channel_axis)
     place = as_place(raster.place, crs=crs, transform=transform)
     grid = Grid(raster.shape, _as_tile_size(tile_size, raster.n_bands, scale))
     if math.prod(grid.counts) > MAX_TILES:

@@ -1,7 +1,7 @@
 """Training images with their segmentations, checked before any long work starts."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -13,7 +13,8 @@ from hierseg.benchmark.folders import describe, pair_by_name
 from hierseg.benchmark.masks import in_all
 from hierseg.benchmark.truth import TruthKind
 from hierseg.color import to_grey
-from hierseg.io import read_image
+from hierseg.io.read import read_whole
+from hierseg.io.source import Source, open_source
 from hierseg.model import Palette
 from hierseg.picture import ImageOptions, Picture, as_picture
 
@@ -49,7 +50,11 @@ class Example(NamedTuple):
 
 
 def load_examples(
-    images: Any, ground_truth: Any, truth_kind: TruthKind, **options: Unpack[ImageOptions]
+    images: Any,
+    ground_truth: Any,
+    truth_kind: TruthKind,
+    opener: Callable[..., Source] = open_source,
+    **options: Unpack[ImageOptions],
 ) -> list[Example]:
     """Read two folders, or two sequences or mappings of paths or arrays."""
     pairs: Mapping[Any, tuple[Any, Any]]
@@ -64,9 +69,12 @@ def load_examples(
             f"training needs at least {MIN_EXAMPLES} labelled images, but got {len(pairs)}; "
             "cut a large one into pieces"
         )
-    examples, n_pixels = [], 0
+    examples, n_pixels, axis = [], 0, options.get("channel_axis", -1)
+    options["channel_axis"] = -1 if axis == -1 else 2  # where reading puts the bands
     for key, (image, truth) in pairs.items():
-        examples.append(_load(image, truth, describe(image, key), truth_kind, options))
+        name = describe(image, key)
+        values = read_whole(opener(image, channel_axis=axis, name=name))
+        examples.append(_load(values, truth, name, truth_kind, options))
         if (n_pixels := n_pixels + examples[-1].labels[0].size) > MAX_PIXELS:
             raise ValueError(f"the training images hold over {MAX_PIXELS:,} pixels; use fewer")
     if not all(any(map(_has_boundary, part)) for part in hold_out(examples)):
@@ -101,7 +109,7 @@ def _by_name(items: Any) -> Mapping[Any, Any]:
 
 
 def _load(image: Any, truth: Any, name: str, kind: TruthKind, options: ImageOptions) -> Example:
-    picture = as_picture(read_image(image) if is_path(image) else image, name=name, **options)
+    picture = as_picture(image, name=name, **options)
     truth_name = describe(truth, f"the ground truth of {name}")
     drawn = load_ground_truth(truth, kind=kind, name=truth_name)
     if drawn.shape != picture.shape:

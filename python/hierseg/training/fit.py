@@ -1,5 +1,6 @@
 """The whole of training, in order."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any, Unpack, get_args
 
@@ -9,7 +10,10 @@ from hierseg import _core
 from hierseg._base.checks import as_count
 from hierseg._base.extras import needs_extra
 from hierseg._base.types import Floats
+from hierseg._space.bands import BandChoice
 from hierseg.benchmark.truth import TruthKind
+from hierseg.io.hidden import Alpha
+from hierseg.io.source import open_source
 from hierseg.model import Model, Palette
 from hierseg.picture import ImageOptions
 from hierseg.training.examples import hold_out, load_examples
@@ -26,6 +30,9 @@ def train(
     steps: int | None = None,
     seed: int = 0,
     progress: bool = False,
+    bands: BandChoice | None = None,
+    nodata: float | None = None,
+    alpha: Alpha = "auto",
     **options: Unpack[ImageOptions],
 ) -> Model:
     """Fit every weight of ``method="learned"`` and ``method="gpb"`` to labelled images.
@@ -47,6 +54,8 @@ def train(
         With the same processor and thread count, one seed gives one model.
     progress : bool
         Show a progress bar.
+    bands, nodata, alpha
+        As for `hierseg.read_image`, for every image.
     channel_axis, mask, value_range
         As for `hierseg.segment`, for every image.
 
@@ -63,7 +72,8 @@ def train(
     from tqdm import tqdm
 
     seed = as_count(seed, "seed", minimum=0, maximum=2**63)
-    examples = load_examples(images, ground_truth, truth_kind, **options)
+    opener = functools.partial(open_source, bands=bands, nodata=nodata, alpha=alpha)
+    examples = load_examples(images, ground_truth, truth_kind, opener, **options)
     seen, _ = hold_out(examples)
     if steps is None:
         steps = int(np.clip(sum(e.labels[0].size for e in seen) // _PIXELS_A_STEP, *_STEP_LIMITS))
