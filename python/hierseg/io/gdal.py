@@ -192,7 +192,9 @@ def _place(dataset: Any, path: Path) -> Place:
             raise ValueError(f"its world file {worlds[0].name} must hold six numbers")
         return Place(crs=crs_text(crs))
     elif not crs and (projections := projection_files(path)):  # which GDAL passes over
-        return Place(crs=projections[0].read_text(errors="replace").strip(), transform=transform)
+        return Place(
+            crs=projections[0].read_text("utf-8-sig", "replace").strip(), transform=transform
+        )
     return Place(crs=crs_text(crs), transform=transform)
 
 
