@@ -45,6 +45,7 @@ MASKS = {
     "fax.tif": lambda p: by_tifffile(p, ~DISC, photometric="miniswhite", metadata=None),
     "booleans.tif": lambda p: by_tifffile(p, DISC),
     "map.tif": lambda p: by_gdal(p, WHITE, nodata=0),
+    "booleans.npy": lambda p: npy(p, DISC),
     "network.npy": lambda p: npy(p, np.float32(DISC)[None]),
 }
 

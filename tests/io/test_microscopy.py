@@ -79,6 +79,7 @@ def test_three_channels_are_not_colors(tmp_path):
         {"axes": "CYX", "imagej": True},
         {"axes": "CYX", "ome": True},
         {"photometric": "rgb"},
+        {"axes": "CYX", "photometric": "rgb"},
     ):
         image = read_image(by_tifffile(tmp_path / "a.tif", channels, **options))
         assert bands_of(image) == Bands(("", "", ""))
@@ -113,6 +114,15 @@ def test_the_axes_of_a_bare_stack_follow_channel_axis(tmp_path):
         assert_array_equal(read_image(path, channel_axis=2), stack)
         assert_array_equal(read_image(path, channel_axis=None, page=3), stack[3])
     assert count_pages(tmp_path / "a.tif") == 5
+
+
+def test_a_stack_that_tifffile_gave_imagej_as_channels(tmp_path):
+    path = by_tifffile(tmp_path / "a.tif", STACK[:, 0], imagej=True)
+    assert read_image(path).shape == (40, 56, 5)
+    assert_array_equal(read_image(path, channel_axis=None, page=3), STACK[3, 0])
+    assert_array_equal(
+        read_image(by_tifffile(path, np.stack([RGB, ~RGB]), imagej=True), page=1), ~RGB
+    )
 
 
 def test_nan_is_not_spread_along_an_axis_that_may_not_be_the_bands(tmp_path):

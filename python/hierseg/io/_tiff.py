@@ -89,10 +89,15 @@ class TiffDecoder:
         is_narrow = axes.endswith("QYX") and series.shape[-1] < min(series.shape[-3:-1]) / 4
         if is_narrow and series.kind == "shaped" and self._channel_axis is not None:
             axes = axes[:-3] + "YXS"
-        return "".join({"Y": "y", "X": "x", "C": "c", "S": "c"}.get(axis, "p") for axis in axes)
+        # tifffile also calls the first axis of any stack for ImageJ its channels.
+        is_stack = self._channel_axis is None or (series.kind == "imagej" and "S" in axes)
+        letters = {"Y": "y", "X": "x", "S": "c", "C": "p" if is_stack else "c"}
+        return "".join(letters.get(axis, "p") for axis in axes)
 
     def _samples(self, series: Any, page: int) -> Any:
         axes, shape, header = self._axes(series), series.shape, series.keyframe
+        if "y" not in axes or "x" not in axes:
+            raise ValueError(f"it has no rows and columns: its shape is {shape}")
         y = axes.index("y")
         as_paged = (*shape[y : y + 2], math.prod(shape[y + 2 :]))
         if "yx" not in axes or header.shaped[2:] != as_paged:
@@ -156,7 +161,7 @@ def _roles(series: Any, n_bands: int) -> tuple[Role, ...]:
         raise ValueError(f"its colours are stored as {name}; save it as RGB or grey")
     # The tags of a bare array are only tifffile's guess from its shape.
     is_bare = series.kind == "shaped" and "C" not in series.axes
-    if n_bands != header.samplesperpixel:
+    if n_bands != header.samplesperpixel or series.axes.endswith("CYX"):
         return ("" if is_bare else "measured",) * n_bands
     colors: tuple[Role, ...] = RGB if is_color else MEASURED
     if is_color and is_bare and series.dtype != np.uint8:
@@ -178,7 +183,7 @@ def _palette(series: Any, roles: tuple[Role, ...], *, from_microscope: bool) -> 
         colors = header.colormap.T
         bytes_ = (colors >> 8 if colors.max() > 255 else colors).astype(np.uint8)
         steps = np.abs(np.diff(bytes_.astype(int), axis=0)).max(axis=1)
-        if from_microscope and np.trim_zeros(steps).mean() <= _MAX_LOOKUP_STEP:
+        if from_microscope and steps.sum() <= _MAX_LOOKUP_STEP * len(np.trim_zeros(steps)):
             return None
         return np.asarray(bytes_ if bits <= 8 else colors)
     # tifffile gives 0, which means white as zero, for a tag that is not there.

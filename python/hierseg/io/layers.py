@@ -164,7 +164,7 @@ def read_soft_mask(path: PathLike, *, page: int | None = None) -> NDArray[Any]:
         greys = colors.max(axis=2)
         if opacity is not None and opacity.min() < opacity.max():
             greys = _with_opacity(greys, opacity)
-        elif (greys - colors.min(axis=2) > _JPEG_NOISE * layer.plane.is_lossy).any():
+        elif colors.shape[2] > 1 and _is_colored(colors, _JPEG_NOISE * layer.plane.is_lossy):
             labels = _numbered(layer, layer.read().data)
             if labels.all() or len(np.unique(labels)) > _MAX_MASK_COLORS:
                 raise ValueError("it is in colour, but a mask must be grey, or drawn on black")
@@ -172,6 +172,10 @@ def read_soft_mask(path: PathLike, *, page: int | None = None) -> NDArray[Any]:
     if missing is not None:
         missing = missing & values.any(axis=2)
     return as_result(masked(greys[..., None], missing), layer.place)
+
+
+def _is_colored(colors: NDArray[Any], noise: int) -> bool:
+    return bool((colors.max(axis=2) > colors.min(axis=2) + np.float32(noise)).any())
 
 
 def _is_one_hot(values: NDArray[Any]) -> bool:
@@ -220,7 +224,9 @@ def _check_two_tones(values: NDArray[Any]) -> None:
     """Refuse a lossy picture unless it is one colour on black, whose shape outlasts the noise."""
     side, greys = _JPEG_BLOCK, values.max(axis=2)
     down, across = (length // side for length in greys.shape)
-    blocks = values[: down * side, : across * side].reshape(down, side, across, side, -1)
+    blocks = values[: down * side, : across * side].reshape(
+        down, side, across, side, values.shape[2]
+    )
     low, high = blocks.min(axis=(1, 3)), blocks.max(axis=(1, 3))
     tones = high[((high - low).max(axis=2) <= _JPEG_NOISE) & (low.max(axis=2) > _JPEG_NOISE)]
     top = float(greys.max())

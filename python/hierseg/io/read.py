@@ -46,8 +46,8 @@ def read_image(
         Whether an alpha band masks the pixels on which it is 0, is a measurement, or is dropped.
         ``"auto"`` raises a ValueError when in doubt.
     channel_axis : int or None
-        The axis of the bands, if the file has three axes and does not name them. With None they
-        are pages, rows and columns.
+        The axis of the bands, if the file has three axes and does not name them. With None
+        its first axis holds pages, and so does a TIFF's axis of channels.
 
     Returns
     -------
