@@ -4,13 +4,17 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode
 SOURCES := pyproject.toml Cargo.lock $(shell find rust -type f)
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-lowest lint docs
 
 demo: .venv/base
 	$(BIN)/hierseg segment python/hierseg/samples/coffee.png -o out
 
 test: .venv/all
 	$(BIN)/python -m pytest
+
+# The tests that lean most on other libraries, with the lowest versions that pyproject.toml allows.
+test-lowest: .venv/all
+	.ci/lowest $(BIN)
 
 lint: .venv/all
 	cargo fmt --check

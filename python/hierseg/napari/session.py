@@ -41,8 +41,8 @@ class Session:
 
     def hide(self) -> None:
         """Make way for another session. The layers stay, as the user may have worked on them."""
-        for layer in self._layers.values():
-            layer.visible = False
+        for role in filter(self._has, self._layers):
+            self._layers[role].visible = False
 
     def _spread_scribbles(self) -> None:
         marks = np.asarray(self._layers["scribbles"].data).reshape(self.hierarchy.shape)

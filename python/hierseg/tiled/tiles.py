@@ -45,7 +45,7 @@ class TileStore:
         """Store a tile. Its graph comes last and in one step, so it marks the tile as done."""
         self.run.write_pieces(window, pieces)
         with atomic_path(self._graph_path(index)) as draft:
-            np.savez(draft, allow_pickle=False, **graph.to_arrays())  # not deflated, for speed
+            np.savez(draft, **graph.to_arrays())  # not deflated, for speed
 
     def read(self, index: int) -> TileGraph:
         path = self._graph_path(index)
