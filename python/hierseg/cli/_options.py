@@ -2,15 +2,20 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import click
+from numpy.typing import ArrayLike
 
 from hierseg._base.checks import as_number
+from hierseg._base.types import Ints
 from hierseg._space import Place
 from hierseg._space.areas import pixel_areas
+from hierseg.hierarchy import Hierarchy
+from hierseg.hierarchy.objects import MIN_SCORE
+from hierseg.regions import Table
 
 Command = Callable[..., Any]
 
@@ -49,19 +54,12 @@ overwrite_option = click.option(
 )
 
 
-@dataclass(frozen=True)
-class LevelChoice:
-    """Where the user wants hierarchies cut: the keywords of `Hierarchy.cut`."""
-
-    n_regions: int | None = None
-    threshold: float | None = None
+@dataclass(frozen=True, kw_only=True)
+class _LeastAreas:
     min_area: float = 0.0
     min_map_area: float = 0.0
 
     def __post_init__(self) -> None:
-        if self.n_regions is not None and self.threshold is not None:
-            raise click.UsageError("give --regions or --threshold, not both")
-        as_number(self.threshold or 0, "--threshold")
         as_number(self.min_area, "--min-area")
         as_number(self.min_map_area, "--min-map-area")
 
@@ -69,6 +67,54 @@ class LevelChoice:
         """Refuse, before an image is segmented, an area on a map that it does not lie on."""
         if self.min_map_area:
             pixel_areas(place, shape)
+
+
+@dataclass(frozen=True)
+class LevelChoice(_LeastAreas):
+    """Where the user wants hierarchies cut: the keywords of `Hierarchy.cut`."""
+
+    n_regions: int | None = None
+    threshold: float | None = None
+    noun: ClassVar[str] = "region"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.n_regions is not None and self.threshold is not None:
+            raise click.UsageError("give --regions or --threshold, not both")
+        as_number(self.threshold or 0, "--threshold")
+
+    def label_table(self, hierarchy: Hierarchy) -> Ints:
+        return hierarchy.cut_table(**asdict(self))
+
+    def measure(self, hierarchy: Hierarchy, image: ArrayLike | None, axis: int | None) -> Table:
+        return hierarchy.region_table(image, channel_axis=axis, **asdict(self))
+
+
+@dataclass(frozen=True)
+class ObjectChoice(_LeastAreas):
+    """Which objects the user wants: the keywords of `Hierarchy.objects`."""
+
+    min_score: float = MIN_SCORE
+    noun: ClassVar[str] = "object"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        as_number(self.min_score, "--min-score")
+
+    def label_table(self, hierarchy: Hierarchy) -> Ints:
+        return hierarchy.object_nodes(**asdict(self)).table
+
+    def measure(self, hierarchy: Hierarchy, image: ArrayLike | None, axis: int | None) -> Table:
+        return hierarchy.object_table(image, channel_axis=axis, **asdict(self))
+
+
+def _area_options(effect: str) -> list[Command]:
+    area = functools.partial(click.option, type=click.FloatRange(min=0), default=0)
+    on_a_map = "The same in square metres, or a true-to-scale map's own units."
+    return [
+        area("--min-area", metavar="PIXELS", help=effect),
+        area("--min-map-area", metavar="AREA", help=on_a_map),
+    ]
 
 
 level_options = option_group(
@@ -87,18 +133,19 @@ level_options = option_group(
         metavar="T",
         help="Keep the boundaries stronger than T.  [default: the method's own]",
     ),
+    *_area_options("Merge smaller regions into a neighbour."),
+)
+
+object_options = option_group(
+    "level",
+    ObjectChoice,
     click.option(
-        "--min-area",
-        type=click.FloatRange(min=0),
-        default=0,
-        metavar="PIXELS",
-        help="Merge smaller regions into a neighbour.",
+        "--min-score",
+        type=click.FloatRange(0, 1),
+        default=MIN_SCORE,
+        show_default=True,
+        metavar="S",
+        help="Lower it to find more objects, and more doubtful ones.",
     ),
-    click.option(
-        "--min-map-area",
-        type=click.FloatRange(min=0),
-        default=0,
-        metavar="AREA",
-        help="The same in square metres, or a true-to-scale map's own units.",
-    ),
+    *_area_options("Leave out smaller objects."),
 )

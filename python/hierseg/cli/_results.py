@@ -1,9 +1,8 @@
-"""The files that ``segment`` and ``cut`` write for one level of a hierarchy."""
+"""The files that the commands write for one level of a hierarchy, or for its objects."""
 
-import csv
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,16 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hierseg._base.checks import MAX_PIXELS
+from hierseg._base.files import write_json
 from hierseg._base.types import Ints
 from hierseg.cli._jobs import Job
-from hierseg.cli._options import LevelChoice, option_group
+from hierseg.cli._options import LevelChoice, ObjectChoice, option_group
+from hierseg.cli._tables import as_cell, rows_folder, write_table
 from hierseg.draw import draw_labels, draw_regions
+from hierseg.export.geojson import to_geojson
 from hierseg.export.geopackage import write_geopackage
 from hierseg.export.geotiff import write_geotiff
 from hierseg.export.zarr_store import write_zarr
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import PNG_MAX_LABEL, write_labels, write_picture
 from hierseg.picture import ImageOptions
+from hierseg.regions import Table
 
 if TYPE_CHECKING:
     from hierseg.tiled.raster import Raster
@@ -32,11 +35,11 @@ _MAX_TILED_PICTURE = 4096  # pixels on the longer side
 
 @dataclass(frozen=True)
 class Cut:
-    """A level of a hierarchy, with the image that it came from if that is at hand."""
+    """A level of a hierarchy or its objects, with its image if that is at hand."""
 
     job: Job
     hierarchy: Hierarchy
-    level: LevelChoice
+    level: LevelChoice | ObjectChoice
     image: NDArray[Any] | None
     options: ImageOptions
     raster: "Raster | None" = None  # in place of the image, for a tiled hierarchy
@@ -47,13 +50,21 @@ class Cut:
         return self.hierarchy.is_tiled or self.hierarchy.place.is_on_map
 
     @cached_property
-    def labels(self) -> Ints:
-        """A Dask array, if the hierarchy is tiled."""
-        return self.hierarchy.cut(**asdict(self.level))
+    def label_table(self) -> Ints:
+        return self.level.label_table(self.hierarchy)
 
     @cached_property
+    def labels(self) -> Ints:
+        """A Dask array, if the hierarchy is tiled."""
+        return self.hierarchy.paint(self.label_table)
+
+    @property
     def n_regions(self) -> int:
-        return int(self.hierarchy.cut_table(**asdict(self.level)).max())
+        return int(self.label_table.max())
+
+    @cached_property
+    def measurements(self) -> Table:
+        return self.level.measure(self.hierarchy, self.image, self.options.get("channel_axis", -1))
 
 
 def _write_whole(path: Path, cut: Cut) -> None:
@@ -74,37 +85,42 @@ def _write_zarr(path: Path, cut: Cut) -> None:
 
 
 def _write_picture(path: Path, cut: Cut) -> None:
-    labels, image = cut.labels, cut.image
+    labels, basins, image = cut.labels, cut.hierarchy.basins, cut.image
     if cut.hierarchy.is_tiled:
         step = math.ceil(max(cut.hierarchy.shape) / _MAX_TILED_PICTURE)
-        labels = np.asarray(labels[::step, ::step])
+        labels, basins = (np.asarray(plane[::step, ::step]) for plane in (labels, basins))
         image = None if cut.raster is None else cut.raster.sample(step)
     if image is None:
         write_picture(path, draw_labels(labels))
     else:
-        write_picture(path, draw_regions(image, labels, **cut.options | ImageOptions(mask=labels)))
+        write_picture(path, draw_regions(image, labels, **cut.options | ImageOptions(mask=basins)))
 
 
 def _write_html(path: Path, cut: Cut) -> None:
     from hierseg.viewer import to_html
 
-    title = cut.job.name.name
+    start = max(cut.n_regions, 1) if isinstance(cut.level, LevelChoice) else None
     page = to_html(
-        cut.hierarchy, cut.image, title=title, n_regions=max(cut.n_regions, 1), **cut.options
+        cut.hierarchy, cut.image, title=cut.job.name.name, n_regions=start, **cut.options
     )
     path.write_text(page, encoding="utf-8")
 
 
 def _write_csv(path: Path, cut: Cut) -> None:
-    channel_axis = cut.options.get("channel_axis", -1)
-    table = cut.hierarchy.region_table(cut.image, channel_axis=channel_axis, **asdict(cut.level))
-    with path.open("w", newline="") as file:
-        rows = zip(*(column.tolist() for column in table.values()), strict=True)
-        csv.writer(file).writerows([list(table), *rows])
+    write_table(path, cut.measurements)
+
+
+def _write_object_rows(path: Path, cut: Cut) -> None:
+    job, count = cut.job, cut.n_regions
+    origin = {"image": np.full(count, as_cell((job.name.parent / job.source.name).as_posix()))}
+    if job.page is not None:
+        origin["page"] = np.full(count, job.page)
+    write_table(path, origin | cut.measurements)
 
 
 def _write_geojson(path: Path, cut: Cut) -> None:
-    cut.hierarchy.to_geojson(path, simplify=cut.simplify, **asdict(cut.level))
+    labels = cut.hierarchy.in_memory().paint(cut.label_table)
+    write_json(path, to_geojson(labels, simplify=cut.simplify, place=cut.hierarchy.place))
 
 
 def _write_geopackage(path: Path, cut: Cut) -> None:
@@ -130,6 +146,7 @@ LABELS = {
     "zarr": Format("labels", ".zarr", _write_zarr),
 }
 PICTURE = Format("pictures", ".png", _write_picture)
+OBJECT_ROWS = Format(rows_folder("objects.csv"), ".csv", _write_object_rows)
 EXTRAS = {
     "html": Format("html", ".html", _write_html),
     "csv": Format("csv", ".csv", _write_csv),
@@ -145,6 +162,7 @@ class Results:
     labels: str | None = None
     extras: tuple[str, ...] = ()
     simplify: float = 0
+    lists_objects: bool = False
 
     def files(self, job: Job) -> list[str]:
         """List all that `write` might write."""
@@ -157,11 +175,12 @@ class Results:
         needs_tif = self.labels is None and cut.needs_geotiff
         for kind in (replace(self, labels="tif") if needs_tif else self)._formats(cut.n_regions):
             kind.write(folder / kind.file(cut.job), cut)
-        return "1 region" if cut.n_regions == 1 else f"{cut.n_regions} regions"
+        return f"{cut.n_regions} {cut.level.noun}{'s' * (cut.n_regions != 1)}"
 
     def _formats(self, n_regions: int) -> list[Format]:
         labels = self.labels or ("png" if n_regions <= PNG_MAX_LABEL else "tif")
-        return [LABELS[labels], PICTURE, *(EXTRAS[name] for name in self.extras)]
+        extras = [EXTRAS[name] for name in self.extras] + [OBJECT_ROWS] * self.lists_objects
+        return [LABELS[labels], PICTURE, *extras]
 
 
 results_options = option_group(

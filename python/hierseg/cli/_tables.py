@@ -11,13 +11,26 @@ from pathlib import Path
 from hierseg.cli._digests import content_digest, members
 from hierseg.cli._outputs import Claim, Outputs, check_outputs
 from hierseg.cli._receipts import FOLDER
+from hierseg.regions import Table
 
 _ROWS = f"{FOLDER}/.rows"
 
 
-def rows_of(table: str, name: Path) -> str:
-    """Name the CSV file, with a header and in UTF-8, that holds one input's part of a table."""
-    return f"{_ROWS}/{table}/{name.as_posix()}.csv"
+def rows_folder(table: str) -> str:
+    """Name the folder in which each input has its part of a table, as `write_table` writes it."""
+    return f"{_ROWS}/{table}"
+
+
+def write_table(path: Path, table: Table) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        rows = zip(*(column.tolist() for column in table.values()), strict=True)
+        csv.writer(file).writerows([list(table), *rows])
+
+
+def as_cell(text: str) -> str:
+    """Keep a spreadsheet from running a name as a formula, and UTF-8 from refusing its bytes."""
+    text = text.encode(errors="backslashreplace").decode()
+    return f"./{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def check_tables(output: Path, touched: Iterable[str], *, overwrite: bool) -> None:

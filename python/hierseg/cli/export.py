@@ -1,11 +1,12 @@
 """``hierseg export``."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
 
 from hierseg._base.checks import as_number
+from hierseg._base.files import write_json
 from hierseg.berkeley import write_ucm2
 from hierseg.cli._batch import Batch, batch_options
 from hierseg.cli._jobs import Job, inputs_argument
@@ -14,6 +15,7 @@ from hierseg.cli._outputs import Claim
 from hierseg.cli._reading import Reading, image_options
 from hierseg.cli._results import EXTRAS, Cut, Format, Results
 from hierseg.cli.cut import Cutting, find_hierarchies
+from hierseg.export.coco import to_coco
 from hierseg.io import SUFFIXES
 
 _UCM2 = Format("ucm2", ".mat", lambda path, cut: write_ucm2(cut.hierarchy, path))
@@ -33,7 +35,7 @@ class Exports(Results):
         # ``segment`` keeps an image's suffix in the name if a neighbour has the same stem.
         suffix = "" if cut.job.name.suffix.lower() in SUFFIXES else self.image_suffix
         name = cut.job.name.as_posix() + suffix
-        cut.hierarchy.to_coco(path, image_name=name, **asdict(cut.level))
+        write_json(path, to_coco({name: cut.hierarchy.in_memory().paint(cut.label_table)}))
 
 
 @dataclass(frozen=True)

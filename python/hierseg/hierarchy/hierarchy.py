@@ -247,7 +247,11 @@ class Hierarchy:
         >>> Hierarchy(np.array([[1, 2, 3]]), tree).objects()
         array([[1, 1, 0]], dtype=int32)
         """
-        return self.paint(self._objects(min_score, min_area, min_map_area).table)
+        return self.paint(
+            self.object_nodes(
+                min_score=min_score, min_area=min_area, min_map_area=min_map_area
+            ).table
+        )
 
     def object_table(
         self,
@@ -259,12 +263,17 @@ class Hierarchy:
         min_map_area: float = 0,
     ) -> Table:
         """Measure the `objects` as `region_table` does, with each one's ``score`` and ``node``."""
-        nodes, table = self._objects(min_score, min_area, min_map_area)
+        nodes, table = self.object_nodes(
+            min_score=min_score, min_area=min_area, min_map_area=min_map_area
+        )
         labels = self.in_memory().paint(table)
         columns = region_table(labels, image, channel_axis=channel_axis, place=self.place)
         return columns | {"score": node_scores(self)[nodes], "node": nodes}
 
-    def _objects(self, min_score: float, min_area: float, min_map_area: float) -> Selection:
+    def object_nodes(
+        self, *, min_score: float = MIN_SCORE, min_area: float = 0, min_map_area: float = 0
+    ) -> Selection:
+        """Return the ``nodes`` that are the `objects`, and their ``table`` for `paint`."""
         is_small = self._is_small(min_area, min_map_area)
         return choose_objects(self, min_score=min_score, is_small=is_small)
 
@@ -364,7 +373,7 @@ class Hierarchy:
                 # Left unrecorded, it would follow the greatest height.
                 provenance=replace(self.provenance, default_threshold=self.default_threshold),
             ),
-            self._objects(MIN_SCORE if min_score is None else min_score, 0, 0),
+            self.object_nodes(min_score=MIN_SCORE if min_score is None else min_score),
             self._level(n_regions, threshold, min_area, min_map_area) if shows_cut else None,
             self.default_threshold if has_ground else None,
         )
