@@ -42,7 +42,7 @@ def random_architecture(rng):
         Output(name, source, shuffle=planes[source][0] == 4 and planes[source][1] > 1)
         for name, source in zip("ab", sources, strict=True)
     ]
-    return Architecture(inputs, layers, outputs)
+    return Architecture(inputs, layers, outputs, str(rng.choice(["zeros", "reflect"])))
 
 
 def random_network(architecture, rng):
@@ -51,17 +51,18 @@ def random_network(architecture, rng):
     return Network(architecture, weights)
 
 
-def random_inputs(architecture, rng):
-    sides = rng.integers(1, 4, 2) * architecture.alignment
+def random_inputs(architecture, rng, min_cells=1):
+    sides = (min_cells + rng.integers(3, size=2)) * architecture.alignment
     shapes = [(given.channels, *sides // given.cell) for given in architecture.inputs]
     return [rng.standard_normal(shape, np.float32) for shape in shapes]
 
 
 def slow_outputs(network, inputs):
     architecture, weights = network.architecture, network.weights
+    mode = {"zeros": "constant", "reflect": "reflect"}[architecture.padding]
     planes = {given.name: x for given, x in zip(architecture.inputs, inputs, strict=True)}
     for layer in architecture.layers:
-        padded = np.pad(planes[layer.source], [(0, 0)] + [((layer.size - 1) // 2,) * 2] * 2)
+        padded = np.pad(planes[layer.source], [(0, 0)] + [((layer.size - 1) // 2,) * 2] * 2, mode)
         windows = sliding_window_view(padded, (layer.size, layer.size), (1, 2))
         windows = windows[:, :: layer.stride, :: layer.stride]
         result = np.einsum("ihwyx,yxio->ohw", windows, weights[f"{layer.name}.kernel"])
@@ -94,7 +95,7 @@ def test_the_core_runs_what_torch_fitted_and_torch_resumes_it(rng):
     from hierseg.training.layers import TorchNetwork
 
     architecture = CONTOUR_NETWORK if rng.random() < 0.2 else random_architecture(rng)
-    inputs = random_inputs(architecture, rng)
+    inputs = random_inputs(architecture, rng, min_cells=3)  # torch reflects only once
     batch = [torch.from_numpy(np.stack([planes, -planes])) for planes in inputs]
     torch.manual_seed(0)
     module = TorchNetwork(architecture)
@@ -144,7 +145,7 @@ def test_inputs_that_do_not_fit_are_refused():
 @pytest.mark.timeout(30)
 def test_ctrl_c_stops_a_network_that_would_run_for_minutes():
     layer = (np.zeros((15, 15, 8, 8), np.float32), np.zeros(8, np.float32), 1, True, 0, None)
-    network = _core.image.Network([8], [layer] * 2000, [])
+    network = _core.image.Network([8], [layer] * 2000, [], False)
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         network.run([np.zeros((8, 1000, 1000), np.float32)])

@@ -60,7 +60,7 @@ def fragments(s):
 # the same seed.
 CALLS = {
     "image.separable": lambda s: (s.plane(), s.floats(5), s.floats(5)),
-    "image.Network": lambda s: ([2], [layer(s, 2, 4, 0), layer(s, 4, 4, 1, 1)], [(2, True)]),
+    "image.Network": lambda s: ([2], [layer(s, 2, 4, 0), layer(s, 4, 4, 1, 1)], [(2, True)], True),
     "image.Network.run": lambda s: ([s.planes(2)],),
     "partition.areas": lambda s: (s.basins,),
     "partition.Borders": lambda s: (s.basins,),
@@ -70,6 +70,7 @@ CALLS = {
     "partition.label_sums": lambda s: (s.basins, s.planes(2), s.count(1, 3)),
     "partition.measure": lambda s: (s.basins,),
     "partition.relabel": lambda s: (s.basins, s.ints(5, s.n + 1)),
+    "partition.find_specks": lambda s: (s.floats(2, 20, 17), 8),
     "partition.resample_labels": lambda s: (s.basins, s.planes(3), s.floats(3, 11, 9)),
     "partition.trace": lambda s: (s.basins,),
     "partition.watershed": lambda s: (s.planes(s.count(1, 3)),),

@@ -12,5 +12,6 @@ class Network:
         input_channels: Sequence[int],
         layers: Sequence[tuple[Floats, Floats, int, bool, int, int | None]],
         outputs: Sequence[tuple[int, bool]],
+        reflect: bool,
     ) -> Network: ...
     def run(self, inputs: Sequence[Floats]) -> list[Floats]: ...

@@ -11,6 +11,7 @@ from hierseg import _core
 from hierseg._base.types import Doubles, Floats, Ints
 from hierseg.picture import Picture
 from hierseg.picture.scale import enlarged
+from hierseg.picture.specks import Specks
 from hierseg.picture.windows import ALIGNMENT
 from hierseg.tree import Tree
 from hierseg.watershed import RegionGraph
@@ -66,8 +67,7 @@ class Detector(Protocol):
         tree = with_mean_colors(tree, sums, _core.partition.areas(basins))
         if working is picture:
             return basins, tree
-        large = enlarged(basins, working, picture)
-        return large.basins, tree.carried_to(large.sources, large.pairs)
+        return _at_full_size(basins, tree, working, picture, self.default_threshold)
 
 
 @runtime_checkable
@@ -99,6 +99,22 @@ class LocalDetector(Detector, Protocol):
         summary = Summary(graph.pairs, graph.strengths, graph.lengths, sums(graph.basins, (0, 0)))
         basins = np.ascontiguousarray(graph.basins.T) if working.is_narrow else graph.basins
         return basins, self.merge(summary)
+
+
+def _at_full_size(
+    basins: Ints, tree: Tree, working: Picture, picture: Picture, default_threshold: float
+) -> tuple[Ints, Tree]:
+    """Carry a hierarchy over from the `working` copy, and add the specks that were lost in it."""
+    specks = Specks.lost_in(working, picture)
+    large = enlarged(basins, working, picture, specks)
+    leaves = np.flatnonzero(large.specks >= 0)
+    floors = np.zeros(len(large.sources), np.float32)
+    # Leaves and glints are specks too. Only the starkest outlast the fine cuts.
+    floors[leaves] = default_threshold / 2 * specks.contrasts[large.specks[leaves]] ** 2
+    tree = tree.carried_to(large.sources, large.pairs, floors)
+    colors = tree.attributes["color"].copy()
+    colors[leaves] = specks.colors(picture.bands[:3])[large.specks[leaves]]
+    return large.basins, tree.with_attributes({"color": colors})
 
 
 def with_mean_colors(tree: Tree, sums: Doubles, areas: ArrayLike) -> Tree:

@@ -3,9 +3,11 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, get_args
 
-from hierseg._base.checks import as_count
+from hierseg._base.checks import as_count, check_choice
+
+Padding = Literal["zeros", "reflect"]
 
 # Far above any network that is worth running on a processor, so that a file cannot ask for hours.
 _MAX_LAYERS = 256
@@ -26,7 +28,7 @@ class Input:
 
 @dataclass(frozen=True)
 class Layer:
-    """A convolution of the earlier layer or input named `source`, padded with zeros.
+    """A convolution of the earlier layer or input named `source`.
 
     An odd `size` has a `stride` of 1. An even one has 2, which keeps each coarse cell centred on
     the four that it covers. The planes named `shortcut` are added to the result; if they have half
@@ -41,6 +43,11 @@ class Layer:
     stride: int = 1
     shortcut: str | None = None
     rectify: bool = True
+
+    @property
+    def margin(self) -> int:
+        """The values of padding that it needs on each side."""
+        return (self.size - 1) // 2
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,9 @@ class Planes(NamedTuple):
 class Architecture:
     """A network without its weights. Constructing one checks that its parts fit together.
 
+    Beyond its source, each layer sees the `padding`. To a network, zeros look like a place without
+    texture, beside which anything stands out; a reflection looks like more of the same.
+
     Examples
     --------
     >>> halve = Layer("halve", "image", 8, size=2, stride=2)
@@ -75,8 +85,10 @@ class Architecture:
     inputs: tuple[Input, ...]
     layers: tuple[Layer, ...]
     outputs: tuple[Output, ...]
+    padding: Padding = "zeros"
 
     def __post_init__(self) -> None:
+        check_choice(self.padding, "padding", get_args(Padding))
         for part in ("inputs", "layers", "outputs"):
             vars(self)[part] = steps = tuple(getattr(self, part))
             as_count(len(steps), f"the number of {part}", maximum=_MAX_LAYERS)
@@ -95,6 +107,7 @@ class Architecture:
             tuple(Input(**fields) for fields in parts["inputs"]),
             tuple(Layer(**fields) for fields in parts["layers"]),
             tuple(Output(**fields) for fields in parts["outputs"]),
+            parts.get("padding", cls.padding),
         )
 
     @functools.cached_property

@@ -10,6 +10,7 @@ from hierseg._base.checks import check_size
 from hierseg._base.types import Bools, Doubles, Floats, Ints
 from hierseg._threads import in_threads
 from hierseg.picture import Picture
+from hierseg.picture.specks import Specks
 
 MAX_SCALE = 4
 
@@ -83,32 +84,45 @@ class Enlarged(NamedTuple):
     basins: Ints
     sources: Ints  # for each new leaf, the old leaf that it stands for
     pairs: Ints  # (N, 2) new leaves that touch, those with the longest borders first
+    specks: Ints  # for each new leaf, the speck that it is, or -1
 
 
-def enlarged(basins: Ints, working: Picture, picture: Picture) -> Enlarged:
-    """Carry the basins of the `working` copy over to the `picture`, along the picture's edges."""
+def enlarged(
+    basins: Ints, working: Picture, picture: Picture, specks: Specks | None = None
+) -> Enlarged:
+    """Carry the basins of the `working` copy over to the `picture`, along the picture's edges.
+
+    Each of the `specks` becomes a basin of its own, which stands for the one that it lay in.
+    """
     votes = _core.partition.resample_labels(basins, working.bands, picture.bands)
     if picture.mask is not None:
         votes *= picture.mask
+    areas = _core.partition.areas(basins)
+    source_of_label = np.arange(len(areas), dtype=np.int32)
+    if specks is not None:
+        source_of_label = np.append(source_of_label, specks.paint(votes, len(areas) + 1) - 1)
     pieces = _core.partition.connected_components(votes)
     borders = _core.partition.Borders(pieces)
-    source_of_piece = source_labels(pieces, borders.n_basins, votes)[1:] - 1
+    label_of_piece = source_labels(pieces, borders.n_basins, votes)[1:] - 1
+    source_of_piece, is_speck = source_of_label[label_of_piece], label_of_piece >= len(areas)
     del votes
 
     # A piece is stray if it is tiny, and less than half of its basin.
     piece_areas = _core.partition.areas(pieces) * (basins.size / pieces.size)
-    source_areas = _core.partition.areas(basins)[source_of_piece]
-    is_kept = piece_areas >= np.minimum(source_areas / 2, _MIN_PIECE)
+    is_kept = is_speck | (piece_areas >= np.minimum(areas[source_of_piece] / 2, _MIN_PIECE))
     touching = borders.pairs()[np.argsort(-borders.lengths(), kind="stable")]
-    table = _absorb(is_kept, touching)
+    # A speck takes in only what touches nothing else.
+    table = _absorb(is_kept, touching[np.argsort(is_speck[touching].any(axis=1), kind="stable")])
 
     leaf_of_piece = table[1:] - 1
     sources = np.empty(table.max(), np.int32)
     sources[leaf_of_piece] = source_of_piece  # serves islands on which no piece is kept
     sources[leaf_of_piece[is_kept]] = source_of_piece[is_kept]
+    speck_of_leaf = np.full_like(sources, -1)
+    speck_of_leaf[leaf_of_piece[is_speck]] = label_of_piece[is_speck] - len(areas)
     pairs = leaf_of_piece[touching]
     labels = _core.partition.relabel(pieces, table)
-    return Enlarged(labels, sources, pairs[pairs[:, 0] != pairs[:, 1]])
+    return Enlarged(labels, sources, pairs[pairs[:, 0] != pairs[:, 1]], speck_of_leaf)
 
 
 def source_labels(pieces: Ints, n_pieces: int, labels: Ints) -> Ints:

@@ -14,9 +14,9 @@ from hierseg.model import Architecture, Layer, Network
 class NormalisedConvolution(nn.Module):
     """Convolution and batch normalisation, with the kernel kept as the matrix that Muon needs."""
 
-    def __init__(self, inputs: int, layer: Layer) -> None:
+    def __init__(self, inputs: int, layer: Layer, padding: int) -> None:
         super().__init__()
-        self.size, self.stride = layer.size, layer.stride
+        self.size, self.stride, self.padding = layer.size, layer.stride, padding
         self.matrix = nn.Parameter(torch.empty(layer.channels, layer.size**2 * inputs))
         nn.init.kaiming_uniform_(self.matrix, a=2)
         self.norm = nn.BatchNorm2d(layer.channels)
@@ -25,9 +25,8 @@ class NormalisedConvolution(nn.Module):
         return self.matrix.view(len(self.matrix), self.size, self.size, -1).permute(0, 3, 1, 2)
 
     def forward(self, planes: Tensor) -> Tensor:
-        padding = (self.size - 1) // 2
         return self.norm.forward(
-            functional.conv2d(planes, self.kernel(), None, self.stride, padding)
+            functional.conv2d(planes, self.kernel(), None, self.stride, self.padding)
         )
 
     def folded(self) -> tuple[Tensor, Tensor]:
@@ -43,8 +42,8 @@ class PlainConvolution(nn.Conv2d):
 
     bias: nn.Parameter
 
-    def __init__(self, inputs: int, layer: Layer) -> None:
-        super().__init__(inputs, layer.channels, layer.size, layer.stride, (layer.size - 1) // 2)
+    def __init__(self, inputs: int, layer: Layer, padding: int) -> None:
+        super().__init__(inputs, layer.channels, layer.size, layer.stride, padding)
 
     def folded(self) -> tuple[Tensor, Tensor]:
         return self.weight, self.bias
@@ -65,7 +64,9 @@ class TorchNetwork(nn.Module):
         for layer in architecture.layers:
             is_plain = layer.name in heads or not normalise
             kind = PlainConvolution if is_plain else NormalisedConvolution
-            self.convolutions[layer.name] = kind(architecture.planes[layer.source].channels, layer)
+            inputs = architecture.planes[layer.source].channels
+            zeros = layer.margin if architecture.padding == "zeros" else 0
+            self.convolutions[layer.name] = kind(inputs, layer, zeros)
         # PyTorch finds parameters only in its own containers, whose keys may hold no dot.
         self.layers = nn.ModuleList(self.convolutions.values())
 
@@ -84,7 +85,10 @@ class TorchNetwork(nn.Module):
         shape = self.architecture
         planes = {given.name: tensor for given, tensor in zip(shape.inputs, inputs, strict=True)}
         for layer in shape.layers:
-            result = self.convolutions[layer.name](planes[layer.source])
+            source = planes[layer.source]
+            if shape.padding == "reflect" and layer.margin:
+                source = functional.pad(source, [layer.margin] * 4, "reflect")
+            result = self.convolutions[layer.name](source)
             if layer.shortcut is not None:
                 shortcut = planes[layer.shortcut]
                 if shape.planes[layer.shortcut] != shape.planes[layer.name]:

@@ -178,14 +178,19 @@ class Tree:
         vars(tree).update(vars(self), attributes=MappingProxyType({**self.attributes, **added}))
         return tree
 
-    def carried_to(self, sources: Ints, pairs: Ints) -> "Tree":
+    def carried_to(self, sources: Ints, pairs: Ints, floors: Floats | None = None) -> "Tree":
         """Merge new leaves, which touch in `pairs`, as the leaves that they stand for merge here.
 
         New leaf ``i`` stands for leaf ``sources[i]``. A new node has the height and attributes of
         the node in which its two sides meet here. Sides that never do merge last, at height 1.
+        No new leaf merges below its height in `floors`.
         """
         meetings = self.meeting_nodes(sources[pairs])
         heights = np.append(self.heights, np.float32(1))[meetings]
+        if floors is not None:
+            order = np.argsort(meetings, kind="stable")
+            pairs = pairs[order]
+            meetings = heights = np.maximum(heights[order], floors[pairs].max(axis=1))
         tree = Tree.from_ranked_pairs(len(sources), pairs, meetings, heights)
         origins = np.concatenate([sources, self.meeting_nodes(sources[tree.joins])])
         return tree.with_attributes(self._rows(np.minimum(origins, len(self.parents) - 1)))

@@ -4,6 +4,7 @@ mod borders;
 mod labels;
 mod regions;
 mod resample;
+mod specks;
 mod watershed;
 
 #[pyo3::pymodule(submodule, name = "partition")]
@@ -16,6 +17,8 @@ pub mod module {
     use super::regions::{Regions, areas, measure, trace};
     #[pymodule_export]
     use super::resample::resample_labels;
+    #[pymodule_export]
+    use super::specks::find_specks;
     #[pymodule_export]
     use super::watershed::watershed;
 }

@@ -5,4 +5,5 @@ pub mod borders;
 pub mod labels;
 pub mod regions;
 pub mod resample;
+pub mod specks;
 pub mod watershed;

@@ -1,7 +1,7 @@
 //! Bindings of `hierseg_core::image::network`.
 
 use hierseg_core::Result;
-use hierseg_core::image::network::{self, Convolution, Layer, Output};
+use hierseg_core::image::network::{self, Convolution, Layer, Output, Padding};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray3, PyReadonlyArray4};
 use pyo3::prelude::*;
 
@@ -12,8 +12,11 @@ use crate::base::runtime::{raise, run};
 type LayerParts<'py> =
     (PyReadonlyArray4<'py, f32>, PyReadonlyArray1<'py, f32>, usize, bool, usize, Option<usize>);
 
-fn to_layer((kernel, bias, stride, rectify, source, shortcut): LayerParts<'_>) -> Result<Layer> {
-    let convolution = Convolution::new(kernel.as_array(), &slice(&bias), stride, rectify)?;
+fn to_layer(
+    (kernel, bias, stride, rectify, source, shortcut): LayerParts<'_>,
+    padding: Padding,
+) -> Result<Layer> {
+    let convolution = Convolution::new(kernel.as_array(), &slice(&bias), stride, padding, rectify)?;
     Ok(Layer { convolution, source, shortcut })
 }
 
@@ -27,8 +30,10 @@ impl Network {
         input_channels: Vec<usize>,
         layers: Vec<LayerParts<'_>>,
         outputs: Vec<(usize, bool)>,
+        reflect: bool,
     ) -> PyResult<Self> {
-        let layers = raise(layers.into_iter().map(to_layer).collect())?;
+        let padding = if reflect { Padding::Reflect } else { Padding::Zeros };
+        let layers = raise(layers.into_iter().map(|parts| to_layer(parts, padding)).collect())?;
         let outputs = outputs.into_iter().map(|(source, shuffle)| Output { source, shuffle });
         raise(network::Network::new(input_channels, layers, outputs.collect())).map(Self)
     }

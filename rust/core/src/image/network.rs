@@ -8,7 +8,7 @@ use std::mem::replace;
 
 use ndarray::{Array3, ArrayView3, CowArray, Ix3, s};
 
-pub use self::convolution::Convolution;
+pub use self::convolution::{Convolution, Padding};
 use crate::base::grid::ensure_indexable;
 use crate::{Context, Result, ensure};
 

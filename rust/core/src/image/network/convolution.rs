@@ -14,13 +14,34 @@ type Shape = (usize, usize, usize);
 /// Values of each input plane in one task. Its rows then stay in the second-level cache.
 const TASK_SIZE: usize = 1024;
 
-/// A convolution whose input is padded with `(size - 1) / 2` zeros on each side.
+/// What a convolution sees beyond its input.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Padding {
+    Zeros,
+    /// The input, mirrored about its outermost values.
+    Reflect,
+}
+
+impl Padding {
+    /// The index in `0..len` whose value lies at `index`, unless that is a zero.
+    fn source(self, index: isize, len: usize) -> Option<usize> {
+        if (0..len as isize).contains(&index) {
+            return Some(index as usize);
+        }
+        let period = (2 * len - 2).max(1);
+        let folded = index.unsigned_abs() % period;
+        (self == Self::Reflect).then_some(folded.min(period - folded))
+    }
+}
+
+/// A convolution whose input is padded by `(size - 1) / 2` on each side.
 pub struct Convolution {
     /// The packed weights. Their offsets depend on the planes' width, so each call sets them.
     stencil: Stencil,
     n_inputs: usize,
     size: usize,
     stride: usize,
+    padding: Padding,
     rectify: bool,
 }
 
@@ -30,6 +51,7 @@ impl Convolution {
         kernel: ArrayView4<f32>,
         bias: &[f32],
         stride: usize,
+        padding: Padding,
         rectify: bool,
     ) -> Result<Self> {
         ensure_indexable("kernel", kernel.shape())?;
@@ -42,7 +64,7 @@ impl Convolution {
             let (input, y, x) = taps[tap];
             kernel[[y, x, input, output]]
         });
-        Ok(Self { stencil, n_inputs, size, stride, rectify })
+        Ok(Self { stencil, n_inputs, size, stride, padding, rectify })
     }
 
     pub(super) fn n_inputs(&self) -> usize {
@@ -90,7 +112,7 @@ impl Convolution {
                 let top = task * rows_per_task;
                 let run = (rows.shape()[1] * layout.width).next_multiple_of(LANES);
                 sums.resize(n_outputs * run, 0.0);
-                layout.fill(padded, planes, top);
+                layout.fill(padded, planes, top, self.padding);
                 stencil.apply(context.level, padded, sums);
                 dispatch!(context.level, _ => self.finish(sums, layout.width, shortcut, top, rows));
                 context.check()
@@ -146,17 +168,17 @@ fn row_of(planes: ArrayView3<'_, f32>, index: usize, y: usize) -> &[f32] {
 /// Where a task keeps its padded copy of the input.
 struct Layout {
     stride: usize,
-    padding: usize,
+    margin: usize,
     width: usize,
     height: usize,
     plane_len: usize,
 }
 
 impl Layout {
-    fn new(stride: usize, padding: usize, width: usize, height: usize) -> Self {
+    fn new(stride: usize, margin: usize, width: usize, height: usize) -> Self {
         // An odd number of cache lines keeps the planes from competing for the same cache sets.
         let plane_len = ((width * height).div_ceil(LANES) | 1) * LANES;
-        Self { stride, padding, width, height, plane_len }
+        Self { stride, margin, width, height, plane_len }
     }
 
     /// Of the padded input at `(y, x)`.
@@ -167,16 +189,25 @@ impl Layout {
     }
 
     /// Copies the input rows that output rows from `top` need.
-    fn fill(&self, padded: &mut Vec<f32>, planes: ArrayView3<f32>, top: usize) {
-        let (count, height, _) = planes.dim();
-        // The padding columns are never written, so they stay 0 from task to task.
+    fn fill(&self, padded: &mut Vec<f32>, planes: ArrayView3<f32>, top: usize, padding: Padding) {
+        let (count, height, width) = planes.dim();
+        let source = |index: usize, len| padding.source(index as isize - self.margin as isize, len);
+        // Columns of zeros are never written, so they stay from task to task.
+        let margins: Vec<_> = ((0..self.margin)
+            .chain(self.margin + width..2 * self.margin + width))
+        .filter_map(|x| Some((self.offset(0, 0, x), source(x, width)?)))
+        .collect();
         padded.resize(count * self.stride.pow(2) * self.plane_len + self.width + LANES, 0.0);
         for (input, y) in ndarray::indices((count, self.height * self.stride)) {
-            let source = (top * self.stride + y).checked_sub(self.padding).filter(|&y| y < height);
+            let row = source(top * self.stride + y, height).map(|y| row_of(planes, input, y));
+            if let Some(row) = row {
+                let target = &mut padded[self.offset(input, y, 0)..];
+                margins.iter().for_each(|&(offset, x)| target[offset] = row[x]);
+            }
             for x in 0..self.stride {
-                let target = &mut padded[self.offset(input, y, x + self.padding)..];
-                let target = &mut target[..planes.shape()[2] / self.stride];
-                match source.map(|y| row_of(planes, input, y)) {
+                let target = &mut padded[self.offset(input, y, x + self.margin)..];
+                let target = &mut target[..width / self.stride];
+                match row {
                     None => target.fill(0.0),
                     Some(row) if self.stride == 1 => target.copy_from_slice(row),
                     Some(row) => {
