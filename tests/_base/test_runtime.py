@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -63,6 +64,31 @@ def test_dask_workers_agree():
 def test_the_environment_limits_threads(name):
     code = "from hierseg import _core; print(_core.base.thread_count())"
     assert python(code, **{"HIERSEG_NUM_THREADS": "", name: "3"}) == "3"
+
+
+def test_limits_may_end_in_any_order():
+    outside = _core.base.thread_count()
+    first, second = hierseg.limit_threads(7), hierseg.limit_threads(5)
+    first.__enter__(), second.__enter__()
+    first.__exit__(None, None, None)
+    assert _core.base.thread_count() == 5
+    second.__exit__(None, None, None)
+    assert _core.base.thread_count() == outside
+
+
+@pytest.mark.parametrize("shape", [(60_000, 60_000), (3, 60_000, 60_000), (9_000, 9_000, 500)])
+def test_an_oversized_lazy_array_is_refused_before_it_is_loaded(shape):
+    huge, small = mock.Mock(shape=shape, ndim=len(shape), spec=["shape", "ndim"]), np.eye(8)
+    for call in (
+        lambda: hierseg.segment(huge),
+        lambda: hierseg.segment(small, mask=huge),
+        lambda: hierseg.from_edges(huge),
+        lambda: hierseg.export.to_polygons(huge),
+        lambda: hierseg.evaluate(huge, huge),
+        lambda: hierseg.evaluate_objects(huge, huge),
+    ):
+        with pytest.raises(ValueError, match=r"over the limit|too large to load"):
+            call()
 
 
 def test_blas_has_one_thread_inside_and_its_own_again_after():

@@ -69,6 +69,16 @@ def slide_and_scribble(viewer, widget, screenshot):
     widget.regions.value, widget.min_area.value = 12, 200
     assert_array_equal(regions.data, hierarchy.cut(n_regions=12, min_area=200))
 
+    regions.paint((9, 9), 99)
+    painted = regions.data.copy()
+    widget.regions.value = 11
+    widget.regions.value = 12
+    assert_array_equal(viewer.layers["coffee regions (edited)"].data, painted)
+    regions = viewer.layers["coffee regions"]
+    assert_array_equal(regions.data, hierarchy.cut(n_regions=12, min_area=200))
+    viewer.layers.remove("coffee regions (edited)")
+    assert len(viewer.layers) == 2
+
     widget.scribble.native.click()
     scribbles, objects = viewer.layers["coffee scribbles"], viewer.layers["coffee objects"]
     assert viewer.layers.selection.active is scribbles
@@ -94,6 +104,11 @@ def slide_and_scribble(viewer, widget, screenshot):
     scribbles.selected_label = 5
     click_the_canvas(viewer)
     assert 5 in objects.data
+    objects.paint((9, 9), 99)
+    scribbles.paint((300, 300), 8)
+    assert 99 in viewer.layers["coffee objects (edited)"].data
+    assert 8 in viewer.layers["coffee objects"].data
+    assert viewer.layers.selection.active is scribbles
 
     viewer.layers.remove(regions)
     widget.regions.value = 3

@@ -381,6 +381,12 @@ def test_a_folder_with_other_files_is_left_alone(plain, tmp_path):
     assert len(list(tmp_path.iterdir())) == 1
 
 
+def test_segmenting_again_mends_a_damaged_store(plain, tmp_path):
+    tiled(SMALL, tmp_path)
+    next(tmp_path.glob("run-*/pieces.zarr/c/0/0")).unlink()
+    assert_same(tiled(SMALL, tmp_path), plain)
+
+
 def test_damage_to_the_tiles_is_noticed(plain, tmp_path):
     plain.save(tmp_path)
     (chunks,) = tmp_path.glob("run-*/pieces.zarr/c")

@@ -71,7 +71,7 @@ def replace(draft: Path, path: Path) -> None:
     It gets the other's permissions. If `path` is a symbolic link, it replaces the link's target.
     """
     target = real_path(path)
-    if draft.parent.stat().st_dev != target.parent.stat().st_dev:
+    if not _are_on_one_disk(draft.parent, target.parent):
         with _scratch(target.parent) as scratch:
             for part in (draft, *side_files(draft)):
                 shutil.move(part, scratch)
@@ -81,7 +81,7 @@ def replace(draft: Path, path: Path) -> None:
     for side in side_files(path):
         side.unlink()
     if target.is_dir():
-        with _scratch(target.parent) as scratch:
+        with _scratch(draft.parent) as scratch:
             try:
                 target.rename(scratch / "old")
                 draft.rename(target)
@@ -96,12 +96,13 @@ def replace(draft: Path, path: Path) -> None:
             _copy_permissions(target, Path(copy))
 
 
-def remove(path: Path) -> None:
-    """Delete a file with its side files, or a folder in one step; of a link, only the link."""
+def remove(path: Path, bin_folder: Path) -> None:
+    """Delete a file with its side files; a folder in one step, by way of another; or a link."""
     for ending in _SIDE_ENDINGS:
         Path(f"{path}{ending}").unlink(missing_ok=True)
     if path.is_dir() and not path.is_symlink():
-        with _scratch(path.parent) as scratch:
+        near = bin_folder if _are_on_one_disk(bin_folder, path.parent) else path.parent
+        with _scratch(near) as scratch:
             path.rename(scratch / "old")
     else:
         path.unlink(missing_ok=True)
@@ -128,6 +129,10 @@ def is_vacant(path: Path) -> bool:
 def real_path(path: Path) -> Path:
     """Follow links. Unlike `Path.resolve` before Python 3.13, a loop is left for an OSError."""
     return Path(os.path.realpath(path))
+
+
+def _are_on_one_disk(first: Path, second: Path) -> bool:
+    return first.stat().st_dev == second.stat().st_dev
 
 
 def _beside(path: Path, endings: tuple[str, ...]) -> list[Path]:

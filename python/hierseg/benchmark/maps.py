@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hierseg import _core
-from hierseg._base.checks import as_real_array, check_size
+from hierseg._base.checks import as_real_array, check_lazy_size, check_size
 from hierseg._base.types import Bools, Floats, Ints
 from hierseg.ranges import FULL_SCALES, edge_range
 
@@ -21,6 +21,7 @@ def as_map(values: ArrayLike, name: str, *, oriented: bool = False) -> NDArray[A
 
     Each colour of an 8-bit picture becomes a uint32; an `oriented` edge map gives its maximum.
     """
+    check_lazy_size(values, name)
     array = as_real_array(np.ma.filled(values, 0), name, ndim=(2, 3))
     check_size(name, *array.shape[:2])
     if array.dtype.kind == "f" and not np.isfinite(array).all():

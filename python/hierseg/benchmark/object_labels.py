@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg._base.checks import as_real_array, check_size, is_path
+from hierseg._base.checks import as_real_array, check_lazy_size, check_size, is_path
 from hierseg._base.types import Bools, PathLike
 from hierseg.benchmark.folders import holds_hierarchy
 from hierseg.benchmark.maps import check_whole
@@ -36,6 +36,7 @@ def load_objects(source: Any, name: str, *, is_truth: bool) -> Objects:
     if isinstance(source, Hierarchy):
         check_size(name, *source.shape)
         return Objects(np.asarray(source.objects()), np.asarray(source.basins) == 0, "several")
+    check_lazy_size(source, name)
     labels = as_real_array(np.ma.filled(source, 0), name, ndim=range(1, 6))
     check_whole(labels, name)
     if labels.min() < 0:

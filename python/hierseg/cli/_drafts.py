@@ -13,10 +13,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hierseg._base.files import PRIVATE_FOLDER
-from hierseg.cli._receipts import FOLDER
+from hierseg.cli._receipts import DRAFTS, FOLDER
 from hierseg.io.files import is_tiled_hierarchy
 
-_DRAFTS, _LOCK, _KEEP = ".drafts", ".lock", ".keep"
+_LOCK, _KEEP = ".lock", ".keep"
 _N_LOCKS = 2**30  # the first is the whole folder's, and the others are for names
 
 
@@ -39,7 +39,7 @@ class Drafts:
 def open_drafts(output: Path, name: str) -> Iterator[Drafts]:
     """Wait for a name's drafts. They are empty but for the tiles of an interrupted run."""
     key = hashlib.sha256(os.fsencode(name.casefold())).hexdigest()[:16]
-    folder = output / FOLDER / _DRAFTS / key
+    folder = output / FOLDER / DRAFTS / key
     with _locked_file(output / FOLDER / _LOCK, 1 + int(key, 16) % (_N_LOCKS - 1)) as lock_file:
         _clear(folder)
         folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
@@ -61,10 +61,10 @@ def tidy(output: Path) -> None:
     record = output / FOLDER
     with suppress(OSError), (record / _LOCK).open("r+b") as file:
         _try_lock(file.fileno(), 0, _N_LOCKS)
-        for folder in (record / _DRAFTS).glob("*"):
+        for folder in (record / DRAFTS).glob("*"):
             _clear_unless_kept(folder)
         with suppress(OSError):
-            (record / _DRAFTS).rmdir()
+            (record / DRAFTS).rmdir()
         (record / _LOCK).unlink()
         record.rmdir()
 
@@ -78,7 +78,7 @@ def _clear(path: Path) -> None:
     """Delete all but tiled hierarchies, from which a later run resumes."""
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
-    elif not is_tiled_hierarchy(path):
+    elif path.suffix != ".hierseg" or not is_tiled_hierarchy(path):
         for entry in path.iterdir():
             _clear(entry)
         with suppress(OSError):

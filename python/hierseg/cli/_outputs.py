@@ -167,7 +167,7 @@ class Outputs:
             for file in changing & {f for old in earlier if old.date for f in old.files}:
                 self._set_aside(file)
             for file in stale:
-                files.remove(self._folder / file)
+                files.remove(self._folder / file, drafts.folder)
             for file in new.files:
                 (self._folder / file).parent.mkdir(parents=True, exist_ok=True)
                 files.replace(drafts.folder / file, self._folder / file)

@@ -7,15 +7,16 @@ has files left. Inputs, their paths and the options appear in it only as digests
 import hashlib
 import json
 import os
+import secrets
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Any, Self
 
-from hierseg._base.files import write_json
 from hierseg.cli._digests import State
 
 FOLDER = ".hierseg"
+DRAFTS = ".drafts"
 HIERARCHIES = (".npz", ".hierseg")
 
 # Results of one family describe the same thing, so those of two runs may contradict each other.
@@ -65,8 +66,11 @@ def load(output: Path, name: str) -> list[Receipt]:
 def save(output: Path, name: str, receipts: Sequence[Receipt]) -> None:
     path = output / FOLDER / f"{name}.json"
     if entries := [asdict(receipt) for receipt in receipts if receipt.files]:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_json(path, {"receipts": entries})
+        draft = output / FOLDER / DRAFTS / secrets.token_hex(8)
+        for folder in (path.parent, draft.parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        draft.write_text(json.dumps({"receipts": entries}))
+        draft.replace(path)
     else:
         path.unlink(missing_ok=True)
 
