@@ -84,8 +84,8 @@ def test_an_oversized_lazy_array_is_refused_before_it_is_loaded(shape):
         lambda: hierseg.segment(small, mask=huge),
         lambda: hierseg.from_edges(huge),
         lambda: hierseg.export.to_polygons(huge),
-        lambda: hierseg.evaluate(huge, huge),
-        lambda: hierseg.evaluate_objects(huge, huge),
+        lambda: hierseg.evaluate([huge], [huge]),
+        lambda: hierseg.evaluate_objects([huge], [huge]),
     ):
         with pytest.raises(ValueError, match=r"over the limit|too large to load"):
             call()

@@ -98,7 +98,7 @@ def test_a_fragment_model_holds_no_masked_pixels(tmp_path):
         images = [np.kron(image, np.ones((3, 3, 1), np.uint8))] * 3
         masks, valid = [np.kron(figure, np.ones((3, 3)))] * 3, np.kron(MASK, np.ones((3, 3)))
         negatives = [np.random.default_rng(0).integers(0, 255, images[0].shape, np.uint8)]
-        model = FragmentModel.fit(images, masks, negatives, n_fragments=5, mask=valid)
+        model = FragmentModel.fit(images, masks, negatives, n_fragments=20, mask=valid)
         model.save(path := tmp_path / f"{number}.npz")
         files.append(path.read_bytes())
     assert files[0] == files[1]

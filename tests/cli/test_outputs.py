@@ -37,6 +37,10 @@ def listing(folder="out"):
     return " ".join(sorted(contents(folder)))
 
 
+def record_files():
+    return [path.name for path in Path("out/.hierseg").iterdir()]
+
+
 def refused(line, *words):
     before = contents()
     output = run(line, status=1)
@@ -211,7 +215,7 @@ def test_runs_at_once_leave_the_results_of_one():
         pool.map(run, lines * 3, chunksize=1)
     (labels,) = Path("out/labels").iterdir()
     assert read_values(labels).max() == 1 + kinds.index(labels.suffix[1:])
-    assert os.listdir("out/.hierseg") == ["a.json"]
+    assert record_files() == ["a.json"]
     assert "1 skipped" in run(f"{lines[kinds.index(labels.suffix[1:])]} --skip-finished")
 
 
@@ -248,6 +252,17 @@ def test_a_lost_or_damaged_store_is_made_again_from_its_sound_tiles(tiles_made):
         assert (Hierarchy.load("out/t.hierseg").cut() == read_values("out/labels/t.tif")).all()
 
 
+def test_export_takes_all_that_segment_writes(tiles_made):
+    Path("in/day").mkdir(parents=True)
+    tifffile.imwrite("in/day/s.tif", np.stack([scene(0), scene(1)]))
+    run("segment in -o out")
+    run(f"{TILED} --labels zarr")
+    kinds = ("html", "csv", "geojson", "gpkg", "coco", "ucm2")
+    run(f"export out -o to!gis --image-suffix tif --to {' --to '.join(kinds)}")
+    written = {file.rpartition(".")[0] for file in contents("to!gis")}
+    assert written == {f"{k}/{n}" for k in kinds for n in ("t", "day/s.page0", "day/s.page1")}
+
+
 def test_an_interrupted_run_keeps_its_tiles_and_the_earlier_results(tiles_made, monkeypatch):
     run("segment t.tif -o out")
     before = contents("out")
@@ -258,7 +273,7 @@ def test_an_interrupted_run_keeps_its_tiles_and_the_earlier_results(tiles_made, 
     run(TILED)
     assert sorted(tiles_made) == [0, 1]
     assert not Path("out/t.npz").exists()
-    assert os.listdir("out/.hierseg") == ["t.json"]
+    assert record_files() == ["t.json"]
 
 
 # A table for the whole folder

@@ -54,7 +54,7 @@ def test_a_link_stays_a_link_to_a_private_file(name, write, is_one_disk, monkeyp
     write(name, [[1, 2]])
     assert Path(name).is_symlink()
     assert stat.S_IMODE(target.stat().st_mode) == 0o700
-    assert os.listdir("real") == [name]
+    assert list(Path("real").iterdir()) == [target]
     assert count_regions(target) == 2
 
 
@@ -97,7 +97,7 @@ def test_side_files_go_and_come_with_their_raster():
         file.build_overviews([2])
         file.stats()
     write_geotiff("a.tif", [[1]], crs=CRS, transform=TRANSFORM)
-    assert os.listdir() == ["a.tif"]
+    assert list(Path().iterdir()) == [Path("a.tif")]
     write_geotiff("a.tif", [[1]], crs="+proj=eqearth +lon_0=11 +datum=WGS84", transform=TRANSFORM)
     with rasterio.open("a.tif") as file:
         assert file.crs.to_dict()["proj"] == "eqearth"

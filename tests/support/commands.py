@@ -11,7 +11,7 @@ from hierseg.cli._workers import _attempt
 
 
 def scene(seed):
-    """Two blocks on a dark ground. The first is the same in all scenes, so that it can be sought."""
+    """Two blocks on a dark ground. The first is the same in all scenes."""
     image = np.random.default_rng(seed).integers(10, 20, (24, 32), np.uint8)
     image[4:14, 4:14], image[14:21, 18 + seed % 4 : 29] = 220, 60
     return image

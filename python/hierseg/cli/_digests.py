@@ -58,6 +58,11 @@ def signature(path: Path) -> str:
     return _signature([file.stat() for file in members(path)])
 
 
+def state_now(path: Path, then: State) -> State:
+    """Read a file again only if its signature has changed."""
+    return then if (key := signature(path)) == then.signature else State(content_digest(path), key)
+
+
 def input_state(path: Path, known: dict[str, str]) -> State:
     """Read an input only if its signature is not among the `known`, to which it is added."""
     statuses = [file.stat() for file in members(path)]

@@ -5,6 +5,7 @@ All locks are bytes of one file. The system lifts them when a process dies, howe
 
 import errno
 import hashlib
+import itertools
 import os
 import sys
 import time
@@ -17,6 +18,7 @@ from hierseg.cli._receipts import DRAFTS, FOLDER
 from hierseg.io.files import is_tiled_hierarchy
 
 _LOCK, _KEEP = ".lock", ".keep"
+_MAX_ATTEMPTS = 20
 _N_LOCKS = 2**30  # the first is the whole folder's, and the others are for names
 
 
@@ -61,7 +63,9 @@ def tidy(output: Path) -> None:
     record = output / FOLDER
     with suppress(OSError), (record / _LOCK).open("r+b") as file:
         _try_lock(file.fileno(), 0, _N_LOCKS)
-        for folder in (record / DRAFTS).glob("*"):
+        if not _is_at(file.fileno(), record / _LOCK):
+            return
+        for folder in (record / DRAFTS).glob("[0-9a-f]" * 16):
             _clear_unless_kept(folder)
         with suppress(OSError):
             (record / DRAFTS).rmdir()
@@ -88,11 +92,14 @@ def _clear(path: Path) -> None:
 @contextmanager
 def _locked_file(path: Path, index: int) -> Iterator[int]:
     """Open the file of locks, and hold one. Another run's `tidy` may delete it meanwhile."""
+    failures = itertools.count(1)
     while True:
-        path.parent.mkdir(parents=True, exist_ok=True)
         try:
+            path.parent.mkdir(parents=True, exist_ok=True)
             file = path.open("a+b")
-        except FileNotFoundError:
+        except (FileNotFoundError, FileExistsError):
+            if next(failures) == _MAX_ATTEMPTS:
+                raise
             continue
         with file:
             _lock(file.fileno(), index)

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
@@ -10,8 +9,8 @@ from pathlib import Path
 
 import click
 
-from hierseg.cli._outputs import Claim
 from hierseg.cli._receipts import results_in
+from hierseg.cli._rules import Claim
 from hierseg.io import count_pages
 from hierseg.io.files import is_tiled_hierarchy, is_zarr
 
@@ -124,9 +123,3 @@ def split_pages(
             continue
         for index in range(count) if page is None else [page]:
             yield Job(job.source, Path(f"{job.name}.page{index:0{len(str(count - 1))}}"), index)
-
-
-def split_name(name: Path) -> tuple[Path, int | None]:
-    """Take the page that `split_pages` added off a job's name."""
-    paged = re.fullmatch(r"\.page(\d+)", name.suffix)
-    return (_stem(name), int(paged[1])) if paged else (name, None)

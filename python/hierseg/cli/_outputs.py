@@ -1,4 +1,4 @@
-"""The one way into an output folder, which decides what a run may replace and must remove.
+"""The one way into an output folder.
 
 A command states a `Claim` for each input, and writes among drafts::
 
@@ -10,8 +10,9 @@ The rules are checked before the work and again after it. docs/cli.md states the
 """
 
 import os
-import re
+import shutil
 import signal
+import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -21,46 +22,16 @@ from typing import Self
 
 from hierseg._base import files
 from hierseg.cli import _digests, _receipts
-from hierseg.cli._digests import State, content_digest, file_identity, fingerprint, without_tiles
+from hierseg.cli._digests import State, content_digest, fingerprint
 from hierseg.cli._drafts import Drafts, excluding_others, open_drafts, tidy
 from hierseg.cli._receipts import HIERARCHIES, Receipt
+from hierseg.cli._rules import Claim, Review, refuse, split_name
+from hierseg.io import SUFFIXES
 
-_STORES = (".zarr", ".hierseg")
-_MAX_LISTED = 5
+__all__ = ["Claim", "Outputs", "check_outputs", "file_claim", "write_outputs"]
+
 # What users correct, as opposed to what holds the image's pixels.
 _CORRECTED = ("labels/", "masks/", "csv/", "geojson/", "gpkg/", "coco/")
-
-
-@dataclass(frozen=True)
-class Claim:
-    """What a command is about to write for one input.
-
-    Attributes
-    ----------
-    name : str
-        What the results are called. It starts with a dot if the user chose it, and not the input.
-    family : str
-        The results replace all earlier ones of their input and family.
-    files : sequence of str
-        All that may be written, below the output folder.
-    sources, inputs : sequence of Path
-        What the results are of, and whatever else is read.
-    settings : object
-        The options, in dataclasses, tuples and the like.
-    level : object
-        Those options that choose a level of a hierarchy, if the results depend on one.
-    adds : bool
-        Whether earlier results of the same hierarchy and level stay.
-    """
-
-    name: str
-    family: str
-    files: Sequence[str]
-    sources: Sequence[Path]
-    inputs: Sequence[Path | None] = ()
-    settings: object = None
-    level: object = None
-    adds: bool = False
 
 
 @dataclass
@@ -72,18 +43,21 @@ class Writing:
 
 
 class Outputs:
-    """An output folder, for the length of one run."""
+    """An output folder, for the length of one run. Worker processes may use copies of it."""
 
     def __init__(self, folder: Path, claims: Sequence[Claim], *, overwrite: bool) -> None:
         self._shown, self._folder, self._overwrite = folder, files.real_path(folder), overwrite
         paths = {path for claim in claims for path in (*claim.sources, *claim.inputs) if path}
         self._parts = {path: _digests.parts_of(path) for path in paths}
-        self._inputs = {file_identity(p): p for parts in self._parts.values() for p in parts}
+        self._inputs = {_digests.file_identity(p): p for of in self._parts.values() for p in of}
         self._known: dict[str, str] = {}
         # An input's results change their name with its neighbours, its pages and the command.
-        self._other_names = defaultdict(list)
+        self._other_names: dict[tuple[str, str], set[str]] = defaultdict(set)
+        stems = {_stem(claim.name) for claim in claims}
         for name in set(_receipts.names(self._folder)) - {claim.name for claim in claims}:
-            self._other_names[_stem(name)].append(name)
+            for old in _receipts.load(self._folder, name) if _stem(name) in stems else ():
+                for mark in old.marks:
+                    self._other_names[_stem(name), mark].add(name)
 
     def __enter__(self) -> Self:
         return self
@@ -93,11 +67,10 @@ class Outputs:
 
     def check(self, claims: Sequence[Claim]) -> set[str]:
         """Refuse to start if anything is in the way; else list the files that may change."""
-        try:
+        with suppress(FileExistsError, FileNotFoundError):
             return self._check(claims)
-        except (FileExistsError, FileNotFoundError):
-            with excluding_others(self._folder):  # another run may have been publishing
-                return self._check(claims)
+        with excluding_others(self._folder):  # another run may have been publishing
+            return self._check(claims)
 
     def finished(self, claim: Claim) -> list[str] | None:
         """If the results of this very claim are all there, list those that were changed since."""
@@ -108,7 +81,7 @@ class Outputs:
         old = next((old for old in earlier if old.stamp == new.stamp), None)
         if old is None or any(files.is_vacant(self._folder / file) for file in old.files):
             return None
-        now = {file: _state(self._folder / file, then) for file, then in old.files.items()}
+        now = {f: _digests.state_now(self._folder / f, then) for f, then in old.files.items()}
         changed = [file for file in now if now[file].digest != old.files[file].digest]
         if any(file.endswith(".hierseg") for file in changed):
             return None
@@ -131,69 +104,78 @@ class Outputs:
             yield (writing := Writing(drafts.folder))
             written = (file for file in claim.files if (drafts.folder / file).exists())
             states = {file: State(content_digest(drafts.folder / file), "") for file in written}
+            new = replace(new, files=states)
             drafts.exclude_others()
-            writing.removed = self._publish(claim, replace(new, files=states), drafts)
+            review = Review(self._folder, claim, new, self._earlier(claim), self._inputs)
+            changing = review.changing(new.files)
+            try:
+                refuse(self._shown, self._obstacles(review, changing, trusts_dates=False))
+            except (OSError, ValueError) as error:
+                drafts.keep()
+                raise OSError(f"{error}. The new results are kept in {drafts.folder}") from error
+            stale = changing - new.files.keys()
+            writing.removed = sorted(file for file in stale if (self._folder / file).exists())
+            with _uninterrupted():
+                self._publish(review, changing, drafts)
 
     def _check(self, claims: Sequence[Claim]) -> set[str]:
-        touched, obstacles = set(), []
+        touched: set[str] = set()
+        obstacles: dict[str, str] = {}
         for claim in claims:
             earlier = self._earlier(claim)
             # With nothing to compare it to, the input is left for a worker to digest.
             new = self._receipt(claim, earlier) if earlier else Receipt("", "", {}, [])
-            changing = {*claim.files, *self._stale(claim, new, earlier, claim.files)}
-            obstacles += self._obstacles(changing, claim, new, earlier, quickly=True)
-            touched |= changing
-        if obstacles:
-            raise FileExistsError(_refusal(obstacles))
+            review = Review(self._folder, claim, new, earlier, self._inputs)
+            touched |= (changing := review.changing(claim.files))
+            obstacles |= self._obstacles(review, changing, trusts_dates=True)
+        refuse(self._shown, obstacles)
         return touched
 
-    def _publish(self, claim: Claim, new: Receipt, drafts: Drafts) -> list[str]:
-        earlier = self._earlier(claim)
-        stale = self._stale(claim, new, earlier, new.files)
-        changing = {*new.files, *stale}
-        try:
-            if obstacles := self._obstacles(changing, claim, new, earlier, quickly=False):
-                raise FileExistsError(_refusal(obstacles))
-        except (OSError, ValueError) as error:
-            drafts.keep()
-            raise OSError(f"{error}. The new results are kept in {drafts.folder}") from error
-        removed = sorted(file for file in stale if os.path.lexists(self._folder / file))
-        names = {claim.name, *(old.name for old in earlier if changing & old.files.keys())}
+    def _obstacles(
+        self, review: Review, changing: set[str], *, trusts_dates: bool
+    ) -> dict[str, str]:
+        review.check_possible(changing)
+        return {} if self._overwrite else review.obstacles(changing, trusts_dates=trusts_dates)
+
+    def _publish(self, review: Review, changing: set[str], drafts: Drafts) -> None:
+        new, affected = review.new, [old for old in review.earlier if changing & old.files.keys()]
+        names = {new.name, *(old.name for old in affected)}
         others = [r for name in names for r in _receipts.load(self._folder, name)]
-        others = [replace(r, stamp=None) if changing & r.files.keys() else r for r in others]
-        with _uninterrupted():
-            # Both the old and the new are on record until the end, in case the process is killed.
-            self._save(names, [*others, replace(new, stamp=None)])
-            for file in changing & {f for old in earlier if old.date for f in old.files}:
-                self._set_aside(file)
-            for file in stale:
-                files.remove(self._folder / file, drafts.folder)
-            for file in new.files:
-                (self._folder / file).parent.mkdir(parents=True, exist_ok=True)
-                files.replace(drafts.folder / file, self._folder / file)
-                signature = _digests.signature(self._folder / file)
-                new.files[file] = new.files[file]._replace(signature=signature)
-            self._save(names, [*(other.without(changing) for other in others), new])
-        return removed
+        others = [replace(r, stamp=None) if r in affected else r for r in others]
+        for file in changing & {file for old in affected if old.date for file in old.files}:
+            self._keep_a_copy(file)
+        # Both the old and the new are on record until the end, in case the process is killed.
+        self._save(names, [*others, replace(new, stamp=None)])
+        for file in changing - new.files.keys():
+            files.remove(self._folder / file, drafts.folder)
+        states = {}
+        for file, state in new.files.items():
+            (self._folder / file).parent.mkdir(parents=True, exist_ok=True)
+            files.replace(drafts.folder / file, self._folder / file)
+            states[file] = State(state.digest, _digests.signature(self._folder / file))
+        self._save(names, [*(r.without(changing) for r in others), replace(new, files=states)])
 
     def _save(self, names: Collection[str], receipts: Sequence[Receipt]) -> None:
         for name in names:
             _receipts.save(self._folder, name, [r for r in receipts if r.name == name])
 
-    def _set_aside(self, file: str) -> None:
+    def _keep_a_copy(self, file: str) -> None:
         """Keep a file of hierseg 0.1, as only its date says that nobody has corrected it."""
-        path, kept = self._folder / file, self._folder / _receipts.FOLDER / ".replaced" / file
+        path, copies = self._folder / file, self._folder / _receipts.FOLDER / ".replaced"
         if file.startswith(_CORRECTED) and path.exists() and not self._overwrite:
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            files.replace(path, kept)
-
-    # What is known of the input
+            copies.mkdir(files.PRIVATE_FOLDER, exist_ok=True)
+            for member in _digests.members(path):
+                copy = copies / member.relative_to(self._folder)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                if not copy.exists():  # else a killed run has made it, and replaced the file
+                    shutil.copy2(member, copy)
 
     def _earlier(self, claim: Claim) -> list[Receipt]:
         """Load the receipts of a claim's name, and those of its input under other names."""
-        places = {*self._places(claim), *self._first_release_marks(claim)[::2]}
-        names = self._other_names.get(_stem(claim.name), ())
-        others = (old for name in names for old in _receipts.load(self._folder, name))
+        former = (_receipts.first_release_marks(path).place for path in claim.sources)
+        places, stem = {*self._places(claim), *former}, _stem(claim.name)
+        names = {name for place in places for name in self._other_names.get((stem, place), ())}
+        others = (old for name in sorted(names) for old in _receipts.load(self._folder, name))
         own = _receipts.load(self._folder, claim.name)
         return own + [old for old in others if not places.isdisjoint(old.marks)]
 
@@ -204,21 +186,10 @@ class Outputs:
         ways = (Path(os.path.relpath(path, self._folder)).as_posix() for path in near)
         return [fingerprint(str(way)) for way in (*paths, *ways)]
 
-    def _first_release_marks(self, claim: Claim) -> list[str]:
-        return [mark for path in claim.sources for mark in _receipts.first_release_marks(path)]
-
     def _receipt(self, claim: Claim, earlier: Sequence[Receipt]) -> Receipt:
         """Describe a claim's inputs as they are now."""
         self._known |= {key: digest for old in earlier for digest, key in old.inputs if key}
-        sources, others = (
-            [
-                _digests.input_state(p, self._known)
-                for path in paths
-                if path
-                for p in self._parts[path]
-            ]
-            for paths in (claim.sources, claim.inputs)
-        )
+        sources, others = self._states(claim.sources), self._states(claim.inputs)
         digests, places = [state.digest for state in sources], self._places(claim)
         content = digests[0] if len(digests) == 1 else fingerprint(digests or places)
         # A hierarchy that was written here stands for the image behind it.
@@ -228,86 +199,21 @@ class Outputs:
                 is_source = state.digest == content or self._folder / file in read
                 if is_source and file.endswith(HIERARCHIES):
                     marks.update(old.marks)
-        stamp = fingerprint(claim.name, claim.settings, digests, [s.digest for s in others])
-        level = None if claim.level is None else fingerprint(claim.level)
         return Receipt(
             claim.name,
             claim.family,
-            {},
-            sorted(marks),
-            places,
-            content,
-            level,
-            stamp,
-            sources + others,
+            files={},
+            marks=sorted(marks),
+            places=places,
+            content=content,
+            level=None if claim.level is None else fingerprint(claim.level),
+            stamp=fingerprint(claim.name, claim.settings, digests, [s.digest for s in others]),
+            inputs=sources + others,
         )
 
-    # What must go, and what may not
-
-    def _stale(
-        self, claim: Claim, new: Receipt, earlier: Sequence[Receipt], written: Collection[str]
-    ) -> set[str]:
-        """List the earlier files that the new ones would contradict."""
-
-        def is_read(file: str, state: State) -> bool:
-            return state.digest == new.content or self._input_in(self._folder / file) is not None
-
-        going = {
-            file: state.digest
-            for old in earlier
-            if _supersedes(new, old, adds=claim.adds)
-            for file, state in old.files.items()
-            if not is_read(file, state)
-        }
-        ours = (old for old in earlier if not set(old.marks).isdisjoint(new.marks))
-        derived = (old for old in ours if old.content in going.values())
-        also = {f for old in derived for f, state in old.files.items() if not is_read(f, state)}
-        return {*going, *also} - set(written)
-
-    def _obstacles(
-        self,
-        changing: Collection[str],
-        claim: Claim,
-        new: Receipt,
-        earlier: Sequence[Receipt],
-        *,
-        quickly: bool,
-    ) -> list[str]:
-        """Describe the files that only --overwrite may change; raise for those that none may."""
-        obstacles, marks = [], {*new.marks, *self._first_release_marks(claim)}
-        for file in sorted(changing):
-            path = self._folder / file
-            if victim := self._input_in(path):
-                raise ValueError(
-                    f"a result would overwrite the input {victim}; choose another output"
-                )
-            files.check_replaceable(path, is_folder=file.endswith(_STORES))
-            if self._overwrite:
-                continue
-            owners = [old for old in earlier if file in old.files]
-            ours = [old for old in owners if not marks.isdisjoint(old.marks)]
-            if files.has_attribute_table(path):
-                reason = "has been given an attribute table"
-            elif files.is_vacant(path) or _holds_only_tiles(path):
-                continue
-            elif not owners:
-                reason = "hierseg has no record of writing"
-            elif not ours:
-                reason = f"comes from another input than {claim.sources[0]}"
-            elif path.is_symlink() or not any(_is_as_written(path, file, r, quickly) for r in ours):
-                reason = "has changed since hierseg wrote it"
-            else:
-                continue
-            obstacles.append(f"{self._shown / file}, which {reason}")
-        return obstacles
-
-    def _input_in(self, path: Path) -> Path | None:
-        """Find an input that would go with a file or a store, under whatever name."""
-        if not path.exists():
-            return None
-        going = (path, *files.side_files(path), *(path.rglob("*") if path.is_dir() else ()))
-        found = (self._inputs.get(file_identity(part)) for part in going if part.exists())
-        return next(filter(None, found), None)
+    def _states(self, paths: Sequence[Path | None]) -> list[State]:
+        parts = (part for path in paths if path for part in self._parts[path])
+        return [_digests.input_state(part, self._known) for part in parts]
 
 
 @contextmanager
@@ -330,48 +236,12 @@ def file_claim(path: Path, sources: Sequence[Path], inputs: Sequence[Path | None
     return Claim(f".{path.name}", "file", [path.name], sources, inputs)
 
 
-def _supersedes(new: Receipt, old: Receipt, *, adds: bool) -> bool:
-    if old.content not in (None, new.content) and not set(old.places).isdisjoint(new.places):
-        return True  # the input has changed
-    if old.family != new.family or _page(old.name) != _page(new.name):
-        return False
-    has_same_hierarchy = old.content in (None, new.content) or new.content in old.digests
-    return not (adds and has_same_hierarchy and len({old.level, new.level} - {None}) <= 1)
-
-
-def _is_as_written(path: Path, file: str, receipt: Receipt, quickly: bool) -> bool:
-    if receipt.date is not None:
-        return all(member.stat().st_mtime_ns <= receipt.date for member in _digests.members(path))
-    then = receipt.files[file]
-    digest = _state(path, then).digest if quickly else content_digest(path)
-    return without_tiles(digest) == without_tiles(then.digest)
-
-
-def _state(path: Path, then: State) -> State:
-    signature = _digests.signature(path)
-    return then if signature == then.signature else State(content_digest(path), signature)
-
-
-def _holds_only_tiles(path: Path) -> bool:
-    """Whether a store is unfinished, so that there is no result in it to lose."""
-    names = (member.relative_to(path).parts[0] for member in _digests.members(path))
-    return path.suffix == ".hierseg" and all(name.startswith("run-") for name in names)
-
-
 def _stem(name: str) -> str:
-    return PurePosixPath(name).name.partition(".")[0].casefold()
-
-
-def _page(name: str) -> int | None:
-    return int(found[1]) if (found := re.search(r"\.page(\d+)$", name)) else None
-
-
-def _refusal(obstacles: Sequence[str]) -> str:
-    more = f"; and {len(obstacles) - _MAX_LISTED} more" if len(obstacles) > _MAX_LISTED else ""
-    return (
-        f"this run would replace or remove {'; '.join(obstacles[:_MAX_LISTED])}{more}; move "
-        f"{'them' if obstacles[1:] else 'it'}, choose another output, or pass --overwrite"
-    )
+    """Return what all the names have in common that one input's results may get."""
+    stem = PurePosixPath(split_name(name)[0].casefold())
+    while stem.suffix in (*SUFFIXES, *HIERARCHIES, ".zarr"):
+        stem = stem.with_suffix("")
+    return stem.name
 
 
 @contextmanager
@@ -381,6 +251,7 @@ def _uninterrupted() -> Iterator[None]:
     handlers = {
         number: signal.signal(number, lambda number, _: received.append(number))
         for number in (signal.SIGINT, signal.SIGTERM)
+        if threading.current_thread() is threading.main_thread()
     }
     try:
         yield

@@ -11,7 +11,7 @@ import secrets
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePath
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from hierseg.cli._digests import State
 
@@ -91,11 +91,17 @@ def results_in(output: Path) -> set[Path]:
     return {output / file for file in files if not file.endswith(HIERARCHIES)}
 
 
-def first_release_marks(source: Path) -> list[str]:
-    """Digest an input as hierseg 0.1 did: by its place, and by its size and date."""
+class FirstMarks(NamedTuple):
+    """The digests by which hierseg 0.1 knew an input."""
+
+    place: str
+    size_and_date: str
+
+
+def first_release_marks(source: Path) -> FirstMarks:
     status = source.stat() if source.exists() else None
     facts = (source.resolve(), status and (status.st_size, status.st_mtime_ns))
-    return [hashlib.sha256(ascii(fact).encode()).hexdigest() for fact in facts]
+    return FirstMarks(*(hashlib.sha256(ascii(fact).encode()).hexdigest() for fact in facts))
 
 
 def _parsed(entry: dict[str, Any], name: str) -> Receipt:

@@ -41,11 +41,13 @@ def check_tables(output: Path, touched: Iterable[str], *, overwrite: bool) -> No
 
 def update_tables(output: Path, claimed: Iterable[str], *, overwrite: bool) -> None:
     """Bring the tables that a run has claimed rows of, and any others there, up to date."""
+    own = _tables_in(claimed)
     present = {rows.name for rows in (output / _ROWS).glob("*") if (output / rows.name).exists()}
-    for table in present | _tables_in(claimed):
+    for table in own | present:
         claim = _claim(output, table)
         with Outputs(output, [claim], overwrite=overwrite) as outputs:
-            if outputs.finished(claim) is None:
+            changed = outputs.finished(claim)
+            if changed is None or (changed and overwrite and table in own):
                 with outputs.writing(claim) as writing:
                     _join(output / _ROWS / table, writing.drafts / table)
 

@@ -8,12 +8,13 @@ import click
 
 from hierseg.cli._batch import Batch, batch_options
 from hierseg.cli._digests import file_identity
-from hierseg.cli._jobs import Job, find_jobs, inputs_argument, split_name
+from hierseg.cli._jobs import Job, find_jobs, inputs_argument
 from hierseg.cli._options import LevelChoice, level_options
 from hierseg.cli._outputs import Claim
 from hierseg.cli._reading import Reading, image_options
 from hierseg.cli._receipts import REGIONS
 from hierseg.cli._results import Cut, Results, results_options
+from hierseg.cli._rules import split_name
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import SUFFIXES, count_pages
 from hierseg.io.files import is_zarr
@@ -36,7 +37,7 @@ class Cutting:
         return self.results.write(cut if self.images is None else self._with_image(cut), folder)
 
     def _with_image(self, cut: Cut) -> Cut:
-        name, page = split_name(cut.job.name)
+        name, page = split_name(str(cut.job.name))
         paths = self._candidates(cut.job)
         if len(paths) != 1:
             raise ValueError(f"{self.images} holds {len(paths)} images called {name}, not one")
@@ -54,7 +55,7 @@ class Cutting:
         """Find the images after which ``segment`` would have named this hierarchy."""
         if self.images is None or not self.images.is_dir() or is_zarr(self.images):
             return [self.images] if self.images else []
-        stem = self.images / split_name(job.name)[0]
+        stem = self.images / split_name(str(job.name))[0]
         endings = ("", ".zarr", *SUFFIXES, *map(str.upper, SUFFIXES))
         paths = (Path(f"{stem}{ending}") for ending in endings)
         return sorted({file_identity(p): p for p in paths if p.is_file() or is_zarr(p)}.values())
