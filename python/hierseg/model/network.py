@@ -41,7 +41,9 @@ class Network:
         ]
         outputs = [(number[output.source], bool(output.shuffle)) for output in architecture.outputs]
         channels = [given.channels for given in architecture.inputs]
-        self._packed = _core.image.Network(channels, layers, outputs, architecture.padding == "reflect")
+        self._packed = _core.image.Network(
+            channels, layers, outputs, architecture.padding == "reflect"
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Network, (self.architecture, dict(self.weights))

@@ -45,7 +45,8 @@ class TileStore:
         """Store a tile. Its graph comes last and in one step, so it marks the tile as done."""
         self.run.write_pieces(window, pieces)
         with atomic_path(self._graph_path(index)) as draft:
-            np.savez(draft, **graph.to_arrays())  # not deflated, for speed
+            # Not deflated, for speed. Before NumPy 2.2, allow_pickle would be saved as an array.
+            np.savez(draft, **graph.to_arrays())  # type: ignore[arg-type]
 
     def read(self, index: int) -> TileGraph:
         path = self._graph_path(index)
