@@ -19,7 +19,7 @@ from hierseg.cli._batch import Batch
 from hierseg.cli._drafts import Drafts
 from hierseg.cli._jobs import find_jobs
 from hierseg.cli._receipts import REGIONS
-from hierseg.cli._tables import rows_of
+from hierseg.cli._tables import rows_folder
 from hierseg.io import read_values
 from hierseg.tiled.tiles import TileStore
 from shared_data import PROJECT
@@ -282,11 +282,11 @@ def test_an_interrupted_run_keeps_its_tiles_and_the_earlier_results(tiles_made, 
 @dataclass(frozen=True)
 class Counting:
     def claim(self, job):
-        return job.claim(REGIONS, [rows_of("all.csv", job.name)])
+        return job.claim(REGIONS, [f"{rows_folder('all.csv')}/{job.name}.csv"])
 
     def __call__(self, job, folder):
         rows = f"image,{job.name}\n{job.name},{read_values(job.source)[0, 0]}\n"
-        (folder / rows_of("all.csv", job.name)).write_text(rows)
+        (folder / f"{rows_folder('all.csv')}/{job.name}.csv").write_text(rows)
         return "counted"
 
 

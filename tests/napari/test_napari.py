@@ -105,9 +105,10 @@ def slide_and_scribble(viewer, widget, screenshot):
     click_the_canvas(viewer)
     assert 5 in objects.data
     objects.paint((9, 9), 99)
-    scribbles.paint((300, 300), 8)
+    with scribbles.block_history():  # as the mouse does
+        scribbles.paint((300, 300), 8)
     assert 99 in viewer.layers["coffee objects (edited)"].data
-    assert 8 in viewer.layers["coffee objects"].data
+    assert_array_equal(viewer.layers["coffee objects"].data, hierarchy.propagate(scribbles.data))
     assert viewer.layers.selection.active is scribbles
 
     viewer.layers.remove(regions)

@@ -50,7 +50,7 @@ class Batch:
                 n_failed = self._work(partial(_do, task, outputs), due)
             finally:
                 claimed = (file for claim in claims.values() for file in claim.files)
-                update_tables(self.output, claimed, overwrite=self.overwrite)
+                update_tables(self.output, {*touched, *claimed}, overwrite=self.overwrite)
         counts = {"done": len(due) - n_failed, "skipped": len(jobs) - len(due), "failed": n_failed}
         if not self.quiet and n_failed < len(jobs):
             summary = ", ".join(f"{count} {state}" for state, count in counts.items() if count)

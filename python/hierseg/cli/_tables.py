@@ -6,6 +6,7 @@ its other results, and the table is only ever their sum.
 
 import csv
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from hierseg.cli._digests import content_digest, members
@@ -39,17 +40,25 @@ def check_tables(output: Path, touched: Iterable[str], *, overwrite: bool) -> No
         check_outputs(output, claims, overwrite=overwrite)
 
 
-def update_tables(output: Path, claimed: Iterable[str], *, overwrite: bool) -> None:
-    """Bring the tables that a run has claimed rows of, and any others there, up to date."""
-    own = _tables_in(claimed)
-    present = {rows.name for rows in (output / _ROWS).glob("*") if (output / rows.name).exists()}
-    for table in own | present:
-        claim = _claim(output, table)
-        with Outputs(output, [claim], overwrite=overwrite) as outputs:
-            changed = outputs.finished(claim)
-            if changed is None or (changed and overwrite and table in own):
-                with outputs.writing(claim) as writing:
-                    _join(output / _ROWS / table, writing.drafts / table)
+def update_tables(output: Path, touched: Iterable[str], *, overwrite: bool) -> None:
+    """Bring up to date the tables whose rows are among these files, and others if they may be."""
+    own = _tables_in(touched)
+    for table in own:
+        _update(output, table, overwrite)
+    for table in {rows.name for rows in (output / _ROWS).glob("*")} - own:
+        if (output / table).exists():  # a run may have been killed before it came to this
+            with suppress(FileExistsError):
+                _update(output, table, overwrite=False)
+
+
+def _update(output: Path, table: str, overwrite: bool) -> None:
+    claim = _claim(output, table)
+    with Outputs(output, [claim], overwrite=overwrite) as outputs:
+        changed = outputs.finished(claim)
+        if changed is None or (changed and overwrite):
+            outputs.check([claim])
+            with outputs.writing(claim) as writing:
+                _join(output / _ROWS / table, writing.drafts / table)
 
 
 def _tables_in(files: Iterable[str]) -> set[str]:
