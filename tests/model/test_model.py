@@ -31,12 +31,29 @@ DECODER = Architecture(
 )
 
 
+def smallest(standard):
+    """A network of one layer for each output, which takes and gives what a `standard` one does."""
+    (given,), layers = standard.inputs, []
+    for output in standard.outputs:
+        channels, cell = standard.planes[output.source]
+        layers.append(Layer(output.source, given.name, channels, size=cell, stride=cell))
+    return replace(standard, layers=layers)
+
+
+NETWORKS = {name: smallest(one) for name, one in Model.shipped("objects").architectures.items()}
+NETWORKS["decoder"] = DECODER
+
+
 def decoder(**changes):
-    arrays = {f"network.{name}": np.ones(shape) for name, shape in DECODER.weight_shapes.items()}
+    arrays = {
+        f"{part}.{name}": np.ones(shape)
+        for part, network in NETWORKS.items()
+        for name, shape in network.weight_shapes.items()
+    }
     model = Model(
-        arrays,
+        arrays | {"threshold": 0.5},
         kind="objects",
-        architectures={"network": DECODER},
+        architectures=NETWORKS,
         input_rule="stretch",
         scale_rule="diameter",
         halo=120,
@@ -92,7 +109,7 @@ def test_a_description_survives_its_file(tmp_path):
     assert description(loaded) == description(decoder())
     assert loaded.fingerprint == decoder().fingerprint
     inputs = np.ones((3, 10, 7), np.float32), np.ones((8, 3, 2), np.float32)
-    assert loaded.networks["network"](*inputs)["boundary"].shape == (1, 10, 7)
+    assert loaded.networks["decoder"](*inputs)["boundary"].shape == (1, 10, 7)
 
 
 def test_the_fingerprint_follows_what_decides_the_contours():
@@ -101,7 +118,7 @@ def test_the_fingerprint_follows_what_decides_the_contours():
     others = [
         decoder(),
         decoder(input_rule="range"),
-        decoder(architectures={"network": rectified}),
+        decoder(architectures=NETWORKS | {"decoder": rectified}),
         decoder(encoder=Encoder("owner/encoder", "cd" * 32)),
     ]
     assert len({model.fingerprint for model in others}) == len(others)
@@ -177,8 +194,13 @@ def slots(document):
 def test_a_tampered_description_is_refused_or_runs(tmp_path):
     path, model = tmp_path / "model", decoder()
     model.save(path)
-    original, outcomes = json.dumps(header_of(path)), []
-    for index in range(len(list(slots(json.loads(original))))):
+    untouched = header_of(path)
+    original, outcomes = json.dumps(untouched), []
+    alike = [part for name, part in untouched["architectures"].items() if name != "decoder"]
+    others = {id(container) for part in alike for container, _ in slots(part)}
+    for index, (container, _) in enumerate(slots(untouched)):
+        if id(container) in others:
+            continue
         for value in (None, -1, 2, 1.5, 10**30, "image", [], {}, [[0]]):
             header = json.loads(original)
             container, key = list(slots(header))[index]

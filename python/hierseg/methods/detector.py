@@ -56,6 +56,11 @@ class Detector(Protocol):
     @abstractmethod
     def default_threshold(self) -> float: ...
 
+    @property
+    def own_scale(self) -> float:
+        """The factor by which it resizes the pictures that it is given, at most."""
+        return 1
+
     @abstractmethod
     def merged_basins(self, working: Picture) -> tuple[Ints, Tree]:
         """Return the basins of a picture at the working scale, and their tree."""

@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from hierseg._base.checks import check_choice
+from hierseg._base.checks import as_number, check_choice
 from hierseg._base.types import PathLike, Seed
 from hierseg._space import Place
 from hierseg.methods.registry import METHODS, Method, Plan
 from hierseg.model import Model, as_model
+from hierseg.model.objects import WORKING_DIAMETER
 from hierseg.picture import Picture
 from hierseg.picture.scale import choose_scale
 from hierseg.spectral import SpectralStep
+
+_MIN_DIAMETER, _MAX_DIAMETER = 2, 10_000  # pixels
+_MAX_ENLARGEMENT = 3
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Recipe:
     scale: float | None
     spectral: SpectralStep
     rng: Seed
+    diameter: float | None = None
 
     @classmethod
     def of(
@@ -32,17 +37,34 @@ class Recipe:
         scale: float | None,
         spectral: SpectralStep,
         rng: Seed,
+        diameter: float | None = None,
     ) -> Self:
         check_choice(method, "method", METHODS)
         if spectral != SpectralStep() and not METHODS[method].is_spectral:
             raise ValueError(f"eigenproblem and affinity belong to method='gpb', not {method!r}")
         if model is not None and not METHODS[method].takes_model:
             raise ValueError(f"method={method!r} takes no model")
-        return cls(method, None if model is None else as_model(model), scale, spectral, rng)
+        if diameter is not None:
+            diameter = as_number(diameter, "diameter", minimum=_MIN_DIAMETER, maximum=_MAX_DIAMETER)
+            if scale is not None:
+                raise ValueError("diameter sets the scale; give only one of diameter and scale")
+            if method != "learned":
+                raise ValueError(f"diameter belongs to method='learned', not {method!r}")
+            model = as_model("objects" if model is None else model)
+            if model.kind != "objects":
+                raise ValueError("diameter needs a model of objects, such as model='objects'")
+        given = None if model is None else as_model(model)
+        return cls(method, given, scale, spectral, rng, diameter)
 
     def plan(self, sample: Sequence[Picture], place: Place) -> Plan:
         """Choose what was left open, once for an image, given it or some parts of it."""
         model, scale = as_model(self.model), self.scale
+        if model.kind == "objects":
+            if self.diameter is not None:
+                scale = min(WORKING_DIAMETER / self.diameter, _MAX_ENLARGEMENT)
+            elif scale is None and model.scale_rule == "native":
+                scale = 1
+            return Plan(self.method, model, 1, self.spectral, self.rng, scale)
         if scale is None:
             # A map's pixels have a size on the ground.
             is_reduced = model.scale_rule == "photo" and not place.is_on_map

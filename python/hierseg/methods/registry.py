@@ -24,6 +24,7 @@ class Plan:
     scale: float
     spectral: SpectralStep
     rng: Seed
+    network_scale: float | None = None  # an objects model resizes by itself; None lets it search
 
     def detector(self, sample: Sequence[Picture]) -> Detector:
         """Ready the method, given the image or some parts of it at the working scale."""
@@ -33,7 +34,7 @@ class Plan:
         return Provenance(
             self.method,
             self.model.fingerprint if METHODS[self.method].takes_model else None,
-            self.scale,
+            self.scale * detector.own_scale,
             detector.default_threshold,
             model_kind=self.model.kind if self.method == "learned" else None,
         ).placed(place)
@@ -46,9 +47,14 @@ class Entry(NamedTuple):
     takes_model: bool = True
     is_spectral: bool = False
     n_samples: int = 0  # the parts that it wants of a tiled raster; 0 if it cannot be tiled
+    sample_side: int = 256
 
 
 def _learned(plan: Plan, sample: Sequence[Picture]) -> Detector:
+    if plan.model.kind == "objects":
+        from hierseg.methods.objects import Objects
+
+        return Objects.survey(plan.model, sample, plan.network_scale)
     from hierseg.methods.learned import Learned
 
     return Learned(plan.model, palette_of(len(sample[0].bands)))
@@ -67,7 +73,7 @@ def _swa(plan: Plan, sample: Sequence[Picture]) -> Detector:
 
 
 METHODS: dict[Method, Entry] = {
-    "learned": Entry(_learned, n_samples=1),
+    "learned": Entry(_learned, n_samples=12, sample_side=512),
     "gpb": Entry(_gpb, is_spectral=True, n_samples=48),
     "swa": Entry(_swa, takes_model=False),
 }

@@ -19,6 +19,7 @@ def segment(
     *,
     method: Method = "learned",
     model: Model | PathLike | None = None,
+    diameter: float | None = None,
     scale: float | None = None,
     eigenproblem: Eigenproblem = "basins",
     affinity: Affinity = "logistic",
@@ -38,6 +39,9 @@ def segment(
         segmentation by weighted aggregation.
     model : Model or path-like, optional
         Weights from `hierseg.train`, for "learned" and "gpb".
+    diameter : float, optional
+        For the objects model, which it selects: how many pixels the objects are across. By default
+        it finds them at all sizes from 8 to 300 pixels.
     scale : float, optional
         Seek contours in a copy of this relative size, up to 4. The regions always come back at
         full resolution. By default a large photograph is reduced until its objects, and not its
@@ -66,7 +70,7 @@ def segment(
     """
     if scale is not None and not as_number(scale, "scale", minimum=0, maximum=MAX_SCALE):
         raise ValueError("scale must be above 0; leave it out to have it chosen")
-    recipe = Recipe.of(method, model, scale, SpectralStep(eigenproblem, affinity), rng)
+    recipe = Recipe.of(method, model, scale, SpectralStep(eigenproblem, affinity), rng, diameter)
     picture = as_picture(image, channel_axis=channel_axis, mask=mask, value_range=value_range)
     place = place_of(image)
     plan = recipe.plan([picture], place)

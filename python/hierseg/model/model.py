@@ -19,10 +19,11 @@ from hierseg._base.checks import as_count, check_choice
 from hierseg._base.types import Floats, PathLike, frozen
 from hierseg.model.layers import Architecture
 from hierseg.model.network import Network, Weights, check_shapes
+from hierseg.model.objects import check_object_parts
 from hierseg.model.photo import VERSION_1_NETWORKS, check_gpb_part, check_photo_parts
 
 # The shipped models. Each is the file of its name in WEIGHTS.
-SHIPPED = ("photo",)
+SHIPPED = ("photo", "objects")
 WEIGHTS = Path(__file__).with_name("weights")
 
 FORMAT_VERSION = 2
@@ -190,6 +191,8 @@ class Model:
         """Check what a file must hold. In memory, a model may lack parts while it is fitted."""
         if self.kind == "photo":
             check_photo_parts(self.architectures, self.arrays)
+        else:
+            check_object_parts(self.architectures, self.arrays)
         if self.part("gpb"):
             check_gpb_part(self.arrays)
         if self.encoder is None and any(len(a.inputs) > 1 for a in self.architectures.values()):

@@ -85,5 +85,17 @@ def check_shapes(arrays: Weights, shapes: Mapping[str, tuple[int, ...]], prefix:
             raise ValueError(f"the model needs an array {prefix + name!r} of shape {shape}")
 
 
+def check_networks(
+    model: str, architectures: Mapping[str, Architecture], standards: Mapping[str, Architecture]
+) -> None:
+    """Check that a `model` has networks that take and give what the `standards` do."""
+    for name, standard in standards.items():
+        if name not in architectures:
+            raise ValueError(f"{model} needs a network named {name!r}")
+        found, wanted = architectures[name], standard.output_planes
+        if found.inputs[0] != standard.inputs[0] or wanted.items() - found.output_planes.items():
+            raise ValueError(f"network {name!r} must map {standard.inputs[0]} to {wanted}")
+
+
 def sigmoid(logits: Floats) -> Floats:
     return np.asarray(1 / (1 + np.exp(-np.maximum(logits, LOWEST_LOGIT))))

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from hierseg.model.layers import Architecture, Input, Layer, Output, Planes
-from hierseg.model.network import Weights, check_shapes
+from hierseg.model.network import Weights, check_networks, check_shapes
 
 Palette = Literal["color", "grey"]
 
@@ -71,12 +71,7 @@ VERSION_1_NETWORKS = {"network": CONTOUR_NETWORK} | {
 
 def check_photo_parts(architectures: Mapping[str, Architecture], arrays: Weights) -> None:
     """Check that ``method="learned"`` finds all that it reads."""
-    for name, standard in VERSION_1_NETWORKS.items():
-        if name not in architectures:
-            raise ValueError(f"a photo model needs a network named {name!r}")
-        found, wanted = architectures[name], standard.output_planes
-        if found.inputs[0] != standard.inputs[0] or wanted.items() - found.output_planes.items():
-            raise ValueError(f"network {name!r} must map {standard.inputs[0]} to {wanted}")
+    check_networks("a photo model", architectures, VERSION_1_NETWORKS)
     for palette in get_args(Palette):
         part = f"learned.{palette}."
         check_shapes(arrays, {"shares": (N_KNOTS,), "threshold": ()}, part)

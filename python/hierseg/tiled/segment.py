@@ -22,7 +22,7 @@ from hierseg.io.hidden import Alpha
 from hierseg.io.source import Source, open_source
 from hierseg.methods.detector import LocalDetector, with_mean_colors
 from hierseg.methods.recipe import Recipe
-from hierseg.methods.registry import METHODS, TILED_METHODS, Method
+from hierseg.methods.registry import METHODS, TILED_METHODS, Entry, Method
 from hierseg.model import Model
 from hierseg.picture import Picture
 from hierseg.picture.scale import MAX_SCALE, resized
@@ -44,7 +44,8 @@ def segment_tiled(
     *,
     method: Method = "learned",
     model: Model | PathLike | None = None,
-    scale: float = 1,
+    diameter: float | None = None,
+    scale: float | None = None,
     tile_size: int | None = None,
     page: int | None = None,
     channel_axis: int | None = -1,
@@ -71,10 +72,11 @@ def segment_tiled(
         The folder in which to keep the result, for `Hierarchy.load`. An interrupted run resumes
         from it. An earlier result there is replaced once the new one is complete. By default it
         is a temporary folder, which lasts as long as the hierarchy or one of its arrays.
-    method, model, value_range, rng
+    method, model, diameter, value_range, rng
         As for `hierseg.segment`.
-    scale : float
-        Seek contours at this share of the raster's size, from 1/8 to 4.
+    scale : float, optional
+        Seek contours at this share of the raster's size, from 1/8 to 4. By default that is 1, and
+        the objects model searches as in `hierseg.segment`.
     tile_size : int, optional
         The side of a tile, a multiple of 16. By default 2048, or less for many bands or a
         `scale` above 1.
@@ -102,16 +104,17 @@ def segment_tiled(
     array([1, 2, 2], dtype=int32)
     """
     check_choice(method, "method", TILED_METHODS)
-    scale = as_number(scale, "scale", minimum=_MIN_SCALE, maximum=MAX_SCALE)
+    if scale is not None:
+        scale = as_number(scale, "scale", minimum=_MIN_SCALE, maximum=MAX_SCALE)
     generator = np.random.default_rng(rng)
-    recipe = Recipe.of(method, model, scale, SpectralStep(), generator)
+    recipe = Recipe.of(method, model, scale, SpectralStep(), generator, diameter)
     if not isinstance(image, Source):
         image = open_source(
             image, page=page, channel_axis=channel_axis, bands=bands, nodata=nodata, alpha=alpha
         )
     raster = open_raster(image, mask, channel_axis)
     place = as_place(raster.place, crs=crs, transform=transform)
-    grid = Grid(raster.shape, _as_tile_size(tile_size, raster.n_bands, scale))
+    grid = Grid(raster.shape, _as_tile_size(tile_size, raster.n_bands, scale or 1))
     if math.prod(grid.counts) > MAX_TILES:
         raise ValueError(
             f"image of shape {grid.shape} would have more than {MAX_TILES:,} tiles of {grid.side} "
@@ -123,7 +126,7 @@ def segment_tiled(
     with readable_in_windows(raster, folder.path / ".input") as raster:
         found = survey(raster, grid, value_range, progress=progress)
         raster.source.check_not_empty(any(found.has_data))
-        sample = _sample(raster, found, METHODS[method].n_samples, generator)
+        sample = _sample(raster, found, METHODS[method], generator)
         plan = recipe.plan(sample, place)
         detector = plan.detector([resized(part, plan.scale) for part in sample])
         assert isinstance(detector, LocalDetector)
@@ -141,11 +144,16 @@ def segment_tiled(
     return hierarchy
 
 
-def _sample(raster: Raster, found: Survey, count: int, rng: np.random.Generator) -> list[Picture]:
+def _sample(
+    raster: Raster, found: Survey, method: Entry, rng: np.random.Generator
+) -> list[Picture]:
     """Read small parts from all over the raster."""
     cells = found.cells or [(slice(0, 1), slice(0, 1))]
-    chosen = np.sort(rng.permutation(len(cells))[:count])
-    return compute([delayed(found.tones.picture)(raster.part(cells[i])) for i in chosen])
+    chosen = np.sort(rng.permutation(len(cells))[: method.n_samples])
+    grid = Grid(raster.shape, method.sample_side)
+    grown = [grid.grown(cells[index], 0, grid.side) for index in chosen]
+    windows = {(rows.start, columns.start): (rows, columns) for rows, columns in grown}.values()
+    return compute([delayed(found.tones.picture)(raster.part(window)) for window in windows])
 
 
 def _run_name(found: Survey, grid: Grid, detector: LocalDetector, provenance: Provenance) -> str:

@@ -25,6 +25,8 @@ class NormalisedConvolution(nn.Module):
         return self.matrix.view(len(self.matrix), self.size, self.size, -1).permute(0, 3, 1, 2)
 
     def forward(self, planes: Tensor) -> Tensor:
+        if not self.training:
+            return functional.conv2d(planes, *self.folded(), self.stride, self.padding)
         return self.norm.forward(
             functional.conv2d(planes, self.kernel(), None, self.stride, self.padding)
         )

@@ -3,5 +3,6 @@
 pub mod active_contour;
 pub mod cluster_colors;
 pub mod fragments;
+pub mod objects;
 pub mod pb_lite;
 pub mod swa;

@@ -1,0 +1,156 @@
+"""The detector of the objects model."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from hierseg._base.types import Floats
+from hierseg._space.grid import Grid, relative
+from hierseg.methods.detector import Findings, LocalDetector, Summary, TileRule
+from hierseg.methods.objects.basins import find_basins
+from hierseg.methods.objects.maps import Maps, maps_at, resized
+from hierseg.methods.objects.merging import Regions, border_strengths
+from hierseg.methods.objects.nodes import LEVEL, scored_tree
+from hierseg.methods.objects.scales import are_tiny, fused, octaves, standing
+from hierseg.methods.objects.stretch import Stretch
+from hierseg.model import Model
+from hierseg.model.objects import STAGES
+from hierseg.picture import Picture
+from hierseg.tree import Tree
+
+SAMPLE_SIDE = 512
+N_SAMPLES = 12
+
+_WINDOW_SIDE = 2048
+_MAX_WHOLE = 2816**2  # pixels; a larger picture goes in windows, so that memory stays flat
+
+
+class _Seen(NamedTuple):
+    picture: Picture
+    maps: Maps
+
+
+@dataclass(frozen=True, eq=False)
+class Objects(LocalDetector):
+    """Finds separate objects. It resizes the picture itself, and returns basins at full size.
+
+    Attributes
+    ----------
+    model : Model
+    stretch : Stretch
+    scales : tuple of float
+        The sizes at which the network sees the picture, each half of the last.
+    standings : (scales, 2) ndarray
+        How well each does over the whole image.
+    """
+
+    model: Model
+    stretch: Stretch
+    scales: tuple[float, ...]
+    standings: Floats
+    # A sample that was the whole image need not go through the network again.
+    _seen: _Seen | None = field(default=None, repr=False)
+
+    @classmethod
+    def survey(cls, model: Model, sample: Sequence[Picture], scale: float | None = None) -> Self:
+        """Adapt to an image, given it or some parts of it. A `scale` is the only one to be used."""
+        stretch = Stretch.measure(sample)
+        if scale is not None:
+            return cls(model, stretch, (scale,), np.zeros((1, 2), np.float32))
+        parts = [part for picture in sample for part in _parts(picture)]
+        contrasts = [stretch.apply(part) for part in parts]
+        levels: list[list[Maps]] = []  # from the finest, each with the maps of all parts
+        standings = np.zeros((0, 2), np.float32)
+
+        def add_finer(scales: Sequence[float]) -> list[Maps]:
+            nonlocal standings
+            for scale in reversed(scales):
+                levels.insert(0, [maps_at(model.networks["network"], c, scale) for c in contrasts])
+                standings = np.vstack([standing(levels[0]), standings])
+            pyramids = zip(*levels, strict=True)
+            return [fused(model.networks["gate"], pyramid, standings) for pyramid in pyramids]
+
+        maps = add_finer(octaves(max(min(part.shape) for part in parts)))
+        if are_tiny(maps):
+            maps = add_finer([2])
+        scales = tuple(level[0].scale for level in levels)
+        return cls(model, stretch, scales, standings, _Seen(parts[0], maps[0]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Objects, (self.model, self.stretch, self.scales, self.standings)
+
+    @property
+    def default_threshold(self) -> float:
+        return LEVEL
+
+    @property
+    def own_scale(self) -> float:
+        return self.scales[0]
+
+    @property
+    def tile_rule(self) -> TileRule:
+        # The coarsest of several levels only has to say that an object is large.
+        halo = self.model.halo / self.scales[-1] / min(len(self.scales), 2)
+        stride = self.model.architectures["network"].alignment / self.scales[-1]
+        return TileRule(math.ceil(halo), 2 * math.ceil(stride / 2))
+
+    @property
+    def adaptation(self) -> bytes:
+        mixing, medians, spread = self.stretch
+        numbers = (() if mixing is None else mixing, medians, spread, self.scales, self.standings)
+        return np.hstack([np.ravel(part) for part in numbers]).tobytes()
+
+    def examine(self, picture: Picture) -> Findings:
+        if self._seen and self._seen.picture is picture:
+            maps = self._seen.maps
+        elif math.prod(picture.shape) * min(self.scales[0], 1) ** 2 <= _MAX_WHOLE:
+            maps = self._maps(picture)
+        else:
+            maps = self._maps_by_window(picture)
+        return find_basins(maps, picture.shape, picture.mask)
+
+    def calibrate(self, strength: Floats) -> Floats:
+        return strength
+
+    def merge(self, summary: Summary) -> Tree:
+        if not len(summary.sums):
+            return super().merge(summary).with_attributes({"score": np.zeros(0, np.float32)})
+        sums = np.ascontiguousarray(summary.sums.T)
+        basins = Regions(summary.pairs, summary.strengths, summary.lengths, sums, self.scales[0])
+        networks = self.model.networks
+        strengths = border_strengths(basins, [networks[name] for name in STAGES])
+        threshold = float(self.model.arrays["threshold"])
+        return scored_tree(basins, strengths, networks["node"], threshold)
+
+    def _maps(self, picture: Picture) -> Maps:
+        contrast, networks = self.stretch.apply(picture), self.model.networks
+        levels = [maps_at(networks["network"], contrast, scale) for scale in self.scales]
+        return fused(networks["gate"], levels, self.standings)
+
+    def _maps_by_window(self, picture: Picture) -> Maps:
+        def halved(spans: Sequence[slice]) -> list[slice]:
+            return [slice(span.start // 2, (span.stop + 1) // 2) for span in spans]
+
+        grid = Grid(picture.shape, _WINDOW_SIDE)
+        masks = np.empty((2, *picture.shape), np.float32)
+        votes = np.empty((4, *((side + 1) // 2 for side in picture.shape)), np.float32)
+        for window in grid.windows():
+            grown = grid.grown(window, *self.tile_rule)
+            part, core = picture.crop(*grown), relative(window, grown)
+            maps, half = self._maps(part), tuple((side + 1) // 2 for side in part.shape)
+            masks[:, *window] = resized(maps.masks, part.shape)[:, *core]
+            votes[:, *halved(window)] = resized(maps.votes, half)[:, *halved(core)]
+        return Maps(masks, votes, self.scales[0])
+
+
+def _parts(picture: Picture) -> list[Picture]:
+    """Return the picture, or if it is large, squares from all over it."""
+    if math.prod(picture.shape) <= _MAX_WHOLE:
+        return [picture]
+    windows = list(Grid(picture.shape, SAMPLE_SIDE).windows())
+    filled = [one for one in windows if picture.mask is None or picture.mask[one].any()] or windows
+    chosen = np.random.default_rng(0).permutation(len(filled))[: 2 * N_SAMPLES]
+    return [picture.crop(*filled[index]) for index in chosen]

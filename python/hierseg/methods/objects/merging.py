@@ -1,0 +1,112 @@
+"""The order in which basins merge, learned in stages as the regions grow."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hierseg import _core
+from hierseg._base.types import Doubles, Floats, Ints
+from hierseg.methods.objects.features import look
+from hierseg.model.network import Network, sigmoid
+
+# Borders weaker than these go after each stage but the last.
+STAGE_LEVELS = (0.15, 0.4)
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Regions and the borders between them.
+
+    Attributes
+    ----------
+    pairs, contours, lengths : ndarray
+        For each border its two regions, the mean chance of a boundary on it, and its length.
+    sums : (19, regions) ndarray
+    scale : float
+        Working pixels to a pixel.
+    """
+
+    pairs: Ints
+    contours: Floats
+    lengths: Floats
+    sums: Doubles
+    scale: float
+
+    def features(self) -> Floats:
+        """Describe each border by a column of numbers: itself, its two sides, and their union."""
+        area = self.sums[0]
+        first, second = self.pairs.T
+        sides = np.where(area[first] <= area[second], self.pairs.T, self.pairs.T[::-1])
+        each, centres, radii = look(self.sums, self.scale)
+        union, _, _ = look(
+            self.sums.take(first, axis=1) + self.sums.take(second, axis=1), self.scale
+        )
+        ends, lengths = sides.ravel(), np.tile(self.lengths, 2)
+        perimeter = np.bincount(ends, lengths)[sides]
+        outline = np.bincount(ends, lengths * np.tile(self.contours, 2))[sides] / perimeter
+        apart = np.square(centres[:, first] - centres[:, second]).sum(axis=0)
+        return np.vstack(
+            [
+                self.contours,
+                np.log(self.contours + 0.01),
+                np.log(np.minimum(self.lengths * self.scale, 500)),
+                np.log(np.minimum(apart / (radii[first] * radii[second]), 50) + 0.01),
+                self.lengths / perimeter,
+                outline,
+                np.array(each).take(sides, axis=1).reshape(-1, len(first)),
+                *union,
+            ],
+            dtype=np.float32,
+        )
+
+    def merged(self, strengths: Floats, level: float) -> tuple[Self, Ints, NDArray[np.intp]]:
+        """Merge across the borders that are weaker than `level`.
+
+        Also return the new number of each region, and of each border; -1 for those that are gone.
+        """
+        count = self.sums.shape[1]
+        removed, _ = _core.tree.average_linkage(count, self.pairs, strengths, self.lengths, level)
+        table = _core.tree.leaf_regions(count, self.pairs[removed])[1:] - 1
+        first, second = table[self.pairs.T].astype(np.intp)
+        live = first != second
+        keys = (np.minimum(first, second) * len(table) + np.maximum(first, second))[live]
+        keys, pools = np.unique(keys, return_inverse=True)
+        lengths = np.bincount(pools, self.lengths[live])
+        contours = np.bincount(pools, (self.lengths * self.contours)[live]) / lengths
+        borders = np.full(len(live), -1)
+        borders[live] = pools
+        regions = replace(
+            self,
+            pairs=np.column_stack(np.divmod(keys, len(table))).astype(np.int32),
+            contours=contours.astype(np.float32),
+            lengths=lengths.astype(np.float32),
+            sums=np.array([np.bincount(table, row) for row in self.sums]),
+        )
+        return regions, table, borders
+
+
+def predict(scorer: Network, features: Floats) -> Floats:
+    """Map (F, N) features to N numbers from 0 to 1."""
+    return sigmoid(scorer(features[:, None])["score"].ravel())
+
+
+def border_strengths(basins: Regions, scorers: Iterable[Network]) -> Floats:
+    """Return for each border the chance that it parts two objects, or one from the background.
+
+    A border that goes at an early stage stays below those that outlast it.
+    """
+    strengths = np.zeros(len(basins.pairs), np.float32)
+    regions, live, borders = basins, np.arange(len(strengths)), np.arange(len(strengths))
+    for stage, scorer in enumerate(scorers):
+        if not len(live):
+            break
+        scores = predict(scorer, regions.features())
+        strengths[live] = (scores[borders] + strengths[live]) / 2 if stage else scores
+        if stage < len(STAGE_LEVELS):
+            regions, _, table = regions.merged(scores, STAGE_LEVELS[stage])
+            borders = table[borders]
+            live, borders = live[borders >= 0], borders[borders >= 0]
+    return strengths

@@ -1,0 +1,36 @@
+//! Bindings of `hierseg_core::methods::objects`.
+
+use pyo3::prelude::*;
+
+#[pymodule(submodule, name = "objects")]
+pub mod module {
+    use hierseg_core::methods::objects;
+    use numpy::{IntoPyArray, PyReadonlyArray2, PyReadonlyArray3};
+
+    use super::*;
+    use crate::base::convert::Out;
+    use crate::base::runtime::run;
+
+    #[pyfunction]
+    fn resize<'py>(
+        py: Python<'py>,
+        planes: PyReadonlyArray3<'py, f32>,
+        shape: [usize; 2],
+    ) -> PyResult<Out<'py, f32, 3>> {
+        let planes = planes.as_array();
+        Ok(run(py, |context| objects::resize::resize(planes, shape, context))?.into_pyarray(py))
+    }
+
+    #[pyfunction]
+    fn basin_sums<'py>(
+        py: Python<'py>,
+        basins: PyReadonlyArray2<'py, i32>,
+        masks: PyReadonlyArray3<'py, f32>,
+        votes: PyReadonlyArray3<'py, f32>,
+        origin: [f64; 2],
+    ) -> PyResult<Out<'py, f64, 2>> {
+        let (basins, masks, votes) = (basins.as_array(), masks.as_array(), votes.as_array());
+        Ok(run(py, |context| objects::sums::basin_sums(basins, masks, votes, origin, context))?
+            .into_pyarray(py))
+    }
+}

@@ -1,0 +1,4 @@
+//! The loops over pixels of the objects model.
+
+pub mod resize;
+pub mod sums;
