@@ -39,6 +39,7 @@ def twins(dtype=np.uint8):
         ["segment a.png {mask} --scale 0.5", f"cut out --image a.png {ALSO}"],
         ["segment a.png {mask}", "export out --image a.png --to html --to csv --regions 2"],
         [f"segment a.png {{mask}} --tiled {ALSO}", f"cut out --image a.png {ALSO}"],
+        [f"objects a.png {{mask}} --model photo {ALSO}"],
         ["snap a.png {mask} --soft-mask rough.png"],
         ["apply-fragments rough.png a.png {mask}"],
         ["pb-lite a.png {mask}"],

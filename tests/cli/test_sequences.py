@@ -29,7 +29,8 @@ pytestmark = [
 ]
 
 IMAGES = ("x/a.tif", "y/a.tif", "x/b.tif")  # two of one name
-OBJECT = scene(0) > 200
+TABLE = "out/objects.csv"  # the one result that all inputs share
+FIGURE = scene(0) > 200
 CHANGES = ("os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.chmod")
 
 
@@ -56,9 +57,11 @@ SEGMENT = at_levels("segment {image} -o out") + at_levels("segment {image} -o ou
 CUT = at_levels("cut {hierarchy} -o out --labels npy", reads_hierarchy=True)
 EXPORT = at_levels("export {hierarchy} -o out --to geojson", reads_hierarchy=True, adds=True)
 TILED = Command("segment {image} -o out --tiled --labels zarr --regions 2", "regions", 2)
+OBJECTS = Command("objects {image} -o out --model photo", "regions")
 KINDS = "--kind labels --truth-kind labels"
 OTHERS = [
     TILED,
+    OBJECTS,
     Command("segment {image} -o out --labels tif --also gpkg --regions 3", "regions", 3),
     Command("snap {image} --soft-mask rough.png -o out", "figure"),
     Command("apply-fragments rough.png {image} -o out", "figure"),
@@ -82,7 +85,9 @@ images = st.sampled_from(IMAGES + IMAGES[:1] * 3)
 indices = st.integers(0, 30)
 steps = st.one_of(
     st.tuples(st.just("run"), commands, images, st.just("")),
-    st.tuples(st.just("run"), st.sampled_from(SEGMENT + CUT + EXPORT), images, st.just("")),
+    st.tuples(
+        st.just("run"), st.sampled_from([*SEGMENT, *CUT, *EXPORT, OBJECTS]), images, st.just("")
+    ),
     st.tuples(
         st.just("run"), commands, images, st.sampled_from(["--overwrite", "--skip-finished"])
     ),
@@ -126,8 +131,8 @@ class Project:
         self.versions = dict(zip(IMAGES, itertools.count()))
         for image, version in self.versions.items():
             save(image, scene(version))
-        save("rough.png", np.uint8(255 * OBJECT))
-        np.save("flow.npy", OBJECT[..., None] * np.float32([3, -1]))
+        save("rough.png", np.uint8(255 * FIGURE))
+        np.save("flow.npy", FIGURE[..., None] * np.float32([3, -1]))
         self.users = {}  # the results that hold their work, with all their bytes
         self.origins = {}
 
@@ -185,17 +190,26 @@ class Project:
             assert flag != "--overwrite"
             rivals = [f for f, o in self.origins.items() if o.source != origin.source]
             assert any(file in result.output for file in [*self.users, *rivals]), result.output
-            assert after == before | {f: s for f, s in self.users.items() if s != users.get(f)}
+            edits = {file: state for file, state in self.users.items() if state != users.get(file)}
+            assert after == before | edits or TABLE in result.output
         elif "1 skipped" in result.output:
             assert after == before
             assert self._made_by(origin.source, origin.command, origin.version, after)
         else:
             self._assert_nothing_stale(origin, after)
+            if command.family == "regions" and TABLE not in self.users:
+                rows = Path(TABLE).read_text() if TABLE in after else ""
+                assert (Path(origin.source).name in rows) == (command == OBJECTS)
             assert not list(Path("out").rglob(".hierseg-*"))
 
     def edit_during(self, command, image, index):
-        wait = Drafts.exclude_others
-        edited = lambda drafts: (self.edit(index), wait(drafts))  # noqa: E731
+        wait, edits = Drafts.exclude_others, [index]
+
+        def edited(drafts):
+            while edits:
+                self.edit(edits.pop())
+            wait(drafts)
+
         with mock.patch.object(Drafts, "exclude_others", edited):
             self.run(command, image, "")
 
@@ -254,7 +268,7 @@ class Project:
                 assert earlier.source == origin.source, f"{file} of {earlier.source} is lost"
             self.users.pop(file, None)
             self.origins.pop(file, None)
-            if file in after:
+            if file in after and file != TABLE:
                 self.origins[file] = origin
                 assert f"{file}.ovr" not in after
         return after
@@ -283,7 +297,7 @@ class Project:
 def new_project(tmp_path, monkeypatch):
     model = SimpleNamespace(
         save=lambda path: path.write_bytes(os.urandom(8)),
-        segment=lambda *_, **__: FigureGround(OBJECT, np.float32(OBJECT)),
+        segment=lambda *_, **__: FigureGround(FIGURE, np.float32(FIGURE)),
     )
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("hierseg.cli.train.train", lambda *_, **__: model)
