@@ -1,5 +1,6 @@
 """Models and their files."""
 
+import functools
 import json
 import pickle
 from dataclasses import fields, replace
@@ -101,6 +102,16 @@ def test_a_version_1_model_gives_the_results_that_it_gave(method, tmp_path):
         assert now.provenance.default_threshold == then.provenance.default_threshold
         # Processors round differently, which may move a few pixels.
         assert (np.abs(now.ucm2() - then.ucm2()) < 0.01).mean() > 0.99
+
+
+def test_a_version_1_model_sees_dim_data_at_the_contrast_that_it_was_fitted_to():
+    image = photo(8).astype(np.uint16) * 3 + 5001
+    low, high = image.min(), image.max()
+    twice_as_wide = low - (high - low) / 2, high + (high - low) / 2
+    tiled = functools.partial(hierseg.segment_tiled, progress=False)
+    for call in (hierseg.segment, tiled):
+        then = call(image, model=VERSION_1, value_range=twice_as_wide)
+        np.testing.assert_array_equal(call(image, model=VERSION_1).heights, then.heights)
 
 
 def test_a_description_survives_its_file(tmp_path):

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from hierseg._base.types import Bools, Floats, Ints
 
 MAX_PIXELS = 500_000_000
+MAX_PHOTO_PIXELS = 201_000_000  # the most that a camera takes
 
 _MAX_LAZY_VALUES = 16 * MAX_PIXELS
 

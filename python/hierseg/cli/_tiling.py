@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from hierseg._base.checks import MAX_PIXELS
+from hierseg._base.checks import MAX_PHOTO_PIXELS, MAX_PIXELS
 from hierseg._base.extras import needs_extra
 from hierseg.cli._options import option_group
 from hierseg.cli._reading import Reading
@@ -16,7 +16,6 @@ from hierseg.io.files import is_zarr
 from hierseg.io.formats import open_header
 
 _MAX_WORKING_PIXELS = 4096**2  # of three bands; whole, they take over a gigabyte
-_MAX_PHOTO_PIXELS = 201_000_000  # a TIFF with no place on Earth may be a camera's, up to this size
 _MAX_PIXELS_PER_BYTE = 4096  # well past what deflate achieves
 
 
@@ -50,7 +49,7 @@ class Tiling:
                 f"it is a small file that declares {n_pixels:,} pixels; if it really is "
                 "that large and mostly empty, pass --tiled"
             )
-        if n_pixels > _MAX_PHOTO_PIXELS:
+        if n_pixels > MAX_PHOTO_PIXELS:
             return True
         if scale is None and not header.place.is_on_map:
             return False

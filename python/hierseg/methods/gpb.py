@@ -63,10 +63,15 @@ def gpb(
     >>> int(gpb(step)[16, 16].argmax())
     0
     """
-    picture = as_picture(image, channel_axis=channel_axis, mask=mask, value_range=value_range)
-    detector = Gpb.for_pictures(
-        [picture], as_model(model), SpectralStep(eigenproblem, affinity), rng
+    weights = as_model(model)
+    picture = as_picture(
+        image,
+        channel_axis=channel_axis,
+        mask=mask,
+        value_range=value_range,
+        rule=weights.range_rule,
     )
+    detector = Gpb.for_pictures([picture], weights, SpectralStep(eigenproblem, affinity), rng)
     if picture.is_narrow:
         mirrored = (N_ORIENTATIONS // 2 - np.arange(N_ORIENTATIONS)) % N_ORIENTATIONS
         oriented = detector.oriented(picture.transposed())[mirrored].swapaxes(1, 2)

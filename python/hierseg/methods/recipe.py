@@ -1,7 +1,7 @@
 """From the options that a user gave to those that suit an image."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 from hierseg._base.checks import as_number, check_choice
@@ -9,9 +9,12 @@ from hierseg._base.types import PathLike, Seed
 from hierseg._space import Place
 from hierseg.methods.registry import METHODS, Method, Plan
 from hierseg.model import Model, as_model
+from hierseg.model.chooser import choose_kind
 from hierseg.model.objects import WORKING_DIAMETER
 from hierseg.picture import Picture
+from hierseg.picture.overview import Overview
 from hierseg.picture.scale import choose_scale
+from hierseg.ranges import RangeRule, image_ranges
 from hierseg.spectral import SpectralStep
 
 _MIN_DIAMETER, _MAX_DIAMETER = 2, 10_000  # pixels
@@ -20,7 +23,7 @@ _MAX_ENLARGEMENT = 3
 
 @dataclass(frozen=True)
 class Recipe:
-    """The options of `segment`, checked. None leaves the choice to `plan`."""
+    """The options of `segment`, checked. None leaves a choice to the image."""
 
     method: Method
     model: Model | None
@@ -55,6 +58,16 @@ class Recipe:
                 raise ValueError("diameter needs a model of objects, such as model='objects'")
         given = None if model is None else as_model(model)
         return cls(method, given, scale, spectral, rng, diameter)
+
+    @property
+    def range_rule(self) -> RangeRule:
+        return image_ranges if self.model is None else self.model.range_rule
+
+    def with_model(self, overview: Callable[[], Overview]) -> Self:
+        """Choose between the shipped models, unless the model is settled."""
+        if self.model is not None or self.method != "learned":
+            return self
+        return replace(self, model=Model.shipped(choose_kind(overview())))
 
     def plan(self, sample: Sequence[Picture], place: Place) -> Plan:
         """Choose what was left open, once for an image, given it or some parts of it."""

@@ -4,12 +4,13 @@ from numpy.typing import ArrayLike
 
 from hierseg._base.checks import as_number
 from hierseg._base.types import PathLike, Seed
-from hierseg._space import place_of
+from hierseg._space import bands_of, place_of
 from hierseg.hierarchy import BasinsInMemory, Hierarchy, assemble
 from hierseg.methods.recipe import Recipe
 from hierseg.methods.registry import Method
 from hierseg.model import Model
 from hierseg.picture import as_picture
+from hierseg.picture.overview import Overview
 from hierseg.picture.scale import MAX_SCALE, resized
 from hierseg.spectral import Affinity, Eigenproblem, SpectralStep
 
@@ -37,8 +38,10 @@ def segment(
     method : {"learned", "gpb", "swa"}
         A small neural network, which is the most accurate; Berkeley's gPb-OWT-UCM; or
         segmentation by weighted aggregation.
-    model : Model or path-like, optional
-        Weights from `hierseg.train`, for "learned" and "gpb".
+    model : {"photo", "objects"}, Model or path-like, optional
+        A shipped model, or one from `hierseg.train`. By default "learned" chooses between the two
+        small models by the look of the image, and records the choice as
+        ``provenance.model_kind``.
     diameter : float, optional
         For the objects model, which it selects: how many pixels the objects are across. By default
         it finds them at all sizes from 8 to 300 pixels.
@@ -71,8 +74,11 @@ def segment(
     if scale is not None and not as_number(scale, "scale", minimum=0, maximum=MAX_SCALE):
         raise ValueError("scale must be above 0; leave it out to have it chosen")
     recipe = Recipe.of(method, model, scale, SpectralStep(eigenproblem, affinity), rng, diameter)
-    picture = as_picture(image, channel_axis=channel_axis, mask=mask, value_range=value_range)
+    picture = as_picture(
+        image, channel_axis=channel_axis, mask=mask, value_range=value_range, rule=recipe.range_rule
+    )
     place = place_of(image)
+    recipe = recipe.with_model(lambda: Overview.of(picture, place, bands_of(image)))
     plan = recipe.plan([picture], place)
     working = resized(picture, plan.scale)
     detector = plan.detector([working])

@@ -21,6 +21,7 @@ from hierseg.model.layers import Architecture
 from hierseg.model.network import Network, Weights, check_shapes
 from hierseg.model.objects import check_object_parts
 from hierseg.model.photo import VERSION_1_NETWORKS, check_gpb_part, check_photo_parts
+from hierseg.ranges import RangeRule, image_ranges, wide_ranges
 
 # The shipped models. Each is the file of its name in WEIGHTS.
 SHIPPED = ("photo", "objects")
@@ -29,7 +30,7 @@ WEIGHTS = Path(__file__).with_name("weights")
 FORMAT_VERSION = 2
 
 Kind = Literal["photo", "objects"]
-InputRule = Literal["range", "stretch"]
+InputRule = Literal["range", "wide", "stretch"]
 ScaleRule = Literal["native", "photo", "diameter"]
 
 _MAX_WEIGHT = 1e6  # far above any fitted one
@@ -77,8 +78,9 @@ class Model:
         What its networks predict: the boundaries that people draw, or separate objects.
     architectures : mapping of str to Architecture
         The layers and outputs of each part that is a network. By default, the standard ones.
-    input_rule : {"range", "stretch"}
-        Whether it sees values between black and white, or stretched to the image's own contrast.
+    input_rule : {"range", "wide", "stretch"}
+        Whether it sees values between black and white, the same with dim data at half the contrast,
+        or values stretched to the image's own contrast.
     scale_rule : {"native", "photo", "diameter"}
         Whether it works at the image's own size, reduces a large photograph, or resizes objects
         to the diameter that it was fitted to.
@@ -100,7 +102,7 @@ class Model:
 
     arrays: Mapping[str, Floats]
     _: KW_ONLY
-    # A file of version 1 holds only arrays, and means these defaults.
+    # A file of version 1 holds only arrays, and means these defaults with the input rule "wide".
     kind: Kind = "photo"
     architectures: Mapping[str, Architecture] = field(default_factory=dict)
     input_rule: InputRule = "range"
@@ -139,6 +141,11 @@ class Model:
         arrays = self.arrays.items()
         return {k.removeprefix(f"{name}."): v for k, v in arrays if k.startswith(f"{name}.")}
 
+    @property
+    def range_rule(self) -> RangeRule:
+        """What chooses black and white for it."""
+        return wide_ranges if self.input_rule == "wide" else image_ranges
+
     @functools.cached_property
     def networks(self) -> Mapping[str, Network]:
         """Each of the `architectures` with its weights, ready to run."""
@@ -154,9 +161,9 @@ class Model:
         checksum = 0
         for array in self.arrays.values():
             checksum = zlib.crc32(array.tobytes(), checksum)
-        standard = (Model.kind, _standard_networks(self.arrays), Model.input_rule, None)
+        standard = (Model.kind, _standard_networks(self.arrays), False, None)
         # What version 1 implied is left out, so that its models keep their fingerprints.
-        if (self.kind, self.architectures, self.input_rule, self.encoder) != standard:
+        if (self.kind, self.architectures, self.input_rule == "stretch", self.encoder) != standard:
             description = self._description()
             parts = [description[key] for key in ("kind", "architectures", "input_rule", "encoder")]
             checksum = zlib.crc32(json.dumps(parts).encode(), checksum)
@@ -171,7 +178,10 @@ class Model:
     def load(path: PathLike) -> Model:
         """Read what `save` or ``hierseg train`` wrote, in this release or an earlier one."""
         with read_archive(path, "model", FORMAT_VERSION, max_bytes=_MAX_BYTES) as (header, arrays):
-            model = Model(arrays) if header["version"] == 1 else _described(arrays, header["model"])
+            if header["version"] == 1:
+                model = Model(arrays, input_rule="wide")
+            else:
+                model = _described(arrays, header["model"])
             model._check_whole()
             return model
 

@@ -11,7 +11,7 @@ from hierseg._base.checks import as_count, as_mask, as_real_array, check_size
 from hierseg._base.types import Bools, Doubles, Floats
 from hierseg._space import Place, bands_of, place_of
 from hierseg._threads import in_threads
-from hierseg.ranges import Sample, as_ranges, image_ranges
+from hierseg.ranges import RangeRule, Sample, as_ranges, image_ranges
 
 MAX_BANDS = 512
 
@@ -78,6 +78,7 @@ def as_picture(
     channel_axis: int | None = -1,
     mask: ArrayLike | None = None,
     value_range: ArrayLike | None = None,
+    rule: RangeRule = image_ranges,
     name: str = "image",
 ) -> Picture:
     """Check an image and bring its values into [0, 1].
@@ -92,6 +93,8 @@ def as_picture(
         True on the pixels to segment. The values elsewhere have no effect.
     value_range : (2,) or (C, 2) array_like, optional
         The values that stand for black and white. By default, see `hierseg.ranges`.
+    rule : callable
+        What chooses them if they are not given.
     name : str
         What error messages call the image.
 
@@ -102,18 +105,20 @@ def as_picture(
     """
     stored, valid = stored_bands(image, channel_axis=channel_axis, mask=mask, name=name)
     sample = Sample.of(stored, valid, name=name)
-    bands = scaled(stored, value_ranges(image, sample, value_range), sample.extremes)
+    bands = scaled(stored, value_ranges(image, sample, value_range, rule), sample.extremes)
     if valid is not None:
         _core.partition.fill_masked(bands, valid)
     return Picture(bands[:1] if len(bands) == 3 and _are_equal(bands) else bands, valid)
 
 
-def value_ranges(image: object, sample: Sample, value_range: ArrayLike | None) -> Doubles:
+def value_ranges(
+    image: object, sample: Sample, value_range: ArrayLike | None, rule: RangeRule = image_ranges
+) -> Doubles:
     """Return the (C, 2) values for black and white: the user's, or those that suit the image."""
     if value_range is not None:
         return as_ranges(value_range, len(sample.extremes))
     known = bands_of(image)
-    return image_ranges(sample, are_colors=None if known is None else known.are_colors)
+    return rule(sample, are_colors=None if known is None else known.are_colors)
 
 
 def scaled(stored: NDArray[Any], ranges: Doubles, extremes: Doubles) -> Floats:

@@ -1,12 +1,13 @@
 """The one rule for the values of an image."""
 
 from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 import numpy as np
 
 from hierseg._base.types import Doubles
 from hierseg.ranges.sample import Sample
-from hierseg.ranges.scales import full_scale, with_width
+from hierseg.ranges.scales import centred_window, full_scale, with_width
 from hierseg.ranges.spread import Span, Spread
 
 _MAX_COLOR_BANDS = 4  # three, and alpha or infrared
@@ -16,6 +17,12 @@ _FLATTENING = 4  # times that outliers must narrow an 8-bit picture before they 
 _MAX_8_BIT_GAIN = 4  # more would turn the rounding steps into contours
 _MIN_8_BIT_WHITE = 16  # smaller whole numbers are counts or classes
 _NOISES = 18  # the least width of a range, in standard deviations of the noise
+
+
+class RangeRule(Protocol):
+    """A way to choose the (C, 2) values that stand for black and white."""
+
+    def __call__(self, sample: Sample, *, are_colors: bool | None = None) -> Doubles: ...
 
 
 def image_ranges(sample: Sample, *, are_colors: bool | None = None) -> Doubles:
@@ -79,10 +86,7 @@ def _is_8_bit(spreads: Sequence[Spread], span: Span, full: int) -> bool:
 def _8_bit_range(low: float, high: float, full: int) -> Span:
     """Leave a picture as it is, unless it fills less than half of its scale."""
     width = max(2 * (high - low), full / _MAX_8_BIT_GAIN)
-    if width >= full:
-        return 0, full
-    start = min(max((low + high - width) / 2, min(low, 0)), max(high, full) - width)
-    return start, start + width
+    return (0, full) if width >= full else centred_window(low, high, width, full)
 
 
 def _would_fade(spreads: Sequence[Spread], widths: Doubles, shared_width: float) -> bool:

@@ -35,6 +35,12 @@ def full_scale(low: float, high: float) -> int | None:
     return next((scale for scale in FULL_SCALES if high <= scale * (1 + _OVERSHOOT)), None)
 
 
+def centred_window(low: float, high: float, width: float, full: int) -> tuple[float, float]:
+    """Centre a range of some `width` on the values, as far as their full scale leaves room."""
+    start = min(max((low + high - width) / 2, min(low, 0)), max(high, full) - width)
+    return start, start + width
+
+
 def with_width(low: float, high: float) -> tuple[float, float]:
     """Widen the range of a constant, which then stands at its low end."""
     return low, high if high > low else low + max(1.0, abs(low))

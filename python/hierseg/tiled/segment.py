@@ -25,6 +25,7 @@ from hierseg.methods.recipe import Recipe
 from hierseg.methods.registry import METHODS, TILED_METHODS, Entry, Method
 from hierseg.model import Model
 from hierseg.picture import Picture
+from hierseg.picture.overview import Overview
 from hierseg.picture.scale import MAX_SCALE, resized
 from hierseg.picture.windows import ALIGNMENT
 from hierseg.provenance import Provenance
@@ -124,9 +125,12 @@ def segment_tiled(
     folder.claim()
 
     with readable_in_windows(raster, folder.path / ".input") as raster:
-        found = survey(raster, grid, value_range, progress=progress)
+        found = survey(raster, grid, value_range, recipe.range_rule, progress=progress)
         raster.source.check_not_empty(any(found.has_data))
         sample = _sample(raster, found, METHODS[method], generator)
+        recipe = recipe.with_model(
+            lambda: Overview.of(found.thumbnail(), place, raster.bands, grid.shape)
+        )
         plan = recipe.plan(sample, place)
         detector = plan.detector([resized(part, plan.scale) for part in sample])
         assert isinstance(detector, LocalDetector)

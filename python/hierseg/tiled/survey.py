@@ -12,7 +12,8 @@ from hierseg._base.types import Bools, Doubles
 from hierseg._space.grid import Grid, Window
 from hierseg.io.source import Part
 from hierseg.picture import Picture, as_picture
-from hierseg.ranges import Sample, as_ranges, image_ranges
+from hierseg.picture.overview import thumbnail_lines
+from hierseg.ranges import RangeRule, Sample, as_ranges
 from hierseg.tiled.engine import compute
 from hierseg.tiled.raster import Raster
 
@@ -43,26 +44,34 @@ class Survey(NamedTuple):
     has_data: list[bool]  # for each tile
     cells: list[Window]  # small squares that hold data, from which to draw samples
     digest: str  # of the pixels, so that a resumed run cannot mix two rasters
+    thumbnail_values: Part
+
+    def thumbnail(self) -> Picture:
+        return self.tones.picture(self.thumbnail_values)
 
 
 class _Findings(NamedTuple):
     sample: Sample
+    thumbnail: Part  # the tile's part of it
     is_grey: bool
     cells: list[Window]  # none if the tile has no data
     digest: bytes
 
 
-def survey(raster: Raster, grid: Grid, value_range: ArrayLike | None, *, progress: bool) -> Survey:
+def survey(
+    raster: Raster, grid: Grid, value_range: ArrayLike | None, rule: RangeRule, *, progress: bool
+) -> Survey:
     """Read each tile once."""
     ranges = None if value_range is None else as_ranges(value_range, raster.n_bands)
     tasks = [delayed(_examine)(raster.part(w), w, grid.shape) for w in grid.windows()]
     findings: list[_Findings] = compute(tasks, "Surveying", progress=progress)
     found = [tile for tile in findings if tile.cells]
+    across = grid.counts[1]
+    rows = [findings[at : at + across] for at in range(0, len(findings), across)]
     if ranges is None:
-        samples, across = [tile.sample for tile in findings], grid.counts[1]
-        sample = Sample.joined([samples[at : at + across] for at in range(0, len(samples), across)])
+        sample = Sample.joined([[tile.sample for tile in row] for row in rows])
         are_colors = None if raster.bands is None else raster.bands.are_colors
-        ranges = image_ranges(sample, are_colors=are_colors)
+        ranges = rule(sample, are_colors=are_colors)
     is_grey = all(tile.is_grey for tile in found) and (ranges == ranges[0]).all()
     digest = hashlib.sha256(ranges.tobytes())
     digest.update(b"".join(tile.digest for tile in findings))
@@ -71,6 +80,7 @@ def survey(raster: Raster, grid: Grid, value_range: ArrayLike | None, *, progres
         [bool(tile.cells) for tile in findings],
         sorted(cell for tile in found for cell in tile.cells),
         digest.hexdigest(),
+        np.ma.MaskedArray(np.ma.vstack([np.ma.hstack([t.thumbnail for t in row]) for row in rows])),
     )
 
 
@@ -78,15 +88,20 @@ def _examine(part: Part, window: Window, shape: tuple[int, int]) -> _Findings:
     valid, bands = _valid(part), np.ascontiguousarray(np.moveaxis(part.data, 2, 0))
     corner = window[0].start, window[1].start
     sample = Sample.of(bands, None if valid.all() else valid, corner=corner, shape=shape)
+    rows, columns = (
+        lines[(lines >= span.start) & (lines < span.stop)] - span.start
+        for lines, span in zip(map(thumbnail_lines, shape), window, strict=True)
+    )
+    thumbnail = part[np.ix_(rows, columns)]
     if not valid.any():
-        return _Findings(sample, True, [], b"-")
+        return _Findings(sample, thumbnail, True, [], b"-")
     if not valid.all():
         # Masked values may be anything; one valid pixel's stand in for them.
         bands = np.where(valid, bands, bands.reshape(len(bands), -1)[:, valid.argmax(), None, None])
     digest = hashlib.sha256(bands.dtype.str.encode() + np.packbits(valid).tobytes())
     digest.update(np.ascontiguousarray(bands).data)
     is_grey = len(bands) == 3 and bool((bands[1:] == bands[0]).all())
-    return _Findings(sample, is_grey, _cells(valid, window), digest.digest())
+    return _Findings(sample, thumbnail, is_grey, _cells(valid, window), digest.digest())
 
 
 def _valid(part: Part) -> Bools:

@@ -1,0 +1,1 @@
+"""Fit what chooses between the photo model and the objects model."""
