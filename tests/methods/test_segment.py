@@ -97,8 +97,9 @@ def test_other_ranges_give_a_useful_result(segment, low, high):
 
 def test_value_range_overrides_the_default(segment):
     image = 0.4 + 0.2 * disc((60, 60), 20)
-    faint, strong = (segment(image, value_range=r).heights.max() for r in ((-20, 20), (0.4, 0.6)))
-    assert faint < strong
+    # The objects model goes by the image's own contrast, whatever the range.
+    faint, strong = (segment(image, model="photo", value_range=r) for r in ((-20, 20), (0.4, 0.6)))
+    assert faint.heights.max() < strong.heights.max()
 
 
 @pytest.mark.parametrize("n_bands", [2, 4, 5, 6, 8])
