@@ -3,5 +3,6 @@
 from hierseg.hierarchy.basins import BasinsInMemory
 from hierseg.hierarchy.corrections import Correction
 from hierseg.hierarchy.hierarchy import Hierarchy, TiledHierarchy, assemble
+from hierseg.hierarchy.pick.picker import Proposal
 
-__all__ = ["BasinsInMemory", "Correction", "Hierarchy", "TiledHierarchy", "assemble"]
+__all__ = ["BasinsInMemory", "Correction", "Hierarchy", "Proposal", "TiledHierarchy", "assemble"]

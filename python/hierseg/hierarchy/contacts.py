@@ -53,5 +53,5 @@ def _piece_at(mask: Bools, pixel: NDArray[np.intp]) -> Bools:
     else:
         from scipy.ndimage import label
 
-        pieces, _ = label(mask)
+        pieces = np.asarray(label(mask)[0], np.int32)
     return np.asarray(pieces == pieces[*pixel])

@@ -25,6 +25,7 @@ from hierseg.tree.rewiring import (
     holding_any,
     holding_leaf,
     holding_only,
+    inside_fused,
     marked,
 )
 from hierseg.tree.selection import Selection
@@ -51,9 +52,10 @@ class Editor:
     ground_level: float | None
 
     def merge(self, first: ArrayLike, second: ArrayLike) -> Parts:
-        pixels, leaves = self._pointed(first=first, second=second)
-        sides = [self._region(leaf) for leaf in leaves]
-        return self._recorded("merge", pixels, self._united(*sides, pixels))
+        pixels, (a, b) = self._pointed(first=first, second=second)
+        return self._recorded(
+            "merge", pixels, self._united(self._region(a), self._region(b), pixels)
+        )
 
     def split(self, first: ArrayLike, second: ArrayLike) -> Parts:
         pixels, (a, b) = self._pointed(first=first, second=second)
@@ -108,11 +110,8 @@ class Editor:
         numbers = (self.objects.table if self.regions is None else self.regions)[1:]
         if numbers[leaf]:
             return np.asarray(numbers == numbers[leaf])
-        is_part = marked(tree, FUSED)[tree.parents]
-        is_part[tree.roots] = False
-        free = np.flatnonzero(
-            holding_leaf(tree, leaf) & holding_only(tree, numbers == 0) & ~is_part
-        )
+        is_free = holding_only(tree, numbers == 0) & ~inside_fused(tree)
+        free = np.flatnonzero(holding_leaf(tree, leaf) & is_free)
         return tree.leaves_under(int(free[tree.attributes["score"][free].argmax()]))
 
     def _with_objects(self, region: Bools) -> Bools:

@@ -23,6 +23,8 @@ from hierseg.hierarchy.editor import Editor
 from hierseg.hierarchy.levels import regions_at, without_discarded
 from hierseg.hierarchy.objects import MIN_SCORE, choose_objects, node_scores
 from hierseg.hierarchy.on_disk import BasinsOnDisk
+from hierseg.hierarchy.pick.picker import Picker, Proposal
+from hierseg.hierarchy.pick.prompt import Prompt
 from hierseg.provenance import Provenance
 from hierseg.regions import BOX_COLUMNS, Table, region_table
 from hierseg.snap import STIFFNESS, FigureGround, snap
@@ -268,14 +270,72 @@ class Hierarchy:
         )
         labels = self.in_memory().paint(table)
         columns = region_table(labels, image, channel_axis=channel_axis, place=self.place)
-        return columns | {"score": node_scores(self)[nodes], "node": nodes}
+        return columns | {"score": self._scores[nodes], "node": nodes}
 
     def object_nodes(
         self, *, min_score: float = MIN_SCORE, min_area: float = 0, min_map_area: float = 0
     ) -> Selection:
         """Return the ``nodes`` that are the `objects`, and their ``table`` for `paint`."""
         is_small = self._is_small(min_area, min_map_area)
-        return choose_objects(self, min_score=min_score, is_small=is_small)
+        return choose_objects(self.tree, self._scores, min_score=min_score, is_small=is_small)
+
+    @cached_property
+    def _scores(self) -> Floats:
+        return frozen(node_scores(self))
+
+    # Picking
+
+    def select(
+        self, inside: ArrayLike = (), outside: ArrayLike = (), *, box: ArrayLike | None = None
+    ) -> Bools:
+        """Return the mask of the object that clicks or a box point at.
+
+        To mend the result, add a click in the middle of its largest error and call again.
+
+        Parameters
+        ----------
+        inside, outside : sequence of (row, column)
+            Pixels that belong to the object, and pixels that do not, in the order of clicking.
+        box : (top, left, bottom, right), optional
+            A box around the object, in which `bottom` and `right` are one past its last pixel.
+
+        Returns
+        -------
+        mask : (H, W) ndarray of bool
+            It obeys every click, and stays in the box, which grows to hold the clicks `inside`.
+
+        Examples
+        --------
+        >>> import hierseg
+        >>> image = np.zeros((64, 64))
+        >>> image[16:48, 16:48] = 1
+        >>> mask = hierseg.segment(image).select(inside=[(32, 32)])
+        >>> bool(mask[20, 20]), bool(mask[5, 5])
+        (True, False)
+        """
+        return self._picker.select(Prompt.checked(self._basins, inside, outside, box))
+
+    def proposals(self, count: int = 100) -> list[Proposal]:
+        """Return up to `count` likely objects, which may overlap, the best first.
+
+        Each has a ``mask``, a ``score``, an ``area``, a ``box`` and the ``nodes`` that it unites.
+
+        Examples
+        --------
+        >>> import hierseg
+        >>> image = np.zeros((64, 64))
+        >>> image[16:48, 16:48] = 1
+        >>> mask = hierseg.segment(image).proposals(5)[0].mask
+        >>> bool(mask[20, 20]), bool(mask[5, 5])
+        (True, False)
+        """
+        ranked = self._picker.ranked(as_count(count, "count"))
+        return [Proposal(tuple(map(self.node, nodes)), score) for nodes, score in ranked]
+
+    @cached_property
+    def _picker(self) -> Picker:
+        # It gets a twin: in a cycle with this one, both would hold their pixels until collected.
+        return Picker(assemble(*self._parts))
 
     # Corrections
 
@@ -369,7 +429,7 @@ class Hierarchy:
         shows_cut = names_cut or (min_score is None and not has_ground)
         return Editor(
             self._parts._replace(
-                tree=self.tree.with_attributes({"score": node_scores(self)}),
+                tree=self.tree.with_attributes({"score": self._scores}),
                 # Left unrecorded, it would follow the greatest height.
                 provenance=replace(self.provenance, default_threshold=self.default_threshold),
             ),

@@ -38,4 +38,4 @@ def without_discarded(tree: Tree, table: Ints) -> Ints:
     """Give the discarded regions of `regions_at` the number 0."""
     if DISCARDED not in tree.attributes:
         return table
-    return table * ~np.append(False, marked(tree, DISCARDED)[: tree.n_leaves])
+    return np.where(np.append(False, marked(tree, DISCARDED)[: tree.n_leaves]), 0, table)

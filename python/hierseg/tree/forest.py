@@ -228,6 +228,10 @@ class Tree:
         columns = nodes if nodes.ndim == 2 else nodes[:, None]
         return _core.tree.accumulate(self.parents, columns, how).reshape(nodes.shape)
 
+    def summed_below(self, values: Doubles) -> Doubles:
+        """Add to each row of (nodes, C) values those of all the nodes below it."""
+        return _core.tree.accumulate(self.parents, values, "sum")
+
     def _rows(self, nodes: NDArray[np.integer]) -> dict[str, NDArray[Any]]:
         return {name: values[nodes] for name, values in self.attributes.items()}
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from hierseg._base.types import Floats, Ints
 from hierseg._space import Place
+from hierseg.provenance import Provenance
 from hierseg.tree.forest import Tree
 
 
@@ -22,6 +23,8 @@ class BasinTree(Protocol):
     def shape(self) -> tuple[int, ...]: ...
     @property
     def place(self) -> Place: ...
+    @property
+    def provenance(self) -> Provenance: ...
     @property
     def n_basins(self) -> int: ...
     @property

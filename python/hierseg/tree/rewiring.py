@@ -26,6 +26,13 @@ def marked(tree: Tree, attribute: str) -> Bools:
     return marks.astype(np.bool_)
 
 
+def inside_fused(tree: Tree) -> Bools:
+    """Mark the nodes that no cut shows, as they are fused with others."""
+    inside = marked(tree, FUSED)[tree.parents]
+    inside[tree.roots] = False
+    return inside
+
+
 def holding_any(tree: Tree, leaves: Bools) -> Bools:
     """Mark the nodes that hold one of the marked leaves."""
     return tree.accumulate(leaves) > 0

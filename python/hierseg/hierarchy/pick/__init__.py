@@ -1,0 +1,1 @@
+"""Picking objects out of a hierarchy: by clicks or a box, or unaided."""
