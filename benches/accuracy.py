@@ -50,19 +50,20 @@ def berkeley_row(part=slice(None)):
 
 
 def in_grey(image, **options):
-    return hierseg.segment(to_grey(np.float32(np.moveaxis(image, -1, 0))), **options)
+    return hierseg.segment(to_grey(np.float32(np.moveaxis(image, -1, 0))), model="photo", **options)
 
 
 def contours_alone(image):
     with mock.patch.object(learned, "rescored", lambda stage, _: stage.graph):
-        return hierseg.segment(image)
+        return hierseg.segment(image, model="photo")
 
 
 def bsds():
     published = {f"gpb.color.{name}": array for name, array in PUBLISHED["color"].items()}
     model = replace(hierseg.Model.shipped(), arrays={**hierseg.Model.shipped().arrays, **published})
     rows = [
-        row("learned", hierseg.segment),
+        row("default", hierseg.segment),
+        row("photo", hierseg.segment, model="photo"),
         row("learned, without the learned merge order", contours_alone),
         row("learned, grey", in_grey),
         row("gpb", hierseg.segment, method="gpb"),
@@ -110,7 +111,7 @@ def pixels():
 
 def through_enlargement(image):
     large = Image.fromarray(image).resize((4 * image.shape[1], 4 * image.shape[0]))
-    hierarchy = hierseg.segment(np.asarray(large))
+    hierarchy = hierseg.segment(np.asarray(large), model="photo")
     # Each original crack takes the strongest boundary between the centres of its two pixels.
     ucm2 = hierarchy.ucm2()
     reduced = np.zeros((2 * image.shape[0] + 1, 2 * image.shape[1] + 1), np.float32)
@@ -171,7 +172,9 @@ def objects():
     for name, cases in (("GrabCut, 30 images", grabcut), ("Weizmann horses, 224 images", horses)):
         ious = [
             [
-                best_union(hierseg.segment(image, method=m), mask == 255, mask != 128)
+                best_union(
+                    hierseg.segment(image, method=m, model="photo"), mask == 255, mask != 128
+                )
                 for m in ("learned", "gpb")
             ]
             for image, mask in cases()

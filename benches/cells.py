@@ -34,7 +34,7 @@ def main():
     model = hierseg.train(images[:14], paths[:14], truth_kind="membranes", progress=True)
 
     rows = []
-    for name, weights in (("trained", model), ("shipped", None)):
+    for name, weights in (("trained", model), ("shipped", "photo")):
         hierarchies = [hierseg.segment(image, model=weights) for image in images[14:]]
         default = mean_vi([hierarchy.cut() for hierarchy in hierarchies], truths[14:])
         best = hierseg.evaluate(hierarchies, truths[14:], measures="regions").vi

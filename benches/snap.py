@@ -14,6 +14,7 @@ from skimage.segmentation import random_walker
 import hierseg
 from harness import DATA, print_table, race
 from hierseg.benchmark import pair_files
+from hierseg.methods.registry import photo_model
 
 FACTORS = (8, 16, 32)
 
@@ -33,7 +34,10 @@ def accuracy():
     overlaps = []
     for image_path, mask_path in pairs:
         image, grey = hierseg.read_image(image_path), np.asarray(Image.open(mask_path).convert("L"))
-        hierarchies = [hierseg.segment(image, method=method) for method in ("swa", "learned")]
+        hierarchies = [
+            hierseg.segment(image, method=method, model=photo_model(method))
+            for method in ("swa", "learned")
+        ]
         truth, is_pure = grey == 255, grey != 128
         for factor in FACTORS:
             coarse = coarsened(grey / 255, factor)

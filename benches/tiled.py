@@ -53,8 +53,10 @@ def seams(method, split, tile_size, down=5, across=5):
     image = mosaic(images.values(), down, across)
     truths = [BSDS / "groundTruth" / split / f"{name}.mat" for name in images]
     runs = {
-        "untiled": hierseg.segment(image, method=method, scale=1),
-        "tiled": hierseg.segment_tiled(image, method=method, tile_size=tile_size).in_memory(),
+        "untiled": hierseg.segment(image, method=method, model="photo", scale=1),
+        "tiled": hierseg.segment_tiled(
+            image, method=method, model="photo", tile_size=tile_size
+        ).in_memory(),
     }
     rows = []
     for name, hierarchy in runs.items():
@@ -94,11 +96,13 @@ def peak_megabytes():
 def costs(folder, megapixels, method):
     """Runs in a new process, so that the peak of memory is its own."""
     images, store = list(photos(20).values()), folder / "store"
-    hierseg.segment_tiled(images[0], method=method, progress=False)
+    hierseg.segment_tiled(images[0], method=method, model="photo", progress=False)
 
     def small():
         with hierseg.limit_threads(1):
-            seconds = cpu_seconds(lambda: [hierseg.segment(i, method=method) for i in images])
+            seconds = cpu_seconds(
+                lambda: [hierseg.segment(i, method=method, model="photo") for i in images]
+            )
         return seconds / (len(images) * HEIGHT * WIDTH / 1e6)
 
     merge, merges = _core.tree.average_linkage, []
@@ -112,7 +116,9 @@ def costs(folder, megapixels, method):
     before = small()
     _core.tree.average_linkage = timed_merge
     start = time.perf_counter()
-    whole = cpu_seconds(lambda: hierseg.segment_tiled(folder / "full.tif", store, method=method))
+    whole = cpu_seconds(
+        lambda: hierseg.segment_tiled(folder / "full.tif", store, method=method, model="photo")
+    )
     waited = (time.perf_counter() - start) / megapixels
     _core.tree.average_linkage = merge
     peak, photo = peak_megabytes(), (before + small()) / 2
@@ -122,7 +128,9 @@ def costs(folder, megapixels, method):
         "`segment_tiled`": whole,
         "of which merging": merges[-1],
         "`segment_tiled` on nodata": cpu_seconds(
-            lambda: hierseg.segment_tiled(folder / "empty.tif", method=method, progress=False)
+            lambda: hierseg.segment_tiled(
+                folder / "empty.tif", method=method, model="photo", progress=False
+            )
         ),
         "`to_zarr`": cpu_seconds(lambda: hierarchy.to_zarr(folder / "labels.zarr")),
         "`to_geotiff`": cpu_seconds(lambda: hierarchy.to_geotiff(folder / "labels.tif")),
@@ -130,7 +138,9 @@ def costs(folder, megapixels, method):
     }
     rows = [[k, f"{s / megapixels:.3f}", f"{s / megapixels / photo:.2f}"] for k, s in steps.items()]
     print_table([f"{megapixels} megapixels", "CPU seconds a megapixel", "ratio"], rows)
-    each = race({0: lambda: [hierseg.segment(image, method=method) for image in images]}, 3)[0]
+    each = race(
+        {0: lambda: [hierseg.segment(image, method=method, model="photo") for image in images]}, 3
+    )[0]
     ratio = waited / (each / (len(images) * HEIGHT * WIDTH / 1e6))
     print(f"on all cores: {waited:.3f} s a megapixel by the clock, {ratio:.2f} times a photo's")
     on_disk = sum(path.stat().st_size for path in store.rglob("*")) / 1e6
@@ -140,9 +150,11 @@ def costs(folder, megapixels, method):
 
 def merge_memory(folder, method):
     """Repeat the run in a new process. Its tiles are done, so the merge makes the peak."""
-    hierseg.segment_tiled(np.eye(8), method=method, progress=False)
+    hierseg.segment_tiled(np.eye(8), method=method, model="photo", progress=False)
     before, source = peak_megabytes(), folder / "full.tif"
-    hierarchy = hierseg.segment_tiled(source, folder / "store", method=method, progress=False)
+    hierarchy = hierseg.segment_tiled(
+        source, folder / "store", method=method, model="photo", progress=False
+    )
     growth = (peak_megabytes() - before) * 1e6
     print(f"sewing and merging: {growth / hierarchy.n_basins:.0f} bytes a basin")
 

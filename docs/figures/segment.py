@@ -31,7 +31,7 @@ def draw_calibration(bsds):
     figure, axes = plt.subplots(figsize=(4.2, 4), layout="constrained")
     axes.plot([0, 1], [0, 1], color="grey", linewidth=0.8)
     for method in ("learned", "gpb"):
-        hierarchies = [hierseg.segment(image, method=method) for image in images]
+        hierarchies = [hierseg.segment(image, method=method, model="photo") for image in images]
         heights, shares, pixels = drawn_shares(hierarchies, truths, 10)
         axes.plot(heights, shares, "o-", label=method)
         print(method, "mean gap:", np.average(abs(heights - shares), weights=pixels).round(3))

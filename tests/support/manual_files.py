@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 from scipy.io import savemat
+from skimage.data import coins
 
 import hierseg
 from hierseg.synthetic import clutter, teapot
@@ -79,6 +80,7 @@ FILES = {
     "photo.png": lambda path: shutil.copy(PHOTO, path),
     "photo.jpg": lambda path: save(path, small_photo()),
     "photo.npz": lambda path: hierseg.segment(photo(1)).save(path),
+    "micrographs/": folder_of(lambda index: coins()[: 100 * (index + 1)]),
     "photos/": folder_of(small_photo, ".jpg"),
     "images/*.jpg": lambda _: folder_of(small_photo, ".jpg")("images"),
     "negatives/": teapots,

@@ -98,7 +98,12 @@ def command(
     output: Path | None,
     plot: Path | None,
     overwrite: bool,
-    **options: Any,
+    n_thresholds: int,
+    tolerance: float,
+    nms: bool,
+    measures: str,
+    kind: str,
+    truth_kind: str,
 ) -> None:
     """Score results against ground truth, as the BSDS benchmark does, or by their objects.
 
@@ -107,12 +112,14 @@ def command(
     files, or of label or boundary images. Files are paired by name. One result file and one
     ground-truth file also work. Masked pixels are left out.
     """
+    options: dict[str, object] = {"n_thresholds": n_thresholds, "tolerance": tolerance, "nms": nms}
+    options |= {"measures": measures, "kind": kind, "truth_kind": truth_kind}
     if objects:
         _refuse_with_objects([*options, "output", "plot"])
     elif partial:
         raise click.UsageError("--partial needs --objects")
     if plot:
-        _check_plot(plot, options["measures"])
+        _check_plot(plot, measures)
     paths = dict(zip(_method_names(results), results, strict=True))
     inputs = [ground_truth, *results, *(path / "labels" for path in results)]
     subfolders = {name: f"{name}/" if len(paths) > 1 else "" for name in paths}

@@ -15,7 +15,7 @@ from hierseg.cli._reading import Reading, reading_options
 from hierseg.cli._receipts import FIGURE
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import SUFFIXES, read_soft_mask
-from hierseg.methods.registry import METHODS, Method
+from hierseg.methods.registry import METHODS, Method, photo_model
 from hierseg.picture import ImageOptions
 from hierseg.snap import STIFFNESS
 
@@ -40,7 +40,9 @@ class Snapping:
             hierarchy, image, options = Hierarchy.load(job.source), None, ImageOptions()
         else:
             image, options = self.reading.read(job.source)
-            hierarchy = hierseg.segment(image, method=self.method, **options)
+            hierarchy = hierseg.segment(
+                image, method=self.method, model=photo_model(self.method), **options
+            )
         result = hierarchy.snap(
             soft_mask, stiffness=self.stiffness, value_range=self.soft_range, stretch=self.stretch
         )

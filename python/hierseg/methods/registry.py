@@ -78,3 +78,8 @@ METHODS: dict[Method, Entry] = {
     "swa": Entry(_swa, takes_model=False),
 }
 TILED_METHODS = [name for name, entry in METHODS.items() if entry.n_samples]
+
+
+def photo_model(method: Method) -> str | None:
+    """Return the `model` with which a method treats any image as a photograph."""
+    return "photo" if METHODS[method].takes_model else None

@@ -16,7 +16,7 @@ from hierseg.methods.fragments.examples import as_examples, as_scenes, extent
 from hierseg.methods.fragments.fitting import Fitted, Plan, fit_bank
 from hierseg.methods.fragments.frames import MIN_RADIUS, Planes, Pose
 from hierseg.methods.fragments.search import find, support
-from hierseg.methods.registry import METHODS, Method
+from hierseg.methods.registry import METHODS, Method, photo_model
 from hierseg.methods.segment import segment
 from hierseg.picture import ImageOptions, as_picture, stored_bands
 from hierseg.snap import FigureGround
@@ -204,7 +204,8 @@ class FragmentModel:
             check_choice(bottom_up, "bottom_up", METHODS)
         found = self.detect(image, sizes=sizes, threshold=threshold, **options)
         if bottom_up is not None and found.pose is not None:
-            return segment(image, method=bottom_up, **options).snap(found.soft_mask)
+            hierarchy = segment(image, method=bottom_up, model=photo_model(bottom_up), **options)
+            return hierarchy.snap(found.soft_mask)
         confidence = np.abs(2 * found.soft_mask - 1)
         if found.pose is None:
             # The nearer the best pose came to passing, the less sure is the empty mask.
