@@ -13,7 +13,11 @@ from hierseg.export import to_polygons
 from hierseg.regions import region_table
 from hierseg.tree import Tree
 
-PROPERTIES = ("label", "area", "centroid", "bbox", "axis_major_length", "axis_minor_length")
+PROPERTIES = (
+    *("label", "area", "perimeter_crofton", "centroid", "bbox", "solidity", "feret_diameter_max"),
+    *("axis_major_length", "axis_minor_length", "orientation", "equivalent_diameter_area"),
+    *("intensity_mean", "intensity_std", "intensity_min", "intensity_max"),
+)
 
 
 def higra_cuts(hierarchy, threshold, n_regions):
@@ -42,7 +46,8 @@ def gdal_polygons(labels):
     return [shapely.geometry.shape(shape) for shape, _ in rasterio.features.shapes(labels)]
 
 
-def against_peers(hierarchy):
+def against_peers(image):
+    hierarchy = hierseg.segment(image)
     threshold, labels = hierarchy.default_threshold, hierarchy.cut(n_regions=200)
     by_threshold, by_count = higra_cuts(hierarchy, threshold, 200)
     assert len(np.unique(by_threshold())) == hierarchy.cut().max()
@@ -50,8 +55,8 @@ def against_peers(hierarchy):
         "cut(threshold) / Higra": (lambda: hierarchy.cut(threshold=threshold), by_threshold),
         "cut(n_regions) / Higra": (lambda: hierarchy.cut(n_regions=200), by_count),
         "region_table / scikit-image": (
-            lambda: region_table(labels),
-            lambda: regionprops_table(labels, properties=PROPERTIES),
+            lambda: region_table(labels, image),
+            lambda: regionprops_table(labels, image, properties=PROPERTIES),
         ),
         "to_polygons / rasterio": (lambda: to_polygons(labels), lambda: gdal_polygons(labels)),
     }
@@ -91,10 +96,10 @@ def awkward(hierarchy):
 
 def main():
     photo = hierseg.read_image(PROJECT / "python" / "hierseg" / "samples" / "coffee.png")
-    small, large = hierseg.segment(photo), hierseg.segment(np.tile(photo, (4, 4, 1)))
-    rows = [*against_peers(small), *against_peers(large)]
+    rows = [*against_peers(photo), *against_peers(np.tile(photo, (4, 4, 1)))]
     print_table(["Ours / peer", "Size", "Ours, ms", "Peer, ms", "Times as fast"], rows)
     print()
+    small = hierseg.segment(photo)
     print_table(["Cost over a photo's", "cut", "region_table", "to_polygons"], awkward(small))
 
 

@@ -37,7 +37,8 @@ def test_every_output_gives_the_zones_of_the_globe_their_areas(tmp_path):
     features = to_geojson(labels, place=WORLD)["features"]
     assert_allclose([f["properties"]["map_area"] for f in features], expected, rtol=1e-3)
     write_geopackage(tmp_path / "a.gpkg", da.from_array(labels, 70), place=WORLD)
-    assert_allclose(pyogrio.raw.read(tmp_path / "a.gpkg")[3][2], expected, rtol=1e-3)
+    *_, (areas,) = pyogrio.raw.read(tmp_path / "a.gpkg", columns=["map_area"])
+    assert_allclose(areas, expected, rtol=1e-3)
 
 
 def test_web_mercator_is_measured_on_the_ground():

@@ -31,7 +31,7 @@ def test_each_format_holds_the_chosen_cut(export, tmp_path):
     assert result.exit_code == 0, result.output
 
     geojson = json.loads((tmp_path / "out/geojson/a.geojson").read_text())
-    assert geojson == HIERARCHY.to_geojson(n_regions=4, simplify=2)
+    assert geojson == HIERARCHY.to_geojson(image=PIXELS, n_regions=4, simplify=2)
     coco = json.loads((tmp_path / "out/coco/a.json").read_text())
     assert coco == HIERARCHY.to_coco(image_name="a.png", n_regions=4)
     table = pd.DataFrame(HIERARCHY.region_table(PIXELS, n_regions=4))

@@ -29,7 +29,8 @@ pytestmark = [
 ]
 
 IMAGES = ("x/a.tif", "y/a.tif", "x/b.tif")  # two of one name
-TABLE = "out/objects.csv"  # the one result that all inputs share
+TABLE = "out/objects.csv"
+SHARED = (TABLE, "out/sizes.csv", "out/sizes.svg")  # the results of all inputs together
 FIGURE = scene(0) > 200
 CHANGES = ("os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.chmod")
 
@@ -191,13 +192,13 @@ class Project:
             rivals = [f for f, o in self.origins.items() if o.source != origin.source]
             assert any(file in result.output for file in [*self.users, *rivals]), result.output
             edits = {file: state for file, state in self.users.items() if state != users.get(file)}
-            assert after == before | edits or TABLE in result.output
+            assert after == before | edits or any(file in result.output for file in SHARED)
         elif "1 skipped" in result.output:
             assert after == before
             assert self._made_by(origin.source, origin.command, origin.version, after)
         else:
             self._assert_nothing_stale(origin, after)
-            if command.family == "regions" and TABLE not in self.users:
+            if command.family == "regions" and self.users.keys().isdisjoint(SHARED):
                 rows = Path(TABLE).read_text() if TABLE in after else ""
                 assert (Path(origin.source).name in rows) == (command == OBJECTS)
             assert not list(Path("out").rglob(".hierseg-*"))
@@ -268,7 +269,7 @@ class Project:
                 assert earlier.source == origin.source, f"{file} of {earlier.source} is lost"
             self.users.pop(file, None)
             self.origins.pop(file, None)
-            if file in after and file != TABLE:
+            if file in after and file not in SHARED:
                 self.origins[file] = origin
                 assert f"{file}.ovr" not in after
         return after

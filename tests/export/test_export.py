@@ -90,7 +90,7 @@ def test_gdal_finds_each_pixel_inside_its_geojson_feature(tmp_path, crs, transfo
     source = hierarchy_of(np.random.default_rng(0).random((12, 150)))
     hierarchy = Hierarchy(source.basins, source.tree, Provenance(crs=crs, transform=transform))
     hierarchy.to_geojson(path := tmp_path / "regions.geojson", n_regions=9)
-    meta, _, geometries, (numbers, areas, _) = pyogrio.raw.read(path)
+    meta, _, geometries, (numbers, areas, *_) = pyogrio.raw.read(path)
     assert meta["crs"] == "EPSG:4326"
     polygons = shapely.from_wkb(geometries)
     assert_coverage(polygons)

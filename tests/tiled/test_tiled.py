@@ -303,13 +303,13 @@ def test_what_needs_all_pixels_is_refused_past_the_limit(plain, monkeypatch):
         lambda h: h.propagate([[1]]),
         lambda h: h.snap([[1]]),
         lambda h: h.to_coco(image_name="a.png"),
-        Hierarchy.region_table,
-        Hierarchy.object_table,
         Hierarchy.to_polygons,
         Hierarchy.to_higra,
     ):
         with pytest.raises(ValueError, match="to_geopackage"):
             call(plain)
+    assert plain.region_table()["area"].sum() == np.prod(plain.shape)
+    assert len(plain.object_table()["label"]) == plain.objects().max().compute()
 
 
 def test_minimum_area_in_map_units(plain, holed):

@@ -1,8 +1,8 @@
-"""The areas of a map's pixels."""
+"""The areas and shapes of pixels, on a map or under a microscope."""
 
 import functools
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from hierseg._base.types import Doubles, Ints
 from hierseg._space.place import Place, as_crs
 from hierseg._space.projection import reproject
+from hierseg._space.units import as_unit, conversion
 
 _TRUE_TO_SCALE = 0.01  # the most by which a map may misstate areas; UTM keeps within 0.2%
 _MAX_NODES = 65  # a side, between which the area of a pixel is interpolated
@@ -24,6 +25,23 @@ class PixelAreas:
 
     table: Doubles  # (1, 1) if all pixels have one area
     shape: tuple[int, ...]
+    metrics: Doubles  # (3, nodes, nodes); see `metrics_at`
+    unit: str  # of length; empty if it is not known
+
+    @classmethod
+    def of_steps(cls, down: Doubles, across: Doubles, shape: tuple[int, ...], unit: str) -> Self:
+        """Describe pixels by the (nodes, nodes, 3) vectors along their sides."""
+        areas = np.linalg.norm(np.cross(across, down), axis=-1)
+        metrics = np.vecdot([down, down, across], [down, across, across])
+        return cls(areas, shape, metrics, unit)
+
+    def converted(self, unit: str) -> Self:
+        factor = conversion(self.unit, unit) ** 2
+        return replace(self, table=factor * self.table, metrics=factor * self.metrics, unit=unit)
+
+    def metrics_at(self, rows: Doubles, columns: Doubles) -> Doubles:
+        """Return (N, 3) dot products of a pixel's sides: down twice, both, and across twice."""
+        return np.column_stack([replace(self, table=t).at(rows, columns) for t in self.metrics])
 
     def at(self, rows: ArrayLike, columns: ArrayLike) -> Doubles:
         """Return the areas of the pixels at positions that broadcast against each other."""
@@ -76,10 +94,12 @@ def pixel_areas(place: Place, shape: tuple[int, ...]) -> PixelAreas:
     if place.transform is None:
         raise ValueError("an area on the map needs a georeferenced image; give it in pixels")
     a, b, _, d, e, _ = place.transform
-    nominal = PixelAreas(np.full((1, 1), abs(a * e - b * d)), shape)
-    if (crs := _crs_on_a_globe(place)) is None:
+    crs = _parsed(place.crs)
+    nominal = _uniform((b, e), (a, d), shape, _unit_of(crs))
+    if crs is None or not (crs.is_projected or crs.is_geographic):
         return nominal
-    ground = _ground_areas(place, crs, shape)
+    steps = _ground_steps(place, crs, shape)
+    ground = PixelAreas.of_steps(steps[0], steps[1], shape, "m").table
     known = ground[np.isfinite(ground)]
     errors = known / (nominal.table.item() * crs.units_factor[1] ** 2) - 1
     if not known.size or (crs.is_projected and np.abs(errors).max() <= _TRUE_TO_SCALE):
@@ -90,21 +110,53 @@ def pixel_areas(place: Place, shape: tuple[int, ...]) -> PixelAreas:
         nearest = distance_transform_edt(
             np.isnan(ground), return_distances=False, return_indices=True
         )
-        ground = ground[*nearest]
-    return PixelAreas(ground, shape)
+        steps = steps[:, *nearest]
+    return PixelAreas.of_steps(steps[0], steps[1], shape, "m")
 
 
-def _crs_on_a_globe(place: Place) -> Any:
-    if place.crs is None:
+def pixel_sizes(place: Place, shape: tuple[int, ...]) -> PixelAreas | None:
+    """Measure pixels in the unit of a table's physical sizes, by the spacing or else the map."""
+    if place.spacing is not None:
+        height, width = place.spacing[-2:]
+        return _uniform((height, 0), (0, width), shape, place.unit or "")
+    if place.transform is None:
+        return None
+    pixels = pixel_areas(place, shape)
+    if place.unit is None:
+        return pixels
+    return pixels.converted(place.unit) if pixels.unit else replace(pixels, unit=place.unit)
+
+
+def pixel_sizes_in(unit: str, place: Place, shape: tuple[int, ...]) -> PixelAreas:
+    """Measure pixels in the unit in which the user gave an area."""
+    if (pixels := pixel_sizes(place, shape)) is None or not pixels.unit:
+        raise ValueError(
+            f"an area in square {unit} needs a pixel size with a unit; give spacing and unit "
+            "(--pixel-size), or the area in pixels"
+        )
+    return pixels.converted(unit)
+
+
+def _uniform(
+    down: tuple[float, float], across: tuple[float, float], shape: tuple[int, ...], unit: str
+) -> PixelAreas:
+    return PixelAreas.of_steps(np.array([[[*down, 0]]]), np.array([[[*across, 0]]]), shape, unit)
+
+
+def _parsed(crs: str | None) -> Any:
+    if crs is None:
         return None
     from rasterio.crs import CRS
 
-    crs = CRS.from_user_input(as_crs(place.crs))
-    return crs if crs.is_projected or crs.is_geographic else None
+    return CRS.from_user_input(as_crs(crs))
 
 
-def _ground_areas(place: Place, crs: Any, shape: tuple[int, ...]) -> Doubles:
-    """Measure a small square at each node in space, where no pole or meridian is special."""
+def _unit_of(crs: Any) -> str:
+    return "" if crs is None or crs.units_factor[0] == "unknown" else as_unit(crs.units_factor[0])
+
+
+def _ground_steps(place: Place, crs: Any, shape: tuple[int, ...]) -> Doubles:
+    """Measure a step down and one across at each node, in space, where no pole is special."""
     from rasterio.crs import CRS
 
     body = {key: value for key, value in crs.to_dict().items() if key in ("R", "a", "b", "rf")}
@@ -118,4 +170,4 @@ def _ground_areas(place: Place, crs: Any, shape: tuple[int, ...]) -> Doubles:
     right, left, below, above = reproject(on_ellipsoid, crs, geocentric).reshape(
         *sides.shape[:3], 3
     )
-    return np.asarray(np.linalg.norm(np.cross(right - left, below - above), axis=-1) / _PROBE**2)
+    return np.stack([below - above, right - left]) / _PROBE

@@ -9,6 +9,7 @@ import numpy as np
 
 from hierseg._base.checks import as_number
 from hierseg._base.types import Doubles
+from hierseg._space.units import as_unit, conversion
 
 Transform = tuple[float, ...]
 
@@ -25,7 +26,7 @@ class Place:
     spacing : tuple of floats, or None
         The distance between neighbouring pixels along each axis, in (plane, row, column) order.
     unit : str or None
-        That of `spacing`, such as ``"um"``.
+        That of `spacing`, such as ``"um"``. On a map without one, the unit for physical sizes.
     transform : tuple of 6 floats, or None
         ``(a, b, c, d, e, f)``: the pixel corner at (row, column) lies at
         ``x = a * column + b * row + c`` and ``y = d * column + e * row + f``.
@@ -104,6 +105,33 @@ def as_place(
         crs=None if crs is None else as_crs(crs),
         transform=place.transform if transform is None else as_transform(transform),
     )
+
+
+def with_pixel_size(
+    place: Place, spacing: float | Iterable[float] | None, unit: str | None, *, ndim: int = 2
+) -> Place:
+    """Apply a function's keywords: `spacing` replaces the pixel size, and `unit` alone converts it.
+
+    Examples
+    --------
+    >>> with_pixel_size(Place(spacing=(2, 4), unit="km"), None, "m").spacing
+    (2000.0, 4000.0)
+    """
+    unit = None if unit is None else as_unit(unit)
+    if spacing is not None:
+        steps = tuple(spacing) if isinstance(spacing, Iterable) else (spacing,) * ndim
+        if len(steps) != ndim:
+            raise ValueError(f"spacing must be one number, or one for each of {ndim} axes: {steps}")
+        return replace(place, spacing=steps, unit=unit)
+    if unit is None:
+        return place
+    if place.spacing is not None:
+        factor = conversion(place.unit or unit, unit)
+        return replace(place, spacing=tuple(factor * step for step in place.spacing), unit=unit)
+    if place.transform is None:
+        raise ValueError(f"the unit {unit!r} needs a pixel size: give spacing (--pixel-size)")
+    conversion("m", unit)  # refuses one that a map's sizes could not be given in
+    return replace(place, unit=unit)
 
 
 def _as_spacing(spacing: tuple[float, ...]) -> tuple[float, ...]:

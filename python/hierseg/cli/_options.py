@@ -2,17 +2,18 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, ClassVar
 
 import click
-from numpy.typing import ArrayLike
 
 from hierseg._base.checks import as_number
 from hierseg._base.types import Ints
 from hierseg._space import Place
-from hierseg._space.areas import pixel_areas
+from hierseg._space.areas import pixel_areas, pixel_sizes_in
+from hierseg._space.units import Area, as_area
 from hierseg.hierarchy import Hierarchy
 from hierseg.hierarchy.objects import MIN_SCORE
 from hierseg.regions import Table
@@ -56,15 +57,17 @@ overwrite_option = click.option(
 
 @dataclass(frozen=True, kw_only=True)
 class _LeastAreas:
-    min_area: float = 0.0
+    min_area: Area = 0.0
     min_map_area: float = 0.0
 
     def __post_init__(self) -> None:
-        as_number(self.min_area, "--min-area")
         as_number(self.min_map_area, "--min-map-area")
 
     def check_fits(self, place: Place, shape: tuple[int, ...]) -> None:
-        """Refuse, before an image is segmented, an area on a map that it does not lie on."""
+        """Refuse, before an image is segmented, an area in a unit that its pixels do not have."""
+        for area in asdict(self).values():
+            if isinstance(area, str) and (unit := as_area(area, "an area")[1]):
+                pixel_sizes_in(unit, place, shape)
         if self.min_map_area:
             pixel_areas(place, shape)
 
@@ -86,7 +89,7 @@ class LevelChoice(_LeastAreas):
     def label_table(self, hierarchy: Hierarchy) -> Ints:
         return hierarchy.cut_table(**asdict(self))
 
-    def measure(self, hierarchy: Hierarchy, image: ArrayLike | None, axis: int | None) -> Table:
+    def measure(self, hierarchy: Hierarchy, image: Any, axis: int | None) -> Table:
         return hierarchy.region_table(image, channel_axis=axis, **asdict(self))
 
 
@@ -95,6 +98,7 @@ class ObjectChoice(_LeastAreas):
     """Which objects the user wants: the keywords of `Hierarchy.objects`."""
 
     min_score: float = MIN_SCORE
+    max_area: Area | None = None
     noun: ClassVar[str] = "object"
 
     def __post_init__(self) -> None:
@@ -104,16 +108,33 @@ class ObjectChoice(_LeastAreas):
     def label_table(self, hierarchy: Hierarchy) -> Ints:
         return hierarchy.object_nodes(**asdict(self)).table
 
-    def measure(self, hierarchy: Hierarchy, image: ArrayLike | None, axis: int | None) -> Table:
+    def measure(self, hierarchy: Hierarchy, image: Any, axis: int | None) -> Table:
         return hierarchy.object_table(image, channel_axis=axis, **asdict(self))
 
 
+def _as_area(_context: Any, _option: Any, text: str | None) -> Area | None:
+    if text is None:
+        return None
+    area: Area = text
+    with suppress(ValueError):
+        area = float(text)
+    try:
+        as_area(area, "it")
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+    return area
+
+
+_area_option = functools.partial(click.option, metavar="AREA", callback=_as_area)
+
+
 def _area_options(effect: str) -> list[Command]:
-    area = functools.partial(click.option, type=click.FloatRange(min=0), default=0)
     on_a_map = "The same in square metres, or a true-to-scale map's own units."
     return [
-        area("--min-area", metavar="PIXELS", help=effect),
-        area("--min-map-area", metavar="AREA", help=on_a_map),
+        _area_option("--min-area", default="0", help=f"{effect} In pixels, or as 20um2 or 0.5ha."),
+        click.option(
+            "--min-map-area", type=click.FloatRange(min=0), default=0, metavar="AREA", help=on_a_map
+        ),
     ]
 
 
@@ -148,4 +169,5 @@ object_options = option_group(
         help="Lower it to find more objects, and more doubtful ones.",
     ),
     *_area_options("Leave out smaller objects."),
+    _area_option("--max-area", help="Leave out larger objects."),
 )

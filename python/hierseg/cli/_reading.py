@@ -38,7 +38,7 @@ class Reading:
     nodata: float | None = None
     alpha: Alpha = "auto"
 
-    def _open(self, path: Path, shape: tuple[int, ...] | None = None) -> Source:
+    def open(self, path: Path, shape: tuple[int, ...] | None = None) -> Source:
         return open_source(
             path,
             page=self.page,
@@ -54,7 +54,7 @@ class Reading:
         self, path: Path, shape: tuple[int, ...] | None = None
     ) -> tuple[NDArray[Any], ImageOptions]:
         """Return an image with its bands last, and the keywords to pass to a method with it."""
-        source = self._open(path, shape)
+        source = self.open(path, shape)
         image = read_whole(source)
         is_in_doubt = source.plane.is_guessed and self.channel_axis == -1 and shape is None
         axis = -1 if is_in_doubt else 2
@@ -68,7 +68,7 @@ class Reading:
         from hierseg.tiled.raster import open_raster
 
         mask = None if self.mask is None else open_layer(self.mask, page=self._mask_page)
-        return open_raster(self._open(path, shape), mask, 2 if shape else self.channel_axis)
+        return open_raster(self.open(path, shape), mask, 2 if shape else self.channel_axis)
 
     @property
     def _mask_page(self) -> int | None:

@@ -16,11 +16,14 @@ from hierseg._base.files import write_json
 from hierseg._base.types import Ints
 from hierseg.cli._jobs import Job
 from hierseg.cli._options import LevelChoice, ObjectChoice, option_group
-from hierseg.cli._tables import as_cell, rows_folder, write_table
+from hierseg.cli._reading import Reading
+from hierseg.cli._tables import OBJECTS, rows_folder
 from hierseg.draw import draw_labels, draw_regions
+from hierseg.export.csv_table import write_csv
 from hierseg.export.geojson import to_geojson
 from hierseg.export.geopackage import write_geopackage
 from hierseg.export.geotiff import write_geotiff
+from hierseg.export.imagej import write_rois
 from hierseg.export.zarr_store import write_zarr
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import PNG_MAX_LABEL, write_labels, write_picture
@@ -43,6 +46,7 @@ class Cut:
     image: NDArray[Any] | None
     options: ImageOptions
     raster: "Raster | None" = None  # in place of the image, for a tiled hierarchy
+    origin: tuple[Path, Reading] | None = None  # the image's file, and how it was read
     simplify: float = 0
 
     @property
@@ -64,7 +68,12 @@ class Cut:
 
     @cached_property
     def measurements(self) -> Table:
-        return self.level.measure(self.hierarchy, self.image, self.options.get("channel_axis", -1))
+        """Measure all the file's bands, whichever were segmented."""
+        image: Any = self.image if self.raster is None else self.raster.source
+        if self.origin is not None and self.origin[1].bands is not None:
+            path, reading = self.origin
+            image = replace(reading, bands=None).open(path, self.hierarchy.shape)
+        return self.level.measure(self.hierarchy, image, self.options.get("channel_axis", -1))
 
 
 def _write_whole(path: Path, cut: Cut) -> None:
@@ -77,7 +86,7 @@ def _write_tif(path: Path, cut: Cut) -> None:
     if cut.needs_geotiff:
         write_geotiff(path, cut.labels, place=cut.hierarchy.place)
     else:
-        write_labels(path, cut.labels)
+        write_labels(path, cut.labels, place=cut.hierarchy.place)
 
 
 def _write_zarr(path: Path, cut: Cut) -> None:
@@ -107,24 +116,31 @@ def _write_html(path: Path, cut: Cut) -> None:
 
 
 def _write_csv(path: Path, cut: Cut) -> None:
-    write_table(path, cut.measurements)
+    write_csv(path, cut.measurements)
 
 
 def _write_object_rows(path: Path, cut: Cut) -> None:
     job, count = cut.job, cut.n_regions
-    origin = {"image": np.full(count, as_cell((job.name.parent / job.source.name).as_posix()))}
-    if job.page is not None:
-        origin["page"] = np.full(count, job.page)
-    write_table(path, origin | cut.measurements)
+    file, page = (cut.origin[0], cut.origin[1].page) if cut.origin else (job.source, None)
+    origin: Table = {"image": np.full(count, (job.name.parent / file.name).as_posix())}
+    if page is not None:
+        origin["page"] = np.full(count, page)
+    write_csv(path, origin | cut.measurements)
 
 
 def _write_geojson(path: Path, cut: Cut) -> None:
     labels = cut.hierarchy.in_memory().paint(cut.label_table)
-    write_json(path, to_geojson(labels, simplify=cut.simplify, place=cut.hierarchy.place))
+    table, place = cut.measurements, cut.hierarchy.place
+    write_json(path, to_geojson(labels, table=table, simplify=cut.simplify, place=place))
 
 
 def _write_geopackage(path: Path, cut: Cut) -> None:
-    write_geopackage(path, cut.labels, simplify=cut.simplify, place=cut.hierarchy.place)
+    table, place = cut.measurements, cut.hierarchy.place
+    write_geopackage(path, cut.labels, table=table, simplify=cut.simplify, place=place)
+
+
+def _write_rois(path: Path, cut: Cut) -> None:
+    write_rois(path, cut.hierarchy.in_memory().paint(cut.label_table))
 
 
 @dataclass(frozen=True)
@@ -146,12 +162,13 @@ LABELS = {
     "zarr": Format("labels", ".zarr", _write_zarr),
 }
 PICTURE = Format("pictures", ".png", _write_picture)
-OBJECT_ROWS = Format(rows_folder("objects.csv"), ".csv", _write_object_rows)
+OBJECT_ROWS = Format(rows_folder(OBJECTS), ".csv", _write_object_rows)
 EXTRAS = {
     "html": Format("html", ".html", _write_html),
     "csv": Format("csv", ".csv", _write_csv),
     "geojson": Format("geojson", ".geojson", _write_geojson),
     "gpkg": Format("gpkg", ".gpkg", _write_geopackage),
+    "rois": Format("rois", ".zip", _write_rois),
 }
 
 
@@ -172,7 +189,8 @@ class Results:
     def write(self, cut: Cut, folder: Path) -> str:
         """Write a cut's files below `folder`, and describe it."""
         cut = replace(cut, simplify=self.simplify)
-        needs_tif = self.labels is None and cut.needs_geotiff
+        is_calibrated = self.lists_objects and cut.hierarchy.place.spacing is not None
+        needs_tif = self.labels is None and (cut.needs_geotiff or is_calibrated)
         for kind in (replace(self, labels="tif") if needs_tif else self)._formats(cut.n_regions):
             kind.write(folder / kind.file(cut.job), cut)
         return f"{cut.n_regions} {cut.level.noun}{'s' * (cut.n_regions != 1)}"
@@ -190,14 +208,14 @@ results_options = option_group(
         "--labels",
         type=click.Choice(list(LABELS)),
         help="The format of label images.  [default: png; tif if georeferenced, tiled or above "
-        f"{PNG_MAX_LABEL} regions]",
+        f"{PNG_MAX_LABEL} regions, and for objects with a pixel size]",
     ),
     click.option(
         "--also",
         "extras",
         type=click.Choice(list(EXTRAS)),
         multiple=True,
-        help="Also write a page with a slider, a table of regions, or polygons. May be repeated.",
+        help="Also write a web page, a table, polygons, or ImageJ's ROIs. May be repeated.",
     ),
     click.option(
         "--simplify",

@@ -20,6 +20,7 @@ from hierseg.cli._options import (
     ObjectChoice,
 )
 from hierseg.cli._outputs import Claim
+from hierseg.cli._pixel_size import PixelSize
 from hierseg.cli._reading import Reading
 from hierseg.cli._receipts import HIERARCHIES, REGIONS
 from hierseg.cli._results import Cut, Results
@@ -50,11 +51,13 @@ class MethodChoice:
         if self.spectral and not self.edges:
             raise click.UsageError("--spectral needs --edges")
 
-    def __call__(self, image: NDArray[Any], options: ImageOptions) -> Hierarchy:
+    def __call__(self, image: NDArray[Any], options: ImageOptions, size: PixelSize) -> Hierarchy:
         if self.edges:
             edge_map = _without_equal_bands(image)
-            return hierseg.from_edges(edge_map, spectral=self.spectral, **options)
-        return hierseg.segment(image, **self.keywords(), **options)
+            return size.applied(hierseg.from_edges(edge_map, spectral=self.spectral, **options))
+        return hierseg.segment(
+            image, **self.keywords(), **options, **size.keywords(place_of(image))
+        )
 
     @property
     def can_be_tiled(self) -> bool:
@@ -109,6 +112,7 @@ class Segmenting:
     level: LevelChoice | ObjectChoice
     results: Results
     tiling: Tiling
+    pixel_size: PixelSize
     batch: Batch = field(repr=False)
 
     def claim(self, job: Job) -> Claim:
@@ -130,10 +134,11 @@ class Segmenting:
                 return self._write(self._tiled_cut(job, reading, store), folder)
         shutil.rmtree(store, ignore_errors=True)
         image, options = reading.read(job.source)
-        self.level.check_fits(place_of(image), image.shape[:2])
-        hierarchy = self.method(image, options)
+        self.level.check_fits(self.pixel_size.of(place_of(image)), image.shape[:2])
+        hierarchy = self.method(image, options, self.pixel_size)
         hierarchy.save(folder / f"{job.name}.npz")
-        return self._write(Cut(job, hierarchy, self.level, image, options), folder)
+        cut = Cut(job, hierarchy, self.level, image, options, origin=(job.source, reading))
+        return self._write(cut, folder)
 
     def _write(self, cut: Cut, folder: Path) -> str:
         found, kind = self.results.write(cut, folder), cut.hierarchy.provenance.model_kind
@@ -142,7 +147,7 @@ class Segmenting:
 
     def _tiled_cut(self, job: Job, reading: Reading, store: Path) -> Cut:
         raster = reading.raster(job.source)
-        self.level.check_fits(raster.place, raster.shape)
+        self.level.check_fits(self.pixel_size.of(raster.place), raster.shape)
         # Tiles that are still right need not be made again.
         for run in (self.batch.output / f"{job.name}.hierseg").glob("run-*/"):
             with suppress(shutil.Error):
@@ -155,7 +160,8 @@ class Segmenting:
             mask=raster.mask,
             value_range=self.reading.value_range,
             progress=not self.batch.quiet,
+            **self.pixel_size.keywords(raster.place),
             **self.method.keywords(),
         )
         options = ImageOptions(value_range=self.reading.value_range)
-        return Cut(job, hierarchy, self.level, None, options, raster)
+        return Cut(job, hierarchy, self.level, None, options, raster, (job.source, reading))

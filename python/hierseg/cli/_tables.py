@@ -9,29 +9,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from hierseg.cli import _sizes
 from hierseg.cli._digests import content_digest, members
 from hierseg.cli._outputs import Claim, Outputs, check_outputs
 from hierseg.cli._receipts import FOLDER
-from hierseg.regions import Table
+
+OBJECTS = "objects.csv"
 
 _ROWS = f"{FOLDER}/.rows"
 
 
 def rows_folder(table: str) -> str:
-    """Name the folder in which each input has its part of a table, as `write_table` writes it."""
+    """Name the folder in which each input has its part of a table, as `write_csv` writes it."""
     return f"{_ROWS}/{table}"
-
-
-def write_table(path: Path, table: Table) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        rows = zip(*(column.tolist() for column in table.values()), strict=True)
-        csv.writer(file).writerows([list(table), *rows])
-
-
-def as_cell(text: str) -> str:
-    """Keep a spreadsheet from running a name as a formula, and UTF-8 from refusing its bytes."""
-    text = text.encode(errors="backslashreplace").decode()
-    return f"./{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def check_tables(output: Path, touched: Iterable[str], *, overwrite: bool) -> None:
@@ -59,6 +49,8 @@ def _update(output: Path, table: str, overwrite: bool) -> None:
             outputs.check([claim])
             with outputs.writing(claim) as writing:
                 _join(output / _ROWS / table, writing.drafts / table)
+                if table == OBJECTS and (writing.drafts / table).exists():
+                    _sizes.write_sizes(writing.drafts / table, writing.drafts)
 
 
 def _tables_in(files: Iterable[str]) -> set[str]:
@@ -68,7 +60,8 @@ def _tables_in(files: Iterable[str]) -> set[str]:
 def _claim(output: Path, table: str) -> Claim:
     rows = output / _ROWS / table
     content = content_digest(rows) if rows.is_dir() else None
-    return Claim(f".{table}", "table", [table], [output / _ROWS], settings=content)
+    files = [table, *_sizes.FILES] if table == OBJECTS else [table]
+    return Claim(f".{table}", "table", files, [output / _ROWS], settings=content)
 
 
 def _join(rows: Path, table: Path) -> None:
@@ -80,7 +73,7 @@ def _join(rows: Path, table: Path) -> None:
         writer = csv.DictWriter(file, columns)
         writer.writeheader()
         for part in parts:
-            header, *lines = _read(part)
+            header = next(lines := _read(part))
             writer.writerows(dict(zip(header, line, strict=True)) for line in lines)
 
 

@@ -9,8 +9,9 @@ import click
 from hierseg.cli._batch import Batch, batch_options
 from hierseg.cli._digests import file_identity
 from hierseg.cli._jobs import Job, find_jobs, inputs_argument
-from hierseg.cli._options import LevelChoice, level_options
+from hierseg.cli._options import LevelChoice, ObjectChoice, level_options
 from hierseg.cli._outputs import Claim
+from hierseg.cli._pixel_size import PixelSize, pixel_size_options
 from hierseg.cli._reading import Reading, image_options
 from hierseg.cli._receipts import REGIONS
 from hierseg.cli._results import Cut, Results, results_options
@@ -24,16 +25,18 @@ from hierseg.io.files import is_zarr
 class Cutting:
     """The `Task` of this command."""
 
-    level: LevelChoice
+    level: LevelChoice | ObjectChoice
     results: Results
     images: Path | None
     reading: Reading
+    pixel_size: PixelSize
 
     def claim(self, job: Job) -> Claim:
         return job.claim(REGIONS, self.results.files(job), *self._candidates(job), level=self.level)
 
     def __call__(self, job: Job, folder: Path) -> str:
-        cut = Cut(job, Hierarchy.load(job.source), self.level, image=None, options={})
+        hierarchy = self.pixel_size.applied(Hierarchy.load(job.source))
+        cut = Cut(job, hierarchy, self.level, image=None, options={})
         return self.results.write(cut if self.images is None else self._with_image(cut), folder)
 
     def _with_image(self, cut: Cut) -> Cut:
@@ -42,6 +45,7 @@ class Cutting:
         if len(paths) != 1:
             raise ValueError(f"{self.images} holds {len(paths)} images called {name}, not one")
         reading = replace(self.reading, page=page)
+        cut = replace(cut, origin=(paths[0], reading))
         if cut.hierarchy.is_tiled:
             return replace(
                 cut,
@@ -81,6 +85,7 @@ def find_hierarchies(inputs: Sequence[Path], images: Path | None, reading: Readi
     type=click.Path(exists=True, path_type=Path),
     help="The image that was segmented, or the folder of them, to draw the regions over.",
 )
+@pixel_size_options
 @image_options
 def command(
     inputs: tuple[Path, ...],
@@ -88,6 +93,7 @@ def command(
     level: LevelChoice,
     results: Results,
     images: Path | None,
+    pixel_size: PixelSize,
     reading: Reading,
 ) -> None:
     """Cut saved hierarchies, or folders of them, at another level.
@@ -99,4 +105,5 @@ def command(
 
     A tiled hierarchy's folder, such as ortho.hierseg, is cut in the same way.
     """
-    batch.run(Cutting(level, results, images, reading), find_hierarchies(inputs, images, reading))
+    task = Cutting(level, results, images, reading, pixel_size)
+    batch.run(task, find_hierarchies(inputs, images, reading))

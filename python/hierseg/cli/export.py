@@ -12,6 +12,7 @@ from hierseg.cli._batch import Batch, batch_options
 from hierseg.cli._jobs import Job, inputs_argument
 from hierseg.cli._options import LevelChoice, level_options
 from hierseg.cli._outputs import Claim
+from hierseg.cli._pixel_size import PixelSize, pixel_size_options
 from hierseg.cli._reading import Reading, image_options
 from hierseg.cli._results import EXTRAS, Cut, Format, Results
 from hierseg.cli.cut import Cutting, find_hierarchies
@@ -70,11 +71,12 @@ class Exporting(Cutting):
     "--image",
     "images",
     type=click.Path(exists=True, path_type=Path),
-    help="For csv and html: the image that was segmented, or the folder of them.",
+    help="For measurements and html: the image that was segmented, or the folder of them.",
 )
 @click.option(
     "--image-suffix", metavar="SUFFIX", help="For coco: how the images' names end, such as .jpg."
 )
+@pixel_size_options
 @image_options
 def command(
     inputs: tuple[Path, ...],
@@ -84,6 +86,7 @@ def command(
     simplify: float,
     images: Path | None,
     image_suffix: str | None,
+    pixel_size: PixelSize,
     reading: Reading,
 ) -> None:
     """Write saved hierarchies, or folders of them, for other tools.
@@ -95,6 +98,7 @@ def command(
       html/photo.html        a page with a slider
       coco/photo.json        a COCO dataset with a mask for each region
       csv/photo.csv          each region's area, place and shape
+      rois/photo.zip         a set for ImageJ's ROI Manager
       ucm2/photo.mat         all the levels, as Berkeley's contour map
     """
     if "coco" in formats and not image_suffix:
@@ -104,4 +108,5 @@ def command(
         simplify=as_number(simplify, "--simplify"),
         image_suffix=f".{image_suffix.removeprefix('.')}" if image_suffix else "",
     )
-    batch.run(Exporting(level, exports, images, reading), find_hierarchies(inputs, images, reading))
+    task = Exporting(level, exports, images, reading, pixel_size)
+    batch.run(task, find_hierarchies(inputs, images, reading))

@@ -11,6 +11,7 @@ from hierseg.cli._options import (
     level_options,
     option_group,
 )
+from hierseg.cli._pixel_size import PixelSize, pixel_size_options
 from hierseg.cli._reading import Reading, reading_options
 from hierseg.cli._results import Results, results_options
 from hierseg.cli._segmenting import MODEL_OPTIONS, MethodChoice, Segmenting
@@ -41,6 +42,7 @@ method_options = option_group(
 @level_options
 @results_options
 @method_options
+@pixel_size_options
 @reading_options
 @tiling_options
 def command(
@@ -49,6 +51,7 @@ def command(
     level: LevelChoice,
     results: Results,
     method: MethodChoice,
+    pixel_size: PixelSize,
     reading: Reading,
     tiling: Tiling,
 ) -> None:
@@ -66,4 +69,4 @@ def command(
     Zarr stores and large TIFFs are segmented tile by tile. Their hierarchy is a folder, such as
     ortho.hierseg. An interrupted run resumes from the tiles that it finished.
     """
-    Segmenting(reading, method, level, results, tiling, batch).run(inputs)
+    Segmenting(reading, method, level, results, tiling, pixel_size, batch).run(inputs)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
 
 _BLANK = "0" * 64
-_COLUMNS = {"fid", "geom", "label", "area", "map_area"}
+_UNSEALED_COLUMNS = {"fid", "geom", "label", "area", "map_area"}  # hierseg 0.1 wrote no digest
 _BOOKKEEPING = ("gpkg_", "rtree_", "sqlite_")
 
 METADATA = {"software": "hierseg", "digest": _BLANK}
@@ -59,17 +59,19 @@ def _is_untouched(path: Path, layer: str) -> bool:
             columns = {row[1] for row in base.execute(f"PRAGMA table_info({layer})")}
             notes = str(base.execute("SELECT metadata FROM gpkg_metadata").fetchall())
             items = dict(re.findall(r'<MDI key="([^"]*)">([^<]*)', notes))
-            digest = items.pop("digest", None)  # hierseg 0.1 wrote none
-            is_bare = tables == [layer] and columns <= _COLUMNS and items == {"software": "hierseg"}
-            return is_bare and digest in (None, _digest(base, layer))
+            digest = items.pop("digest", None)
+            is_bare = tables == [layer] and items == {"software": "hierseg"}
+            is_same = digest == _digest(base, layer) if digest else columns <= _UNSEALED_COLUMNS
+            return is_bare and is_same
     except sqlite3.DatabaseError:
         return False
 
 
 def _digest(database: "Connection", layer: str) -> str:
     """Digest the features. The file's bytes change whenever a GIS so much as opens it."""
-    digest = hashlib.sha256()
-    for row in database.execute(f"SELECT * FROM {layer} ORDER BY fid"):
+    rows = database.execute(f"SELECT * FROM {layer} ORDER BY fid")
+    digest = hashlib.sha256(repr([column[0] for column in rows.description]).encode())
+    for row in rows:
         for value in row:
             digest.update(value if isinstance(value, bytes) else f"{value!r},".encode())
     return digest.hexdigest()

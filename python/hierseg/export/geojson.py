@@ -1,40 +1,43 @@
 """Regions as a GeoJSON feature collection (RFC 7946)."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hierseg._base.extras import needs_extra
 from hierseg._space.place import Place, as_place
+from hierseg.export.attributes import Attributes
 from hierseg.export.polygons import to_polygons
-from hierseg.regions import region_table
 
 
 def to_geojson(
     labels: ArrayLike,
     *,
+    table: Mapping[str, ArrayLike] | None = None,
     simplify: float = 0,
     place: Place | None = None,
     transform: Iterable[float] | None = None,
     crs: str | None = None,
 ) -> dict[str, Any]:
-    """Describe each region as a feature with its ``label``, ``area`` and any ``map_area``.
+    """Describe each region as a feature whose properties are its measurements.
 
     Parameters
     ----------
     labels, simplify, place, transform
         As for `to_polygons`.
+    table : dict of columns, or pandas.DataFrame, optional
+        The properties, with a row for each ``label``; by default, `hierseg.regions.region_table`.
     crs : str, optional
         The system into which `transform` leads, such as ``"EPSG:32633"``. With both, the
         features are in WGS 84 longitude and latitude, cut at 180 degrees.
 
     Examples
     --------
-    >>> [feature["properties"] for feature in to_geojson([[1, 1, 2]])["features"]]
-    [{'label': 1, 'area': 2}, {'label': 2, 'area': 1}]
+    >>> [feature["properties"]["area"] for feature in to_geojson([[1, 1, 2]])["features"]]
+    [2, 1]
     """
     with needs_extra("polygons"):
         import shapely
@@ -47,8 +50,8 @@ def to_geojson(
         from hierseg.export.globe import on_the_globe
 
         polygons = on_the_globe(polygons, place, np.shape(labels))
-    table = region_table(labels, place=place)
-    columns = {key: table[key].tolist() for key in ("label", "area", "map_area") if key in table}
+    rows = Attributes(table, labels, place).of(np.fromiter(outlines, np.int32))
+    columns = {name: _as_json(column) for name, column in rows.items()}
     features = [
         {
             "type": "Feature",
@@ -58,3 +61,10 @@ def to_geojson(
         for row, geometry in enumerate(shapely.to_geojson(polygons))
     ]
     return {"type": "FeatureCollection", "features": features}
+
+
+def _as_json(column: NDArray[Any]) -> list[Any]:
+    """JSON has null, but neither NaN nor infinity."""
+    if column.dtype.kind == "f":
+        column = np.where(np.isfinite(column), column.astype(object), np.array(None))
+    return list(column.tolist())

@@ -3,24 +3,28 @@
 import itertools
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hierseg import _core
 from hierseg._base.checks import as_number, check_choice
 from hierseg._base.extras import needs_extra
 from hierseg._base.types import Doubles, Ints, PathLike
 from hierseg._space.areas import PixelAreas, pixel_areas
+from hierseg._space.blocks import as_label_raster, each_block
 from hierseg._space.place import Place, as_place
 from hierseg.export._seal import METADATA, sealed_draft
-from hierseg.export.blocks import as_label_raster, each_block
+from hierseg.export.attributes import Attributes
 from hierseg.export.polygons import to_polygons
+from hierseg.regions import Table
 
 LAYER = "regions"
 
+_TRUE_AREAS = ("map_area", "physical_area")
 
 Feature = tuple[int, Doubles, Any]  # a label, its areas in pixels and on the map, a polygon
 
@@ -29,12 +33,13 @@ def write_geopackage(
     path: PathLike,
     labels: Any,
     *,
+    table: Mapping[str, ArrayLike] | None = None,
     simplify: float = 0,
     place: Place | None = None,
     crs: str | None = None,
     transform: Iterable[float] | None = None,
 ) -> None:
-    """Write the layer ``regions``, with a polygon and its ``label``, ``area`` and ``map_area``.
+    """Write the layer ``regions``, with a polygon and the measurements of each region.
 
     A region that spans many blocks of a Dask array is still one polygon. The file appears only
     once it is complete. It replaces no file but an earlier one of its kind that nobody has edited,
@@ -46,7 +51,9 @@ def write_geopackage(
         Ending in ``.gpkg``.
     labels, place, crs, transform
         As for `hierseg.export.geotiff.write_geotiff`. A label in several 4-connected parts gets
-        a feature for each.
+        a feature for each, with its own areas and the label's other columns.
+    table : dict of columns, or pandas.DataFrame, optional
+        The fields, with a row for each ``label``; by default, `hierseg.regions.region_table`.
     simplify : float
         As for `hierseg.export.to_polygons`. The areas are those of the pixels.
 
@@ -68,15 +75,12 @@ def write_geopackage(
     place = as_place(place, crs=crs, transform=transform)
     pixels = None if place.transform is None else pixel_areas(place, labels.shape)
     with sealed_draft(path, LAYER) as draft, warnings.catch_warnings():
+        attributes = Attributes(table, labels, place)
         warnings.filterwarnings("ignore", "'crs' was not provided")
         for features in _features(labels, tolerance, pixels):
-            numbers = np.array([feature[0] for feature in features], np.int64)
-            areas, map_areas = np.reshape([feature[1] for feature in features], (-1, 2)).T
+            columns = _fields(features, attributes)
             polygons = np.fromiter((feature[2] for feature in features), object)
             placed = shapely.transform(polygons, place.to_map)
-            columns: dict[str, Any] = {"label": numbers, "area": areas.astype(np.int64)}
-            if pixels is not None:
-                columns["map_area"] = map_areas
             pyogrio.raw.write(
                 str(draft),
                 shapely.to_wkb(shapely.orient_polygons(placed)),
@@ -89,6 +93,18 @@ def write_geopackage(
                 layer_metadata=METADATA,
                 append=draft.exists(),
             )
+
+
+def _fields(features: list[Feature], attributes: Attributes) -> Table:
+    """Look up the features' rows. A part of a region keeps only its share of the areas."""
+    numbers = np.array([feature[0] for feature in features], np.int32)
+    areas, map_areas = np.reshape([feature[1] for feature in features], (-1, 2)).T
+    columns = attributes.of(numbers) | {"label": numbers.astype(np.int64)}
+    if "area" in columns and (is_part := areas < columns["area"]).any():
+        shares = np.where(is_part, map_areas / columns.get("map_area", columns["area"]), 1)
+        columns |= {key: shares * columns[key] for key in _TRUE_AREAS if key in columns}
+        columns["area"] = areas.astype(columns["area"].dtype)
+    return {key: c.astype(object) if c.dtype.kind == "U" else c for key, c in columns.items()}
 
 
 def _features(labels: Any, tolerance: float, pixels: PixelAreas | None) -> Iterator[list[Feature]]:

@@ -8,8 +8,9 @@ import numpy as np
 
 from hierseg._base.files import atomic_path
 from hierseg._base.types import PathLike
+from hierseg._space.blocks import as_label_raster, each_block
 from hierseg._space.place import Place, as_place
-from hierseg.export.blocks import as_label_raster, each_block
+from hierseg.io._microscopy import ome_description
 from hierseg.io.gdal import gdal_dataset
 
 _SOFTWARE = {"TIFFTAG_SOFTWARE": "hierseg"}
@@ -34,7 +35,8 @@ def write_geotiff(
     labels : (H, W) array_like or Dask array of int
         A Dask array is streamed.
     place : Place, optional
-        Such as ``hierarchy.provenance.place``.
+        Such as ``hierarchy.place``. With a pixel size and no map, the file is an OME-TIFF, which
+        has no nodata value.
     crs, transform : optional
         As in `hierseg.Provenance`. They replace those of `place`.
 
@@ -64,10 +66,14 @@ def write_geotiff(
         "zlevel": 1,
         "bigtiff": "if_safer",
     }
+    tags = dict(_SOFTWARE)
+    if place.spacing is not None and not place.is_on_map:
+        tags["TIFFTAG_IMAGEDESCRIPTION"] = ome_description(place, labels.shape, "int32")
+        del profile["nodata"]  # which would mark the file as a map
     with atomic_path(path, is_ours=_is_ours) as draft:
         n_written = 0
         with gdal_dataset(draft, "w", **profile) as dataset:
-            dataset.update_tags(**_SOFTWARE)
+            dataset.update_tags(**tags)
             for top, left, block in each_block(labels):
                 if count := np.count_nonzero(block):  # GDAL fills the rest with nodata
                     window = (top, top + block.shape[0]), (left, left + block.shape[1])

@@ -9,8 +9,8 @@ import numpy as np
 from hierseg._base.extras import needs_extra
 from hierseg._base.files import atomic_path
 from hierseg._base.types import PathLike
+from hierseg._space.blocks import as_label_raster
 from hierseg._space.place import Place, as_place
-from hierseg.export.blocks import as_label_raster
 
 _CHUNK = 1024
 
@@ -25,6 +25,7 @@ def write_zarr(
 ) -> None:
     """Write labels to an int32 Zarr array with the attributes ``crs``, ``transform``, ``nodata``.
 
+    Any pixel size is in ``spacing`` and ``unit``.
     The store appears only once it is complete. It replaces nothing but an earlier one of its kind.
 
     Parameters
@@ -53,6 +54,8 @@ def write_zarr(
         "crs": place.crs,
         "transform": place.transform,
     }
+    if place.spacing is not None:
+        attributes |= {"spacing": place.spacing, "unit": place.unit}
     with atomic_path(path, is_folder=True, is_ours=_is_ours) as draft:
         array = zarr.create_array(
             draft,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,9 @@ from hierseg._base.checks import as_count, as_number
 from hierseg._base.files import write_json
 from hierseg._base.types import Bools, Doubles, Floats, Ints, PathLike, frozen
 from hierseg._space import Place
-from hierseg._space.areas import pixel_areas
+from hierseg._space.areas import pixel_areas, pixel_sizes_in
+from hierseg._space.place import with_pixel_size
+from hierseg._space.units import Area, as_area
 from hierseg.hierarchy import file
 from hierseg.hierarchy.basins import Basins, BasinsInMemory
 from hierseg.hierarchy.corrections import Correction
@@ -87,6 +89,15 @@ class Hierarchy:
         """The size of the image's pixels, and its position on Earth."""
         return self.provenance.place
 
+    def with_pixel_size(
+        self, spacing: float | Iterable[float] | None = None, unit: str | None = None
+    ) -> Hierarchy:
+        """Return the hierarchy with the `spacing` and `unit` that `hierseg.segment` takes."""
+        place = with_pixel_size(self.place, spacing, unit, ndim=len(self.shape))
+        # Scores that are not stored follow the place, and the objects must stay as they are.
+        tree = self.tree.with_attributes({"score": self._scores})
+        return assemble(self._basins, tree, self.provenance.placed(place), self.corrections)
+
     @property
     def is_tiled(self) -> bool:
         """Whether the basins stay on disk, so that images of the hierarchy are Dask arrays."""
@@ -131,7 +142,7 @@ class Hierarchy:
         *,
         n_regions: int | None = None,
         threshold: float | None = None,
-        min_area: float = 0,
+        min_area: Area = 0,
         min_map_area: float = 0,
     ) -> Ints:
         """Return one level as a label image.
@@ -145,8 +156,9 @@ class Hierarchy:
             the basins and `min_area` allow.
         threshold : float, optional
             Remove every boundary of at most this height.
-        min_area : float
-            Merge regions of fewer pixels into the neighbour behind their weakest border.
+        min_area : float or str
+            Merge smaller regions into the neighbour behind their weakest border. In pixels, or
+            with a unit, as in ``"20 um2"`` or ``"0.5 ha"``.
         min_map_area : float
             The same for a georeferenced image, in the units of the tables' ``map_area``.
 
@@ -162,7 +174,7 @@ class Hierarchy:
         *,
         n_regions: int | None = None,
         threshold: float | None = None,
-        min_area: float = 0,
+        min_area: Area = 0,
         min_map_area: float = 0,
     ) -> Ints:
         """Return each basin label's region in a cut: ``cut_table()[basins]`` is ``cut()``."""
@@ -173,20 +185,29 @@ class Hierarchy:
         return self._basins.paint(table)
 
     def _level(
-        self, n_regions: int | None, threshold: float | None, min_area: float, min_map_area: float
+        self, n_regions: int | None, threshold: float | None, min_area: Area, min_map_area: float
     ) -> Ints:
         is_small = self._is_small(min_area, min_map_area)
         return without_discarded(self.tree, regions_at(self, n_regions, threshold, is_small))
 
-    def _is_small(self, min_area: float, min_map_area: float) -> Bools:
+    def _is_small(self, min_area: Area, min_map_area: float) -> Bools:
         """Mark the nodes that fall short of either area."""
         is_small = np.zeros(len(self.parents), np.bool_)
-        if as_number(min_area, "min_area", minimum=0) > 1:
-            is_small |= self.areas < min_area
+        if min_area != 0:
+            is_small |= self._excess(min_area, "min_area") < 0
         if as_number(min_map_area, "min_map_area", minimum=0):
             # With slack, so that 3 pixels of 0.3 metres are 0.27 square metres and not a hair less.
             is_small |= self._map_areas < min_map_area * (1 - 1e-9)
         return is_small
+
+    def _excess(self, area: Area, name: str) -> Doubles:
+        """Return by how much each node exceeds an area, or 0 if only by rounding."""
+        limit, unit = as_area(area, name)
+        areas: NDArray[Any] = self.areas
+        if unit is not None:
+            pixels = pixel_sizes_in(unit, self.place, self._flat(f"{name} in a unit").shape)
+            areas = self.tree.accumulate(self._basins.map_areas(pixels))
+        return np.where(np.isclose(areas, limit, rtol=1e-9, atol=0), 0, areas - limit)
 
     @cached_property
     def _map_areas(self) -> Doubles:
@@ -204,7 +225,7 @@ class Hierarchy:
         *,
         n_regions: int | None = None,
         threshold: float | None = None,
-        min_area: float = 0,
+        min_area: Area = 0,
         min_map_area: float = 0,
     ) -> Hierarchy:
         """Drop what lies below a `cut`: its regions become the basins, with the same labels."""
@@ -227,7 +248,12 @@ class Hierarchy:
     # Objects
 
     def objects(
-        self, *, min_score: float = MIN_SCORE, min_area: float = 0, min_map_area: float = 0
+        self,
+        *,
+        min_score: float = MIN_SCORE,
+        min_area: Area = 0,
+        max_area: Area | None = None,
+        min_map_area: float = 0,
     ) -> Ints:
         """Return the objects as a label image: the best nodes that do not overlap.
 
@@ -235,8 +261,8 @@ class Hierarchy:
         ----------
         min_score : float
             An object must score more than this. Lower it to find more, and more doubtful, ones.
-        min_area, min_map_area : float
-            Leave out smaller objects; in pixels, or as for `cut`.
+        min_area, max_area, min_map_area : float or str
+            Leave out smaller or larger objects; in pixels, or as for `cut`.
 
         Returns
         -------
@@ -249,35 +275,40 @@ class Hierarchy:
         >>> Hierarchy(np.array([[1, 2, 3]]), tree).objects()
         array([[1, 1, 0]], dtype=int32)
         """
-        return self.paint(
-            self.object_nodes(
-                min_score=min_score, min_area=min_area, min_map_area=min_map_area
-            ).table
+        chosen = self.object_nodes(
+            min_score=min_score, min_area=min_area, max_area=max_area, min_map_area=min_map_area
         )
+        return self.paint(chosen.table)
 
     def object_table(
         self,
-        image: ArrayLike | None = None,
+        image: ArrayLike | PathLike | None = None,
         *,
         channel_axis: int | None = -1,
         min_score: float = MIN_SCORE,
-        min_area: float = 0,
+        min_area: Area = 0,
+        max_area: Area | None = None,
         min_map_area: float = 0,
     ) -> Table:
         """Measure the `objects` as `region_table` does, with each one's ``score`` and ``node``."""
-        nodes, table = self.object_nodes(
-            min_score=min_score, min_area=min_area, min_map_area=min_map_area
+        chosen = self.object_nodes(
+            min_score=min_score, min_area=min_area, max_area=max_area, min_map_area=min_map_area
         )
-        labels = self.in_memory().paint(table)
-        columns = region_table(labels, image, channel_axis=channel_axis, place=self.place)
-        return columns | {"score": self._scores[nodes], "node": nodes}
+        return self._flat("object_table")._measured(chosen, image, channel_axis)[1]
 
     def object_nodes(
-        self, *, min_score: float = MIN_SCORE, min_area: float = 0, min_map_area: float = 0
+        self,
+        *,
+        min_score: float = MIN_SCORE,
+        min_area: Area = 0,
+        max_area: Area | None = None,
+        min_map_area: float = 0,
     ) -> Selection:
         """Return the ``nodes`` that are the `objects`, and their ``table`` for `paint`."""
-        is_small = self._is_small(min_area, min_map_area)
-        return choose_objects(self.tree, self._scores, min_score=min_score, is_small=is_small)
+        is_left_out = self._is_small(min_area, min_map_area)
+        if max_area is not None:
+            is_left_out |= self._excess(max_area, "max_area") > 0
+        return choose_objects(self.tree, self._scores, min_score=min_score, is_left_out=is_left_out)
 
     @cached_property
     def _scores(self) -> Floats:
@@ -346,7 +377,7 @@ class Hierarchy:
         *,
         n_regions: int | None = None,
         threshold: float | None = None,
-        min_area: float = 0,
+        min_area: Area = 0,
         min_map_area: float = 0,
         min_score: float | None = None,
     ) -> Hierarchy:
@@ -396,7 +427,7 @@ class Hierarchy:
         *,
         n_regions: int | None = None,
         threshold: float | None = None,
-        min_area: float = 0,
+        min_area: Area = 0,
         min_map_area: float = 0,
         min_score: float | None = None,
     ) -> Hierarchy:
@@ -418,7 +449,7 @@ class Hierarchy:
         self,
         n_regions: int | None,
         threshold: float | None,
-        min_area: float,
+        min_area: Area,
         min_map_area: float,
         min_score: float | None,
     ) -> Editor:
@@ -505,33 +536,33 @@ class Hierarchy:
 
     def region_table(
         self,
-        image: ArrayLike | None = None,
+        image: ArrayLike | PathLike | None = None,
         *,
         channel_axis: int | None = -1,
         n_regions: int | None = None,
         threshold: float | None = None,
-        min_area: float = 0,
+        min_area: Area = 0,
         min_map_area: float = 0,
     ) -> Table:
         """Measure the regions of a `cut`; see `hierseg.regions.region_table`."""
-        labels = self._whole("region_table").paint(
-            self._level(n_regions, threshold, min_area, min_map_area)
-        )
-        return region_table(labels, image, channel_axis=channel_axis, place=self.place)
+        level = self._level(n_regions, threshold, min_area, min_map_area)
+        return self._flat("region_table")._measured(level, image, channel_axis)[1]
 
     def to_polygons(
         self,
         *,
+        objects: bool = False,
         simplify: float = 0,
         n_regions: int | None = None,
         threshold: float | None = None,
-        min_area: float = 0,
+        min_area: Area = 0,
         min_map_area: float = 0,
     ) -> dict[int, Polygon | MultiPolygon]:
-        """Outline the regions of a `cut`, on the map if any; see `hierseg.export.to_polygons`."""
+        """Outline a `cut` or the `objects`, on the map if any; see `hierseg.export.to_polygons`."""
         from hierseg.export import to_polygons
 
-        table = self._level(n_regions, threshold, min_area, min_map_area)
+        level = self._exported(objects, n_regions, threshold, min_area, min_map_area)
+        table = level.table if isinstance(level, Selection) else level
         labels = self._whole("to_polygons").paint(table)
         return to_polygons(labels, simplify=simplify, place=self.place)
 
@@ -539,19 +570,25 @@ class Hierarchy:
         self,
         path: PathLike | None = None,
         *,
+        objects: bool = False,
+        image: ArrayLike | PathLike | None = None,
+        channel_axis: int | None = -1,
         simplify: float = 0,
         n_regions: int | None = None,
         threshold: float | None = None,
-        min_area: float = 0,
+        min_area: Area = 0,
         min_map_area: float = 0,
     ) -> dict[str, Any]:
-        """Return a `cut` as GeoJSON, written to any `path`; see `hierseg.export.to_geojson`."""
+        """Return a `cut` or the `objects` as GeoJSON, written to any `path`.
+
+        The properties are their table, with the bands of any `image`. See
+        `hierseg.export.to_geojson`.
+        """
         from hierseg.export import to_geojson
 
-        labels = self._whole("to_geojson").paint(
-            self._level(n_regions, threshold, min_area, min_map_area)
-        )
-        document = to_geojson(labels, simplify=simplify, place=self.place)
+        level = self._exported(objects, n_regions, threshold, min_area, min_map_area)
+        labels, table = self._whole("to_geojson")._measured(level, image, channel_axis)
+        document = to_geojson(labels, table=table, simplify=simplify, place=self.place)
         if path is not None:
             write_json(path, document)
         return document
@@ -563,7 +600,7 @@ class Hierarchy:
         image_name: str,
         n_regions: int | None = None,
         threshold: float | None = None,
-        min_area: float = 0,
+        min_area: Area = 0,
         min_map_area: float = 0,
     ) -> dict[str, Any]:
         """Return a `cut` as COCO data, written to any `path`; see `hierseg.export.to_coco`."""
@@ -583,7 +620,7 @@ class Hierarchy:
         *,
         n_regions: int | None = None,
         threshold: float | None = None,
-        min_area: float = 0,
+        min_area: Area = 0,
         min_map_area: float = 0,
     ) -> None:
         """Stream a `cut` to a GeoTIFF; see `hierseg.export.write_geotiff`."""
@@ -598,7 +635,7 @@ class Hierarchy:
         *,
         n_regions: int | None = None,
         threshold: float | None = None,
-        min_area: float = 0,
+        min_area: Area = 0,
         min_map_area: float = 0,
     ) -> None:
         """Stream a `cut` to a Zarr array; see `hierseg.export.write_zarr`."""
@@ -611,17 +648,49 @@ class Hierarchy:
         self,
         path: PathLike,
         *,
+        objects: bool = False,
+        image: ArrayLike | PathLike | None = None,
+        channel_axis: int | None = -1,
         simplify: float = 0,
         n_regions: int | None = None,
         threshold: float | None = None,
-        min_area: float = 0,
+        min_area: Area = 0,
         min_map_area: float = 0,
     ) -> None:
-        """Stream a `cut`'s polygons to a GeoPackage; see `hierseg.export.write_geopackage`."""
+        """Stream the polygons of a `cut` or the `objects` to a GeoPackage.
+
+        The fields are their table, with the bands of any `image`. See
+        `hierseg.export.write_geopackage`.
+        """
         from hierseg.export import write_geopackage
 
-        labels = self.paint(self._level(n_regions, threshold, min_area, min_map_area))
-        write_geopackage(path, labels, simplify=simplify, place=self.place)
+        level = self._exported(objects, n_regions, threshold, min_area, min_map_area)
+        labels, table = self._flat("to_geopackage")._measured(level, image, channel_axis)
+        write_geopackage(path, labels, table=table, simplify=simplify, place=self.place)
+
+    def _exported(
+        self,
+        objects: bool,
+        n_regions: int | None,
+        threshold: float | None,
+        min_area: Area,
+        min_map_area: float,
+    ) -> Selection | Ints:
+        """Choose the objects, or the table of a cut."""
+        if not objects:
+            return self._level(n_regions, threshold, min_area, min_map_area)
+        if (n_regions, threshold) != (None, None):
+            raise ValueError("give objects=True, or n_regions or threshold for a cut, not both")
+        return self.object_nodes(min_area=min_area, min_map_area=min_map_area)
+
+    def _measured(
+        self, level: Selection | Ints, image: ArrayLike | PathLike | None, channel_axis: int | None
+    ) -> tuple[Ints, Table]:
+        labels = self.paint(level.table if isinstance(level, Selection) else level)
+        table = region_table(labels, image, channel_axis=channel_axis, place=self.place)
+        if isinstance(level, Selection):
+            table |= {"score": self._scores[level.nodes], "node": level.nodes}
+        return labels, table
 
     def to_linkage(self) -> Doubles:
         """Return a SciPy linkage matrix over the basins; see `hierseg.export.to_linkage`."""

@@ -17,17 +17,17 @@ _OBJECT_IOU = 0.33  # a photograph's node that is expected to match this well ha
 
 
 def choose_objects(
-    tree: Tree, scores: Floats, *, min_score: float, is_small: Bools | None = None
+    tree: Tree, scores: Floats, *, min_score: float, is_left_out: Bools | None = None
 ) -> Selection:
     """Choose the disjoint nodes whose scores, less `min_score`, add up to the most."""
     min_score = as_number(min_score, "min_score", minimum=0, maximum=1)
     chosen = best_disjoint(tree, scores - np.float32(min_score))
-    if is_small is None:
+    if is_left_out is None:
         return chosen
     # Afterwards, or two small objects would come back as one that is large enough.
-    is_large = ~is_small[chosen.nodes]
-    numbers = np.insert(np.cumsum(is_large, dtype=np.int32) * is_large, 0, 0)
-    return Selection(chosen.nodes[is_large], numbers[chosen.table])
+    is_kept = ~is_left_out[chosen.nodes]
+    numbers = np.insert(np.cumsum(is_kept, dtype=np.int32) * is_kept, 0, 0)
+    return Selection(chosen.nodes[is_kept], numbers[chosen.table])
 
 
 def is_photograph(hierarchy: BasinTree) -> bool:

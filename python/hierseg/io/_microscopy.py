@@ -1,5 +1,6 @@
 """What microscopes and slide scanners record in a TIFF: pixel size and channel names."""
 
+import html
 import math
 import re
 from collections.abc import Sequence
@@ -8,21 +9,11 @@ from typing import Any
 from xml.etree import ElementTree
 
 from hierseg._space import NOWHERE, Place
+from hierseg._space.units import as_unit
 
-_UNITS = {
-    spelling: unit
-    for unit, spellings in {
-        "angstrom": r"å \u00c5",
-        "nm": "nanometer",
-        "um": r"µm μm \u00b5m micron microns micrometer",
-        "mm": "millimeter",
-        "cm": "centimeter",
-        "m": "meter",
-    }.items()
-    for spelling in spellings.split()
-}
 # ImageJ gives any photograph with nominal dots per inch the unit "inch".
 _NO_UNITS = ("", "pixel", "pixels", "inch", "reference frame")
+_NO_UUID = "00000000-0000-0000-0000-000000000000"  # a random one would change the file each time
 _SCANNERS = ("bif", "ndpi", "qpi", "scn")  # whose resolution tags are measured, in centimetres
 
 
@@ -31,7 +22,7 @@ def calibration(spacing: Sequence[float], unit: str | None) -> Place:
     unit = (unit or "").strip()
     if unit.lower() in _NO_UNITS or not all(0 < step < math.inf for step in spacing):
         return NOWHERE
-    return Place(spacing=tuple(spacing), unit=_UNITS.get(unit.lower(), unit))
+    return Place(spacing=tuple(spacing), unit=as_unit(unit))
 
 
 def describe(tiff: Any, series: Any) -> tuple[Place, list[str]]:
@@ -62,6 +53,20 @@ def _describe_ome(xml: str, index: int) -> tuple[Place, list[str]]:
     unit, other = (pixels.get(f"PhysicalSize{axis}Unit", "um") for axis in "YX")
     names = [channel.get("Name", "") for channel in pixels.iterfind("{*}Channel")]
     return calibration(steps, unit) if unit == other else NOWHERE, names
+
+
+def ome_description(place: Place, shape: tuple[int, ...], dtype: str) -> str:
+    """Describe one plane with a pixel size, in ASCII, as the first page of an OME-TIFF does."""
+    from tifffile import OmeXml
+
+    assert place.spacing is not None
+    unit = html.escape({"um": "µm", "angstrom": "Å"}.get(place.unit or "", place.unit or "pixel"))
+    sizes: dict[str, Any] = {}
+    for axis, step in zip("YX", place.spacing, strict=True):
+        sizes |= {f"PhysicalSize{axis}": step, f"PhysicalSize{axis}Unit": unit}
+    xml = OmeXml(UUID=_NO_UUID)
+    xml.addimage(dtype, shape, (1, 1, 1, *shape, 1), axes="YX", **sizes)
+    return xml.tostring(declaration=True).encode("ascii", "xmlcharrefreplace").decode()
 
 
 def ome_siblings(xml: str | None, path: Path) -> list[Path]:

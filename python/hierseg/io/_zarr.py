@@ -37,6 +37,9 @@ def zarr_decoder(source: Any, channel_axis: int | None, name: str) -> ArrayDecod
     nodata = own.get("nodata", own.get("_FillValue") if parent is None else decoder.nodata)
     if own.get("transform") is not None or not decoder.place:
         decoder = replace(decoder, place=Place(crs=own.get("crs"), transform=own.get("transform")))
+    if own.get("software") == "hierseg" and "spacing" in own:
+        place = replace(decoder.place, spacing=tuple(own["spacing"]), unit=own.get("unit"))
+        decoder = replace(decoder, place=place)
     return replace(decoder, nodata=None if nodata is None else float(nodata))
 
 

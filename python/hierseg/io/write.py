@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 from hierseg._base.checks import as_labels, as_real_array, check_choice
 from hierseg._base.files import atomic_path
 from hierseg._base.types import PathLike
+from hierseg._space.place import Place, as_place
+from hierseg.io._microscopy import ome_description
 
 PNG_MAX_LABEL = 65535
 
 
-def write_labels(path: PathLike, labels: ArrayLike) -> None:
+def write_labels(path: PathLike, labels: ArrayLike, *, place: Place | None = None) -> None:
     """Write a label image, in one step, so that `read_values` gives back the same numbers.
 
     Parameters
@@ -22,6 +24,9 @@ def write_labels(path: PathLike, labels: ArrayLike) -> None:
         Ending in ``.png`` (16 bits), ``.tif`` (16 bits, or 32 if needed) or ``.npy`` (int32).
     labels : (H, W) array_like of int
         From 0. Labels that PNG cannot hold are refused.
+    place : Place, optional
+        Such as ``hierarchy.place``. A TIFF keeps its pixel size: as ImageJ does, or with 32 bits
+        as OME does. For a map, use `hierseg.export.write_geotiff`.
 
     Examples
     --------
@@ -50,7 +55,19 @@ def write_labels(path: PathLike, labels: ArrayLike) -> None:
             import tifffile
 
             stored = labels.astype(np.uint16 if fits_16_bits else np.uint32)
-            tifffile.imwrite(file, stored, compression="zlib", compressionargs={"level": 1})
+            tags = _calibration(as_place(place), stored)
+            tifffile.imwrite(file, stored, compression="zlib", compressionargs={"level": 1}, **tags)
+
+
+def _calibration(place: Place, labels: NDArray[Any]) -> dict[str, Any]:
+    """Return the keywords with which tifffile records a pixel size."""
+    if place.spacing is None:
+        return {}
+    if labels.dtype != np.uint16:  # ImageJ's format has no wider integers
+        return {"description": ome_description(place, labels.shape, "uint32"), "metadata": None}
+    unit = (place.unit or "pixel").encode("unicode_escape").decode()
+    resolution = [1 / step for step in place.spacing[:-3:-1]]
+    return {"imagej": True, "resolution": resolution, "metadata": {"unit": unit}}
 
 
 def write_picture(path: PathLike, picture: ArrayLike) -> None:

@@ -1,10 +1,13 @@
 """From an image to its hierarchy, by any method."""
 
+from collections.abc import Iterable
+
 from numpy.typing import ArrayLike
 
 from hierseg._base.checks import as_number
 from hierseg._base.types import PathLike, Seed
 from hierseg._space import bands_of, place_of
+from hierseg._space.place import with_pixel_size
 from hierseg.hierarchy import BasinsInMemory, Hierarchy, assemble
 from hierseg.methods.recipe import Recipe
 from hierseg.methods.registry import Method
@@ -28,6 +31,8 @@ def segment(
     channel_axis: int | None = -1,
     mask: ArrayLike | None = None,
     value_range: ArrayLike | None = None,
+    spacing: float | Iterable[float] | None = None,
+    unit: str | None = None,
 ) -> Hierarchy:
     """Turn an image into a hierarchy of regions.
 
@@ -57,6 +62,11 @@ def segment(
         True on the pixels to segment. The values elsewhere have no effect.
     value_range : (2,) or (C, 2) array_like, optional
         The values that stand for black and white. By default they follow from the data.
+    spacing : float or (float, float), optional
+        A pixel's size, or its height and width, for the physical sizes in tables. By default it
+        is the one that `hierseg.read_image` found in the file.
+    unit : str, optional
+        That of `spacing`, such as ``"um"``. Alone, it is the unit to convert the file's size to.
 
     Returns
     -------
@@ -77,7 +87,7 @@ def segment(
     picture = as_picture(
         image, channel_axis=channel_axis, mask=mask, value_range=value_range, rule=recipe.range_rule
     )
-    place = place_of(image)
+    place = with_pixel_size(place_of(image), spacing, unit)
     recipe = recipe.with_model(lambda: Overview.of(picture, place, bands_of(image)))
     plan = recipe.plan([picture], place)
     working = resized(picture, plan.scale)

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Iterable
 from importlib.metadata import distributions
 from typing import Any
 
@@ -13,7 +14,7 @@ from hierseg._base.checks import as_count, as_number, check_choice
 from hierseg._base.types import PathLike, Seed
 from hierseg._space.bands import BandChoice
 from hierseg._space.grid import MAX_TILES, Grid
-from hierseg._space.place import as_place
+from hierseg._space.place import as_place, with_pixel_size
 from hierseg.hierarchy import Hierarchy, assemble
 from hierseg.hierarchy.file import FORMAT_VERSION
 from hierseg.hierarchy.on_disk import BasinsOnDisk
@@ -55,6 +56,8 @@ def segment_tiled(
     nodata: float | None = None,
     alpha: Alpha = "auto",
     value_range: ArrayLike | None = None,
+    spacing: float | Iterable[float] | None = None,
+    unit: str | None = None,
     crs: str | None = None,
     transform: Any = None,
     rng: Seed = 0,
@@ -73,7 +76,7 @@ def segment_tiled(
         The folder in which to keep the result, for `Hierarchy.load`. An interrupted run resumes
         from it. An earlier result there is replaced once the new one is complete. By default it
         is a temporary folder, which lasts as long as the hierarchy or one of its arrays.
-    method, model, diameter, value_range, rng
+    method, model, diameter, value_range, spacing, unit, rng
         As for `hierseg.segment`.
     scale : float, optional
         Seek contours at this share of the raster's size, from 1/8 to 4. By default that is 1, and
@@ -114,7 +117,7 @@ def segment_tiled(
             image, page=page, channel_axis=channel_axis, bands=bands, nodata=nodata, alpha=alpha
         )
     raster = open_raster(image, mask, channel_axis)
-    place = as_place(raster.place, crs=crs, transform=transform)
+    place = with_pixel_size(as_place(raster.place, crs=crs, transform=transform), spacing, unit)
     grid = Grid(raster.shape, _as_tile_size(tile_size, raster.n_bands, scale or 1))
     if math.prod(grid.counts) > MAX_TILES:
         raise ValueError(

@@ -14,7 +14,7 @@ pub mod module {
     #[pymodule_export]
     use super::labels::{connected_components, fill_masked, label_sums, relabel};
     #[pymodule_export]
-    use super::regions::{Regions, areas, measure, trace};
+    use super::regions::{Regions, areas, hull_sizes, measure, tally, trace};
     #[pymodule_export]
     use super::resample::resample_labels;
     #[pymodule_export]

@@ -16,8 +16,6 @@ pub fn areas(labels: ArrayView2<i32>) -> Result<Vec<i64>> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Measures {
     pub area: i64,
-    /// The pixel sides that face another label or the frame.
-    pub perimeter: i64,
     /// The first row and column, then one past the last.
     pub bbox: [i64; 4],
     /// The region's first pixel. Moments are taken from here, so that they keep their digits.
@@ -27,8 +25,8 @@ pub struct Measures {
 }
 
 impl Measures {
-    const EMPTY: Self =
-        Self { area: 0, perimeter: 0, bbox: [0; 4], origin: [0.0; 2], moments: [0.0; 5] };
+    pub(super) const EMPTY: Self =
+        Self { area: 0, bbox: [0; 4], origin: [0.0; 2], moments: [0.0; 5] };
 
     /// The mean row and column.
     pub fn centroid(&self) -> [f64; 2] {
@@ -41,14 +39,13 @@ impl Measures {
         [yy - y * y, xy - x * y, xx - x * x]
     }
 
-    /// Adds a run of pixels in one row, of which `covered` lie under the same region.
-    fn add_run(&mut self, row: i64, start: i64, length: i64, covered: i64) {
+    /// Adds a run of pixels in one row.
+    pub(super) fn add_run(&mut self, row: i64, start: i64, length: i64) {
         if self.area == 0 {
             self.origin = [row as f64, start as f64];
             self.bbox = [row, start, row, start];
         }
         self.area += length;
-        self.perimeter += 2 * (1 + length - covered);
         let [top, left, _, right] = self.bbox;
         self.bbox = [top, left.min(start), row + 1, right.max(start + length)];
         let n = length as f64;
@@ -61,17 +58,14 @@ impl Measures {
 /// Measures each region, a run of pixels at a time. A label that is absent has no area.
 pub fn measure(labels: ArrayView2<i32>, context: &Context) -> Result<Vec<Measures>> {
     let mut regions = vec![Measures::EMPTY; count_labels(labels)? + 1];
-    let mut above = &vec![0; labels.ncols()][..];
     let pixels = row_major(labels);
     for (y, row) in (0..).zip(pixels.chunks(labels.ncols())) {
         context.check()?;
         let mut start = 0;
         for run in row.chunk_by(i32::eq) {
-            let covered = above[start..][..run.len()].iter().filter(|&&up| up == run[0]).count();
-            regions[run[0] as usize].add_run(y, start as i64, run.len() as i64, covered as i64);
+            regions[run[0] as usize].add_run(y, start as i64, run.len() as i64);
             start += run.len();
         }
-        above = row;
     }
     regions.remove(0);
     Ok(regions)

@@ -1,0 +1,81 @@
+"""Units of length, and sizes that are written with one."""
+
+import re
+
+from hierseg._base.checks import as_number
+
+Area = float | str  # in pixels, or such as "20 um2"
+
+_UNITS = {  # each one's length in metres, and its other names
+    "angstrom": (1e-10, ("å", r"\u00c5")),
+    "nm": (1e-9, ("nanometer",)),
+    "um": (1e-6, ("µm", "μm", r"\u00b5m", "micron", "microns", "micrometer")),
+    "mm": (1e-3, ("millimeter",)),
+    "cm": (1e-2, ("centimeter",)),
+    "m": (1.0, ("meter", "metre")),
+    "km": (1e3, ("kilometer", "kilometre")),
+    "in": (0.0254, ("inch",)),
+    "ft": (0.3048, ("foot",)),
+    "us-ft": (1200 / 3937, ("us survey foot",)),
+}
+_SPELLINGS = {name: unit for unit, (_, names) in _UNITS.items() for name in names}
+_NUMBER = r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
+_UNIT = r"([^\W\d²]+(?:-ft)?)"
+_AREA = re.compile(rf"{_NUMBER}(?:(ha)|{_UNIT}\^?[2²])\s*")
+_LENGTHS = re.compile(rf"{_NUMBER}(?:x{_NUMBER})?{_UNIT}?\s*")
+
+
+def as_unit(unit: object) -> str:
+    """Spell a unit in the one way that tables do. One that is not known stays as it is."""
+    if not isinstance(unit, str):
+        raise TypeError(f"unit must be text, such as 'um', not {unit!r}")
+    return _SPELLINGS.get(unit.strip().lower(), unit.strip())
+
+
+def conversion(unit: str, target: str) -> float:
+    """Return the length of one `unit` in another.
+
+    Examples
+    --------
+    >>> conversion("km", "m")
+    1000.0
+    """
+    if unit == target:
+        return 1.0
+    if not {unit, target} <= _UNITS.keys():
+        raise ValueError(
+            f"cannot convert {unit!r} to {target!r}; the known units are {', '.join(_UNITS)}"
+        )
+    return _UNITS[unit][0] / _UNITS[target][0]
+
+
+def as_area(area: Area, name: str) -> tuple[float, str | None]:
+    """Check an area; return its number, and the unit of length that is squared unless in pixels.
+
+    Examples
+    --------
+    >>> as_area("20 µm²", "min_area"), as_area("0.5ha", "min_area"), as_area(7, "min_area")
+    ((20.0, 'um'), (5000.0, 'm'), (7.0, None))
+    """
+    if not isinstance(area, str):
+        return as_number(area, name, minimum=0), None
+    if not (parts := _AREA.fullmatch(area)):
+        raise ValueError(
+            f"{name} must be a number of pixels, or an area such as '20um2' or '0.5ha', "
+            f"not {area!r}"
+        )
+    number = as_number(float(parts[1]), name)
+    return (1e4 * number, "m") if parts[2] else (number, as_unit(parts[3]))
+
+
+def split_length(text: str) -> tuple[tuple[float, float], str | None]:
+    """Read a pixel's size, or its height and width, and any unit.
+
+    Examples
+    --------
+    >>> split_length("0.65 µm"), split_length("2x3")
+    (((0.65, 0.65), 'um'), ((2.0, 3.0), None))
+    """
+    if not (parts := _LENGTHS.fullmatch(text)):
+        raise ValueError(f"a pixel's size is written as 0.65um or 0.5x0.6um, not {text!r}")
+    return (float(parts[1]), float(parts[2] or parts[1])), parts[3] and as_unit(parts[3])

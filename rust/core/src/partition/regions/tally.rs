@@ -1,0 +1,164 @@
+//! All that a table of regions needs of their pixels, in one pass.
+//!
+//! Each figure can be combined with that of another block of the same image.
+
+use std::ops::Range;
+
+use ndarray::{Array2, ArrayView2, ArrayView3, aview_mut1, s};
+
+use super::hull::{Point, convex_hull};
+use super::measure::Measures;
+use crate::base::grid::row_major;
+use crate::partition::labels::count_labels;
+use crate::{Context, Result, ensure};
+
+const LANES: usize = 4;
+
+#[derive(Clone, Debug)]
+pub struct Tally {
+    pub measures: Measures,
+    /// How often a line of pixels enters the region, going right, down and right, down, and down
+    /// and left. Crofton's formula turns these into a perimeter.
+    pub chords: [i64; 4],
+    /// The pixels at the corners of the region's convex hull.
+    pub corners: Vec<Point>,
+}
+
+impl Tally {
+    const EMPTY: Self = Self { measures: Measures::EMPTY, chords: [0; 4], corners: Vec::new() };
+
+    /// `above` starts one pixel before the run, and ends one after it.
+    fn add_run(&mut self, label: i32, [row, start]: Point, above: &[i32], continues: bool) {
+        let length = above.len() - 2;
+        self.measures.add_run(row, start, length as i64);
+        let is_other = |index: usize| i64::from(above[index] != label);
+        let down = above[1..=length].iter().filter(|&&up| up != label).count() as i64;
+        let entries = [
+            i64::from(!continues),
+            down + is_other(0) - is_other(length),
+            down,
+            down + is_other(length + 1) - is_other(1),
+        ];
+        self.chords.iter_mut().zip(entries).for_each(|(total, count)| *total += count);
+        // Only the two ends of a row can be corners.
+        let end = [row, start + length as i64 - 1];
+        match self.corners.last_mut() {
+            Some(last) if last[0] == row => *last = end,
+            _ => self.corners.extend([[row, start], end]),
+        }
+    }
+}
+
+/// The values of one band in one region.
+#[derive(Clone, Copy, Debug)]
+pub struct Spread {
+    count: f64,
+    /// The first value. Sums are taken from here, so that they keep their digits.
+    origin: f64,
+    sum: f64,
+    squares: f64,
+    least: f64,
+    greatest: f64,
+}
+
+impl Spread {
+    const EMPTY: Self = Self {
+        count: 0.0,
+        origin: 0.0,
+        sum: 0.0,
+        squares: 0.0,
+        least: f64::INFINITY,
+        greatest: f64::NEG_INFINITY,
+    };
+
+    fn add(&mut self, values: &[f64]) {
+        if self.count == 0.0 {
+            self.origin = values[0];
+        }
+        self.count += values.len() as f64;
+        // Lanes that do not wait for each other become vectors.
+        let [mut sums, mut squares] = [[0.0; LANES]; 2];
+        let (mut least, mut greatest) = ([self.least; LANES], [self.greatest; LANES]);
+        let (chunks, rest) = values.as_chunks::<LANES>();
+        // The origin pads the rest: it adds nothing, and is no new extreme.
+        let last = std::array::from_fn(|lane| *rest.get(lane).unwrap_or(&self.origin));
+        let mut add_chunk = |chunk: &[f64; LANES]| {
+            for (lane, &value) in chunk.iter().enumerate() {
+                let offset = value - self.origin;
+                sums[lane] += offset;
+                squares[lane] += offset * offset;
+                least[lane] = if value < least[lane] { value } else { least[lane] };
+                greatest[lane] = if value > greatest[lane] { value } else { greatest[lane] };
+            }
+        };
+        chunks.iter().for_each(&mut add_chunk);
+        add_chunk(&last);
+        self.sum += sums.iter().sum::<f64>();
+        self.squares += squares.iter().sum::<f64>();
+        self.least = least.into_iter().fold(self.least, f64::min);
+        self.greatest = greatest.into_iter().fold(self.greatest, f64::max);
+    }
+
+    /// The count, the sum, the sum of squared deviations from the mean, the least and the greatest.
+    pub fn figures(&self) -> [f64; 5] {
+        let deviations = self.squares - self.sum * self.sum / self.count.max(1.0);
+        [self.count, self.origin * self.count + self.sum, deviations, self.least, self.greatest]
+    }
+}
+
+/// Tallies labels 1 and up, and the `valid` values of each of the `(C, H, W)` bands under them.
+///
+/// `framed` is `(H + 2, W + 2)`: its rim holds the block's neighbours, or 0 beyond the image.
+/// The spreads are `(labels, C)`.
+pub fn tally<T: Copy + Into<f64>>(
+    framed: ArrayView2<i32>,
+    bands: ArrayView3<T>,
+    valid: Option<ArrayView2<bool>>,
+    context: &Context,
+) -> Result<(Vec<Tally>, Array2<Spread>)> {
+    let (n_labels, (n_bands, height, width)) = (count_labels(framed)?, bands.dim());
+    ensure!(framed.dim() == (height + 2, width + 2), "the labels must frame the bands");
+    ensure!(valid.is_none_or(|valid| valid.dim() == (height, width)), "valid must fit the bands");
+    let mut tallies = vec![Tally::EMPTY; n_labels];
+    let mut spreads = Array2::from_elem((n_labels, n_bands), Spread::EMPTY);
+    let pixels = row_major(framed);
+    let rows = pixels.chunks(width + 2);
+    let valid = valid.map(row_major);
+    let (mut runs, mut values) = (Vec::new(), vec![0.0; width]);
+    for (y, (above, row)) in rows.clone().zip(rows.skip(1)).take(height).enumerate() {
+        context.check()?;
+        runs.clear();
+        let mut start = 0;
+        for run in row[1..=width].chunk_by(i32::eq) {
+            let (label, end) = (run[0], start + run.len());
+            if let Some(index) = (label as usize).checked_sub(1) {
+                let (first, continues) = ([y as i64, start as i64], row[start] == label);
+                tallies[index].add_run(label, first, &above[start..end + 2], continues);
+                match &valid {
+                    None => runs.push((index, start..end)),
+                    Some(valid) => {
+                        let spans = true_spans(&valid[y * width..][start..end], start);
+                        runs.extend(spans.map(|columns| (index, columns)));
+                    }
+                }
+            }
+            start = end;
+        }
+        for (band, stored) in bands.slice(s![.., y, ..]).outer_iter().enumerate() {
+            aview_mut1(&mut values).zip_mut_with(&stored, |value, &stored| *value = stored.into());
+            for (index, columns) in &runs {
+                spreads[[*index, band]].add(&values[columns.clone()]);
+            }
+        }
+    }
+    tallies.iter_mut().for_each(|tally| tally.corners = convex_hull(&tally.corners));
+    Ok((tallies, spreads))
+}
+
+/// The runs of true flags, whose positions count from `start`.
+fn true_spans(flags: &[bool], mut start: usize) -> impl Iterator<Item = Range<usize>> {
+    flags.chunk_by(bool::eq).filter_map(move |run| {
+        start += run.len();
+        run[0].then_some(start - run.len()..start)
+    })
+}
