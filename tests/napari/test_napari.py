@@ -1,6 +1,6 @@
 """The plugin in a real napari window. The scenario runs in a process of its own, under Xvfb.
 
-To see it: ``xvfb-run -a python tests/napari/test_napari.py screenshot.png``.
+For its screenshots: ``xvfb-run -a python tests/napari/test_napari.py FOLDER``.
 """
 
 import importlib.util
@@ -11,22 +11,26 @@ import subprocess
 import sys
 import time
 from importlib.resources import files
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import hierseg
+
+sys.path.append(str(Path(__file__).parents[1] / "support"))
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("napari"), reason="needs napari")
 @pytest.mark.skipif(not shutil.which("xvfb-run"), reason="needs Xvfb")
 def test_the_plugin_in_napari(tmp_path):
-    screenshot = tmp_path / "screenshot.png"
     homes = {f"XDG_{kind}_HOME": str(tmp_path) for kind in ("CONFIG", "CACHE", "DATA", "STATE")}
-    command = ["xvfb-run", "-a", sys.executable, __file__, screenshot]
+    command = ["xvfb-run", "-a", "-s", "-screen 0 1280x1024x24", sys.executable, __file__, tmp_path]
     subprocess.run(command, env=os.environ | homes, check=True)
-    assert hierseg.read_image(screenshot).std() > 20
+    for screenshot in ("coffee.png", "nuclei.png"):
+        assert hierseg.read_image(tmp_path / screenshot).std() > 20
 
 
 def open_plugin():
@@ -38,7 +42,7 @@ def open_plugin():
     if "hierseg" not in plugins:  # in a checkout that is not installed
         plugins.register(npe2.PluginManifest.from_file(files("hierseg.napari") / "napari.yaml"))
     viewer = napari.Viewer()
-    viewer.window.resize(1200, 720)
+    viewer.window.resize(1200, 860)
     return viewer, viewer.window.add_plugin_dock_widget("hierseg")[1]
 
 
@@ -124,9 +128,10 @@ def segment_a_slice_of_a_placed_stack(viewer, widget, photo):
     stack[1, :5] = np.nan
     layer = viewer.add_image(stack, name="cells", scale=(5, 2, 2), translate=(10, 30, 40))
     viewer.dims.set_current_step(0, 1)
+    widget.settings.model.value = "photo"
     press_segment(widget)
-    regions = viewer.layers["cells regions"]
-    assert_array_equal(regions.data[0], hierseg.segment(np.ma.masked_invalid(stack[1])).cut())
+    regions, plane = viewer.layers["cells regions"], np.ma.masked_invalid(stack[1])
+    assert_array_equal(regions.data[0], hierseg.segment(plane, model="photo").cut())
     assert_array_equal(regions.data_to_world((0, 7, 9)), layer.data_to_world((1, 7, 9)))
     widget.scribble.native.click()
     viewer.layers["cells scribbles"].paint((0, 20, 20), 7)
@@ -135,8 +140,95 @@ def segment_a_slice_of_a_placed_stack(viewer, widget, photo):
     assert not viewer.layers["cells objects"].data.any()
 
 
+def click_on(viewer, layer, *pixels, shift=False):
+    """Click with the mouse, wherever the camera shows these pixels."""
+    from qtpy.QtCore import QPoint, Qt
+    from qtpy.QtTest import QTest
+
+    canvas = viewer.window._qt_viewer.canvas
+    keys = Qt.KeyboardModifier.ShiftModifier if shift else Qt.KeyboardModifier.NoModifier
+    for pixel in pixels:
+        world = layer.data_to_world(pixel)[::-1]
+        x, y = canvas.view.scene.node_transform(canvas.view.canvas.scene).map(world)[:2]
+        QTest.mouseClick(canvas.native, Qt.MouseButton.LeftButton, keys, QPoint(round(x), round(y)))
+
+
+def correct_and_measure_nuclei(viewer, widget, folder):
+    from qtpy.QtCore import Qt
+    from qtpy.QtWidgets import QApplication
+
+    from walkthrough_scenes import nuclei
+
+    viewer.layers.clear()
+    channels = nuclei(1)[0]
+    shown = {"name": ["DAPI", "GFP"], "colormap": ["gray", "green"], "scale": (0.65, 0.65)}
+    dapi, gfp = viewer.add_image(channels, channel_axis=0, units="um", **shown)
+    hierseg.Model.shipped("objects").save(own := folder / "own.npz")
+    settings = widget.settings
+    settings.image.value, settings.model.value, settings.model_file.value = gfp, "from a file", own
+    settings.channels.value, settings.diameter.value = ["DAPI"], 20
+    press_segment(widget)
+    hierarchy = hierseg.segment(channels[0], diameter=20)
+    regions, objects = viewer.layers["GFP regions"], hierarchy.objects()
+    assert_array_equal(regions.data, objects)
+
+    widget.table.native.click()
+    QApplication.processEvents()
+    viewer.reset_view()
+    rows, table = widget.table_view.rows, hierarchy.object_table(channels[1])
+    assert_allclose(rows.table["physical_area"], table["area"] * 0.65**2)
+    assert_array_equal(rows.table["mean_GFP"], table["mean_0"])
+    centres = np.column_stack([table["row"], table["column"]]).round().astype(int)
+    first, second = centres[np.argsort(-table["area"])[:2]]
+    halves = np.add(first, [(0, -5), (0, 5)])
+
+    widget.tool.choice.value = "split"
+    click_on(viewer, dapi, *halves)
+    assert_array_equal(regions.data, (split := hierarchy.split(*halves)).objects())
+    widget.tool.choice.value = "merge"
+    click_on(viewer, dapi, centres[0], centres[-1])
+    assert "do not touch" in widget.status.text()
+    click_on(viewer, dapi, *halves)
+    assert_array_equal(regions.data, objects)
+    widget.undo.native.click()
+    widget.tool.choice.value = "discard"
+    click_on(viewer, dapi, second)
+    assert_array_equal(regions.data, split.discard(second).objects())
+    assert rows.rowCount() == objects.max()
+    widget.undo.native.click()
+    assert_array_equal(regions.data, split.objects())
+    widget.redo.native.click()
+    settings.model.value = "objects"
+    viewer.screenshot(folder / "nuclei.png", canvas_only=False, flash=False)
+
+    widget.pixel_size.value = "2 mm"
+    paths = [folder / "table.csv", folder / "corrected.npz"]
+    with mock.patch("magicgui.widgets.show_file_dialog", side_effect=paths):
+        widget.save_table.native.click()
+        widget.save.native.click()
+    corrected = hierseg.Hierarchy.load(paths[1])
+    assert [change.kind for change in corrected.corrections] == ["split", "discard"]
+    saved = np.genfromtxt(paths[0], delimiter=",", names=True)["physical_area"]
+    assert_array_equal(saved, 4 * corrected.object_table()["area"])
+    widget.table_view.sortByColumn(1, Qt.SortOrder.DescendingOrder)
+    widget.table_view.clicked.emit(rows.index(0, 0))
+    assert regions.selected_label == saved.argmax() + 1
+    viewer.reset_view()
+
+    widget.tool.choice.value = "select"
+    click_on(viewer, dapi, centres[5])
+    click_on(viewer, dapi, centres[9], shift=True)
+    mask = corrected.select([centres[5]], [centres[9]])
+    assert_array_equal(viewer.layers["GFP selection"].data, mask)
+    widget.keep.native.click()
+    click_on(viewer, dapi, centres[9])
+    assert viewer.layers["GFP selection"].data[*centres[[5, 9]].T].tolist() == [1, 2]
+    assert rows.rowCount() == 2
+
+
 if __name__ == "__main__":
     viewer, widget = open_plugin()
-    photo = slide_and_scribble(viewer, widget, sys.argv[1])
+    photo = slide_and_scribble(viewer, widget, Path(sys.argv[1], "coffee.png"))
     segment_a_slice_of_a_placed_stack(viewer, widget, photo)
+    correct_and_measure_nuclei(viewer, widget, Path(sys.argv[1]))
     viewer.close()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -108,9 +108,16 @@ def _write_picture(path: Path, cut: Cut) -> None:
 def _write_html(path: Path, cut: Cut) -> None:
     from hierseg.viewer import to_html
 
-    start = max(cut.n_regions, 1) if isinstance(cut.level, LevelChoice) else None
+    start, objects = max(cut.n_regions, 1), None
+    if isinstance(cut.level, ObjectChoice):
+        objects = cut.hierarchy.object_nodes(**asdict(cut.level))
     page = to_html(
-        cut.hierarchy, cut.image, title=cut.job.name.name, n_regions=start, **cut.options
+        cut.hierarchy,
+        cut.image,
+        title=cut.job.name.name,
+        n_regions=start if objects is None else None,
+        objects=objects,
+        **cut.options,
     )
     path.write_text(page, encoding="utf-8")
 

@@ -43,7 +43,7 @@ def write_sizes(objects: Path, folder: Path) -> None:
         for size in _SIZES
         for by in _COLORS
     ]
-    table = {name: [row[index] for row in rows] for index, name in enumerate(_COLUMNS)}
+    table = {name: np.array([row[i] for row in rows]) for i, name in enumerate(_COLUMNS)}
     if not any(table["page"]):
         del table["page"]
     write_csv(folder / FILES[0], table)

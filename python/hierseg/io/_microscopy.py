@@ -65,7 +65,7 @@ def ome_description(place: Place, shape: tuple[int, ...], dtype: str) -> str:
     for axis, step in zip("YX", place.spacing, strict=True):
         sizes |= {f"PhysicalSize{axis}": step, f"PhysicalSize{axis}Unit": unit}
     xml = OmeXml(UUID=_NO_UUID)
-    xml.addimage(dtype, shape, (1, 1, 1, *shape, 1), axes="YX", **sizes)
+    xml.addimage(dtype, shape, (1, 1, 1, shape[0], shape[1], 1), axes="YX", **sizes)
     return xml.tostring(declaration=True).encode("ascii", "xmlcharrefreplace").decode()
 
 

@@ -1,4 +1,4 @@
-"""A web page with a slider that moves through a hierarchy."""
+"""A web page on which to move through a hierarchy, and to measure and correct its regions."""
 
 from hierseg.viewer.page import notebook_html, to_html
 

@@ -1,126 +1,192 @@
-// Draws one level of a hierarchy. Leaves are numbered from 1, and 0 is masked out. Each join
-// names two leaves; the level with k regions makes the first nLeaves - k joins.
+// The controls. page.py puts the other scripts before this one.
 
-const [slider, count, outlines, fill, threshold, controls, view, source] = [
-  "slider", "count", "outlines", "fill", "threshold", "controls", "view", "data",
-].map((id) => document.getElementById(id));
-const { width, height, nLeaves, start, ...packed } = JSON.parse(source.textContent);
+const HOVERED = rgb(255, 255, 255, 70);
+const PICKED = rgb(0, 200, 255, 130);
+const HINTS = {
+  look: "Point at a region to measure it. Drag to pan.",
+  merge: "Click two regions that touch.",
+  discard: "Click a region to leave it out.",
+};
+const REDUCED = "The image is too large to measure or correct here; raise max_side, or use napari.";
 
-async function unpack(text, ArrayType) {
-  const bytes = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  return new ArrayType(await new Response(stream).arrayBuffer());
-}
+const ui = Object.fromEntries([...document.querySelectorAll("[id]")].map((part) => [part.id, part]));
+const data = JSON.parse(ui.data.textContent);
+const [leaves, joins, objectOf] = await Promise.all(
+  [data.leaves, data.joins, data.objects].map((text) => unpack(text, Int32Array)));
+const [heights, sizes, spreads] = await Promise.all(
+  [data.heights, data.sizes, data.spreads].map((text) => unpack(text, Float64Array)));
+const levels = new Levels(data.nLeaves, joins, objectOf);
+const measurer = new Measurer(data, leaves, sizes, spreads);
+const painter = new Painter(ui.view, ui.marks, data, leaves);
+if (data.photo) await painter.load(data.photo);
 
-// Colours are whole pixels of an ImageData: red in the lowest byte.
-const rgb = (red, green, blue) => (255 << 24) | (blue << 16) | (green << 8) | red;
-const MASKED = rgb(128, 128, 128);
-const OUTLINE = packed.photo ? rgb(255, 255, 0) : rgb(0, 0, 0);
+ui.fill.parentElement.hidden = ui.contrast.hidden = !data.photo;
+ui.showObjects.parentElement.hidden = !objectOf;
+ui.showObjects.checked = data.showsObjects;
+ui.editing.hidden = !data.isExact;
+const camera = new Camera(ui.stage, ui.sheet, painter.height, painter.width);
 
-async function photoPixels() {
-  const image = new Image();
-  await new Promise((loaded) => Object.assign(image, { onload: loaded, src: packed.photo }));
-  context.drawImage(image, 0, 0);
-  return new Int32Array(context.getImageData(0, 0, width, height).data.buffer);
-}
+let level; // on show
+let nRegions = data.start;
+let fewest, most; // of the regions, given the corrections
+let [hovered, picked] = [0, 0];
+let drawnReach;
+let isSaved = true;
 
-Object.assign(view, { width, height });
-const context = view.getContext("2d");
-const frame = context.createImageData(width, height);
-const pixels = new Int32Array(frame.data.buffer);
-const leaves = await unpack(packed.leaves, Int32Array);
-const joins = await unpack(packed.joins, Int32Array);
-const heights = await unpack(packed.heights, Float32Array);
-const photo = packed.photo && (await photoPixels());
-const fewest = nLeaves - heights.length;
-
-// Each leaf's sums of red, green and blue, and its area.
-const leafSums = new Float64Array(4 * (nLeaves + 1));
-for (let i = 0; photo && i < photo.length; i++) {
-  for (let band = 0; band < 3; band++) leafSums[4 * leaves[i] + band] += (photo[i] >> 8 * band) & 255;
-  leafSums[4 * leaves[i] + 3] += 1;
-}
-
-// Returns each leaf's region, which is named after its first leaf.
-function cut(nRegions) {
-  const regions = Int32Array.from({ length: nLeaves + 1 }, (_, leaf) => leaf);
-  const find = (leaf) => {
-    while (regions[leaf] !== leaf) leaf = regions[leaf] = regions[regions[leaf]];
-    return leaf;
-  };
-  for (let join = 0; join < nLeaves - nRegions; join++) {
-    const [a, b] = [find(joins[2 * join]), find(joins[2 * join + 1])];
-    regions[Math.max(a, b)] = Math.min(a, b);
-  }
-  return regions.map(find);
-}
-
-function meanColors(regions) {
-  const sums = new Float64Array(leafSums.length);
-  leafSums.forEach((sum, i) => (sums[4 * regions[i >> 2] + (i & 3)] += sum));
-  const mean = (region, band) => Math.round(sums[4 * region + band] / sums[4 * region + 3]);
-  return regions.map((region) => rgb(mean(region, 0), mean(region, 1), mean(region, 2)));
-}
-
-function distinctColors(regions) {
-  const pastel = (region) => (Math.imul(region, 0x9e3779b9) >>> 8) | rgb(96, 96, 96);
-  return regions.map((region) => (region ? pastel(region) : MASKED));
-}
-
-function drawOutlines(regions) {
-  // A picture that is shown reduced needs thicker lines.
-  const reduction = Math.max(width / view.clientWidth, height / view.clientHeight);
-  const reach = Math.min(Math.max(Math.round(reduction / devicePixelRatio), 1), 4);
-  for (let row = 0, i = 0; row < height; row++) {
-    const down = Math.min(reach, height - 1 - row) * width;
-    for (let column = 0; column < width; column++, i++) {
-      const region = regions[leaves[i]];
-      const right = Math.min(reach, width - 1 - column);
-      if (region !== regions[leaves[i + right]] || region !== regions[leaves[i + down]]) {
-        pixels[i] = OUTLINE;
-      }
-    }
-  }
-}
-
-let level;
+// A picture that is shown reduced needs thicker lines.
+const reach = () => ui.outlines.checked * Math.min(Math.round(1 / camera.scale / devicePixelRatio) || 1, 4);
 
 function draw() {
-  const regions = cut(level);
-  if (photo && !fill.checked) {
-    pixels.set(photo);
-  } else {
-    const colors = photo ? meanColors(regions) : distinctColors(regions);
-    for (let i = 0; i < pixels.length; i++) pixels[i] = colors[leaves[i]];
-  }
-  if (outlines.checked) drawOutlines(regions);
-  context.putImageData(frame, 0, 0);
-  view.dataset.regions = level;
+  painter.draw(level, ui.fill.checked, (drawnReach = reach()));
+  ui.view.dataset.regions = level.count;
 }
 
 // The slider is logarithmic, because the coarse levels are the few that matter most.
-const span = Math.log(nLeaves - fewest + 1);
+const span = () => Math.log(most - fewest + 1);
 
-function show(nRegions, editedControl) {
-  level = Math.min(Math.max(Math.round(nRegions), fewest), nLeaves);
-  if (editedControl !== count) count.value = level;
-  if (editedControl !== slider) slider.value = slider.max * Math.log(level - fewest + 1) / span || 0;
-  const [below, above] = [heights[nLeaves - level - 1] ?? 0, heights[nLeaves - level] ?? 1];
-  threshold.value = `heights ${below.toFixed(3)} to ${above.toFixed(3)}`;
+function show(editedControl) {
+  nRegions = Math.min(Math.max(Math.round(nRegions), fewest), most);
+  if (editedControl !== ui.count) ui.count.value = nRegions;
+  if (editedControl !== ui.slider) {
+    ui.slider.value = ui.slider.max * Math.log(nRegions - fewest + 1) / span() || 0;
+  }
+  ui.slider.disabled = ui.count.disabled = ui.showObjects.checked;
+  level = ui.showObjects.checked ? levels.objects() : levels.cut(nRegions);
+  const [below, above] = [heights[level.nJoins - 1] ?? 0, heights[level.nJoins] ?? 1];
+  ui.summary.value = ui.showObjects.checked
+    ? `${level.count} object${level.count === 1 ? "" : "s"}`
+    : `heights ${below.toFixed(3)} to ${above.toFixed(3)}`;
+  pick(0);
+  hover(null);
   draw();
 }
 
-Object.assign(count, { min: fewest, max: nLeaves });
-fill.parentElement.hidden = !photo;
-slider.oninput = () => show(fewest - 1 + Math.exp(span * slider.value / slider.max), slider);
-slider.onkeydown = (event) => {
+function showRegions(count, editedControl) {
+  nRegions = count;
+  show(editedControl);
+}
+
+function showEdits() {
+  [fewest, most] = [levels.cut(0).count, levels.cut(data.finest).count];
+  Object.assign(ui.count, { min: fewest, max: most });
+  ui.undo.disabled = !levels.edits.length;
+  show();
+}
+
+// Pointing
+
+const labelAt = (pixel) =>
+  pixel && data.isExact ? level.labels[painter.leaves[pixel[0] * painter.width + pixel[1]]] : 0;
+
+function mark() {
+  const tints = [[hovered, HOVERED], [picked, PICKED]].filter(([label]) => level.members[label]?.length);
+  painter.mark(level, tints.map(([label, color]) => ({ label, color, box: measurer.box(level.members[label]) })));
+}
+
+function pick(label, note = data.isExact ? HINTS[ui.tool.value] : REDUCED) {
+  [picked, ui.note.value] = [label, note];
+  mark();
+}
+
+function hover(pixel, position) {
+  const label = labelAt(pixel);
+  if (label !== hovered) {
+    hovered = label;
+    mark();
+    if (label) describe(measurer.row(level, label));
+  }
+  ui.tip.hidden = !label;
+  if (!label) return;
+  const beside = (at, size, room) => `${Math.max(at + 16 + size > room ? at - 16 - size : at + 16, 0)}px`;
+  ui.tip.style.left = beside(position[0], ui.tip.offsetWidth, ui.stage.clientWidth);
+  ui.tip.style.top = beside(position[1], ui.tip.offsetHeight, ui.stage.clientHeight);
+}
+
+function describe(row) {
+  const number = (value) => (Math.abs(value) < 1e4 ? +value.toPrecision(4) : Math.round(value));
+  const [prefix, unit] = sizes ? ["physical_", data.unit === "um" ? "µm" : data.unit] : ["", "px"];
+  const size = (name, power = "") => `${number(row[prefix + name])} ${unit && unit + power}`;
+  const lines = [
+    ["label", row.label],
+    ["area", size("area", sizes ? "²" : "")],
+    ["diameter", size("equivalent_diameter")],
+    ["Feret", `${number(row[`${prefix}min_feret`])} to ${size("max_feret")}`],
+    ["circularity", row.circularity.toFixed(2)],
+    ["solidity", row.solidity.toFixed(2)],
+    ...data.bands.map((name) => [`mean ${name}`, number(row[`mean_${name}`])]),
+  ];
+  ui.tip.replaceChildren();
+  for (const cells of lines) {
+    const line = ui.tip.insertRow();
+    cells.forEach((text) => (line.insertCell().textContent = text));
+  }
+}
+
+// Correcting
+
+function edit(labels, discards) {
+  levels.edits.push({ leaves: labels.flatMap((label) => level.members[label]), discards, nRegions });
+  if (!ui.showObjects.checked) nRegions--; // so that the other regions stay as they are
+  isSaved = false;
+  showEdits();
+}
+
+function undo() {
+  if (!levels.edits.length) return;
+  ({ nRegions } = levels.edits.pop());
+  isSaved = !levels.edits.length;
+  showEdits();
+}
+
+function click(pixel) {
+  const label = labelAt(pixel);
+  if (!label || label === picked || ui.tool.value === "look") pick(0);
+  else if (ui.tool.value === "discard") edit([label], true);
+  else if (!picked) pick(label, "Now click its neighbour.");
+  else if (measurer.touch(level, picked, label)) edit([picked, label], false);
+  else pick(0, "These two do not touch, so they cannot be one region.");
+}
+
+function save(ending, parts) {
+  download(document.title.replace(/[^\p{L}\p{N}.]+/gu, "-").replace(/^[-.]+/, "") + ending, parts);
+  isSaved = true;
+}
+
+ui.slider.oninput = () =>
+  showRegions(fewest - 1 + Math.exp(span() * ui.slider.value / ui.slider.max), ui.slider);
+ui.slider.onkeydown = (event) => {
   const step = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 }[event.key];
   if (!step) return;
   event.preventDefault();
-  show(level + step);
+  showRegions(nRegions + step);
 };
-count.oninput = () => count.value && show(count.valueAsNumber, count);
-count.onchange = () => show(level);
-outlines.onchange = fill.onchange = window.onresize = draw;
-controls.onsubmit = (event) => event.preventDefault();
-show(start);
+ui.count.oninput = () => ui.count.value && showRegions(ui.count.valueAsNumber, ui.count);
+ui.count.onchange = ui.showObjects.onchange = () => show();
+ui.outlines.onchange = ui.fill.onchange = draw;
+ui.black.oninput = ui.white.oninput = () => {
+  painter.setContrast(ui.black.valueAsNumber, ui.white.valueAsNumber);
+  draw();
+};
+ui.zoomIn.onclick = () => camera.zoom(2);
+ui.zoomOut.onclick = () => camera.zoom(1 / 2);
+ui.fit.onclick = () => camera.fit();
+ui.tool.onchange = () => pick(0);
+ui.undo.onclick = undo;
+ui.saveLabels.onclick = async () => {
+  const labels = new (level.count < 2 ** 16 ? Uint16Array : Uint32Array)(leaves.length);
+  leaves.forEach((leaf, i) => (labels[i] = level.labels[leaf]));
+  save("-labels.tif", await asTiff(labels, data));
+};
+ui.saveTable.onclick = () => {
+  const rows = level.members.map((_, label) => measurer.row(level, label));
+  save("-table.csv", asCsv(rows.filter(Boolean)));
+};
+Object.assign(camera, { onclick: click, onhover: hover, onzoom: () => reach() === drawnReach || draw() });
+window.onkeydown = (event) => {
+  if (event.key === "Escape") pick(0);
+  if (event.key === "z" && (event.ctrlKey || event.metaKey) && event.target !== ui.count) undo();
+};
+window.onbeforeunload = (event) => {
+  if (!isSaved) event.preventDefault();
+};
+showEdits();

@@ -1,0 +1,67 @@
+"""The controls that say what is segmented, and how."""
+
+from pathlib import Path
+from typing import Any
+
+import napari
+from magicgui import widgets
+
+from hierseg.methods.registry import METHODS
+from hierseg.model import SHIPPED
+from hierseg.napari.layers import Plane, channel_names, plane_on_show
+
+AUTOMATIC, OWN = "automatic", "from a file"
+
+
+class Settings:
+    """The arguments of `hierseg.segment`."""
+
+    def __init__(self, viewer: napari.Viewer) -> None:
+        self._viewer = viewer
+        image: Any = widgets.create_widget(annotation=napari.layers.Image, label="image")
+        self.image = image
+        self.channels = widgets.Select(
+            choices=self._channel_names,
+            label="channels",
+            tooltip="The channels to segment. With none chosen, the image as it shows.",
+        )
+        self.method = widgets.ComboBox(choices=list(METHODS), label="method")
+        self.model = widgets.ComboBox(choices=[AUTOMATIC, *SHIPPED, OWN], label="model")
+        self.model_file = widgets.FileEdit(filter="*.npz", label="model file", visible=False)
+        self.diameter = widgets.SpinBox(
+            max=10_000, label="diameter", tooltip="The objects' usual size, in pixels."
+        )
+        self.diameter.native.setSpecialValueText(AUTOMATIC)
+        self.channels.max_height = 64
+        self.controls: list[widgets.Widget] = [
+            self.image,
+            self.channels,
+            self.method,
+            self.model,
+            self.model_file,
+            self.diameter,
+        ]
+        self.image.changed.connect(self.channels.reset_choices)
+        self.model.changed.connect(self._offer_a_file)
+
+    def plane(self) -> Plane:
+        if self.image.value is None:
+            raise ValueError("there is no image layer; open an image first")
+        return plane_on_show(self.image.value, self._viewer, self.channels.value)
+
+    def keywords(self) -> dict[str, Any]:
+        model: str | Path | None = None if self.model.value == AUTOMATIC else self.model.value
+        if model == OWN and not (model := Path(str(self.model_file.value))).is_file():
+            raise ValueError("choose the model's file, such as `hierseg train` writes")
+        return {
+            "method": self.method.value,
+            "model": model,
+            "diameter": self.diameter.value or None,
+        }
+
+    def _channel_names(self, _: object) -> list[str]:
+        layer = self.image.value
+        return [] if layer is None else channel_names(layer, self._viewer.layers)
+
+    def _offer_a_file(self) -> None:
+        self.model_file.visible = self.model.value == OWN
