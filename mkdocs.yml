@@ -21,6 +21,7 @@ plugins:
 
 nav:
   - Tutorial: index.md
+  - walkthroughs.md
   - objects.md
   - Input:
       - images.md

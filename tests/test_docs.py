@@ -15,6 +15,7 @@ from click.testing import CliRunner
 from hierseg.cli import main
 from manual_files import FILES, VARIABLES
 from shared_data import PROJECT
+from walkthrough_scenes import check_outcomes
 
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
@@ -98,3 +99,5 @@ def test_examples_run(page, tmp_path, monkeypatch):
         else:
             for words in commands(language, code):
                 run(words)
+    if page.name == "walkthroughs.md":
+        check_outcomes()

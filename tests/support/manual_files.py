@@ -11,6 +11,7 @@ from skimage.data import coins
 import hierseg
 from hierseg.synthetic import clutter, teapot
 from scenes import PHOTO, disc, photo
+from walkthrough_scenes import save_farm, save_gravel, save_nuclei
 
 
 def save(path, array):
@@ -99,6 +100,9 @@ FILES = {
     "bsds500": bsds,
     "fields.tif": a_map,
     "ortho.tif": a_map,
+    "nuclei/": save_nuclei,
+    "gravel/": save_gravel,
+    "farm.tif": save_farm,
 }
 
 # For `py` blocks.

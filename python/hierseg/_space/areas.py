@@ -170,4 +170,4 @@ def _ground_steps(place: Place, crs: Any, shape: tuple[int, ...]) -> Doubles:
     right, left, below, above = reproject(on_ellipsoid, crs, geocentric).reshape(
         *sides.shape[:3], 3
     )
-    return np.array([below - above, right - left]) / _PROBE
+    return np.asarray(np.stack([below - above, right - left]) / _PROBE)
