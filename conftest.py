@@ -23,9 +23,9 @@ def _numpy_in_examples(doctest_namespace):
     doctest_namespace["np"] = np
 
 
-@pytest.fixture(params=_core.base.simd_levels())
+@pytest.fixture(params=_core.runtime.simd_levels())
 def simd_level(request):
     """Run the test once for each instruction set that this processor has."""
-    _core.base.set_simd_level(request.param)
+    _core.runtime.set_simd_level(request.param)
     yield request.param
-    _core.base.set_simd_level(_core.base.simd_levels()[0])
+    _core.runtime.set_simd_level(_core.runtime.simd_levels()[0])

@@ -57,15 +57,15 @@ def limit_threads(n_threads: int) -> Iterator[None]:
     block, count = object(), as_count(n_threads, "n_threads", maximum=1024)
     with _limits_lock:
         if not _limits:
-            _limits[None] = _core.base.thread_count()
+            _limits[None] = _core.runtime.thread_count()
         _limits[block] = count
-        _core.base.set_thread_count(count)
+        _core.runtime.set_thread_count(count)
     try:
         yield
     finally:
         with _limits_lock:
             del _limits[block]
-            _core.base.set_thread_count(next(reversed(_limits.values())))
+            _core.runtime.set_thread_count(next(reversed(_limits.values())))
             if len(_limits) == 1:
                 _limits.clear()
 
@@ -131,7 +131,7 @@ def in_threads(
     Only a few results wait at a time, so memory stays flat and Ctrl-C is answered promptly.
     Items with a `size` of few pixels are not worth starting threads for.
     """
-    n_threads = min(_core.base.thread_count(), len(items))
+    n_threads = min(_core.runtime.thread_count(), len(items))
     if n_threads <= 1 or size < _MIN_THREADED_SIZE:
         yield from map(function, items)
         return

@@ -62,18 +62,18 @@ def test_dask_workers_agree():
 
 @pytest.mark.parametrize("name", ["HIERSEG_NUM_THREADS", "OMP_NUM_THREADS"])
 def test_the_environment_limits_threads(name):
-    code = "from hierseg import _core; print(_core.base.thread_count())"
+    code = "from hierseg import _core; print(_core.runtime.thread_count())"
     assert python(code, **{"HIERSEG_NUM_THREADS": "", name: "3"}) == "3"
 
 
 def test_limits_may_end_in_any_order():
-    outside = _core.base.thread_count()
+    outside = _core.runtime.thread_count()
     first, second = hierseg.limit_threads(7), hierseg.limit_threads(5)
     first.__enter__(), second.__enter__()
     first.__exit__(None, None, None)
-    assert _core.base.thread_count() == 5
+    assert _core.runtime.thread_count() == 5
     second.__exit__(None, None, None)
-    assert _core.base.thread_count() == outside
+    assert _core.runtime.thread_count() == outside
 
 
 @pytest.mark.parametrize("shape", [(60_000, 60_000), (3, 60_000, 60_000), (9_000, 9_000, 500)])

@@ -104,4 +104,4 @@ def test_odd_arguments_raise_ordinary_errors(name):
 
 
 def test_every_binding_is_fuzzed():
-    assert {name for name in bindings(_core) if not name.startswith("base.")} == set(CALLS)
+    assert {name for name in bindings(_core) if not name.startswith("runtime.")} == set(CALLS)

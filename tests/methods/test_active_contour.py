@@ -181,7 +181,7 @@ def test_threads_and_instruction_sets_change_nothing(simd_level):
     image, start = rng.random((300, 300)), rng.random((300, 300)) < 0.5
     with hierseg.limit_threads(3):
         found = active_contour(image, start, max_iter=2).level_set
-    _core.base.set_simd_level(_core.base.simd_levels()[0])
+    _core.runtime.set_simd_level(_core.runtime.simd_levels()[0])
     with hierseg.limit_threads(1):
         np.testing.assert_array_equal(active_contour(image, start, max_iter=2).level_set, found)
 

@@ -30,7 +30,7 @@ def run_in_workers(
     call: Callable[[Item], str], items: Sequence[Item], n_workers: int | None
 ) -> Generator[tuple[Item, Outcome], None, None]:
     """Yield each item with the outcome of its call, as they finish. Closing stops the workers."""
-    n_cores = _core.base.thread_count()
+    n_cores = _core.runtime.thread_count()
     n_workers = min(n_workers or n_cores, len(items))
     waiting = deque(items)
     workers: dict[Any, Process] = {}
@@ -77,7 +77,7 @@ def _serve(
     far_end.close()  # so that the pipe ends, and this loop with it, if the parent dies
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    _core.base.set_thread_count(n_threads)
+    _core.runtime.set_thread_count(n_threads)
     with suppress(EOFError, ConnectionError):
         while True:
             pipe.send(_attempt(call, pipe.recv()))

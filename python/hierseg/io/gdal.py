@@ -51,7 +51,7 @@ def gdal_dataset(
     import rasterio
 
     # For a TIFF, GDAL would keep a pool of threads, which does not survive a fork.
-    n_threads = _core.base.thread_count() if driver == "JP2OpenJPEG" else 1
+    n_threads = _core.runtime.thread_count() if driver == "JP2OpenJPEG" else 1
     with rasterio.Env(GDAL_NUM_THREADS=str(n_threads), **_SETTINGS):
         with _warnings_lock, warnings.catch_warnings():
             warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)

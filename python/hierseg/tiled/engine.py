@@ -34,7 +34,7 @@ def _locally(tasks: Sequence[Delayed], bar: Any) -> list[Any]:
     keys = {task.key for task in tasks}
     counter = Callback(posttask=lambda key, *_: bar.update(key in keys))
     n_workers = dask.config.get("num_workers", None) or min(
-        _core.base.thread_count(), _MAX_TILES_AT_ONCE
+        _core.runtime.thread_count(), _MAX_TILES_AT_ONCE
     )
     with counter:
         return list(dask.base.compute(*tasks, num_workers=n_workers))

@@ -94,7 +94,7 @@ def train(
     total = steps + 4 * short_part
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     threads_before = torch.get_num_threads()
-    torch.set_num_threads(min(threads_before, _core.base.thread_count()))
+    torch.set_num_threads(min(threads_before, _core.runtime.thread_count()))
     bar = tqdm(desc="network", total=total, disable=not progress, bar_format=layout)
 
     def advance(share: float) -> None:

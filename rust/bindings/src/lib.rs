@@ -39,7 +39,7 @@ mod _core {
     }
 
     #[pymodule_export]
-    use crate::base::module as base;
+    use crate::base::module as runtime;
     #[pymodule_export]
     use crate::benchmark::module as benchmark;
     #[pymodule_export]
