@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hierseg._base.archive import read_archive, write_archive
+from hierseg._base.archive import Arrays, read_archive, write_archive
 from hierseg._base.checks import MAX_PHOTO_PIXELS
 from hierseg._base.types import Floats, PathLike
 from hierseg._threads import serial_blas
@@ -63,7 +63,11 @@ class Chooser:
     def save(self, path: PathLike) -> None:
         """Write the numbers. The `examples` must be exact in half precision."""
         own = {"offsets": self.offsets, "gains": self.gains, "votes": self.votes}
-        arrays = {**self.encoder.weights, **own, "examples": self.examples.astype(np.float16)}
+        arrays: Arrays = {
+            **self.encoder.weights,
+            **own,
+            "examples": self.examples.astype(np.float16),
+        }
         write_archive(path, "chooser", 1, {}, arrays)
 
 

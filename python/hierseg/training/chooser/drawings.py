@@ -73,4 +73,4 @@ def _finished(rng: Generator, canvas: Image.Image) -> Bytes:
     side = rng.choice([64, 128, _SIDE, _SIDE]).item()
     pixels = np.asarray(blurred.resize((side, side), Image.Resampling.NEAREST))
     noise = rng.normal(0, rng.choice([0, 0, 3, 10]), (side, side, rng.choice([1, 3])))
-    return np.clip(pixels + noise, 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(pixels + noise, 0, 255), np.uint8)

@@ -14,7 +14,7 @@ def photo_view(rng: Generator, image: Bytes) -> Floats:
     """Show most of an (H, W, 3) photograph: upright and in its own colours, as a rule."""
     planes = _window(rng, image, rng.uniform(0.5, 1.15))
     if rng.random() < 0.15:
-        planes = np.rot90(planes, rng.integers(4), axes=(1, 2))
+        planes = np.rot90(planes, int(rng.integers(4)), axes=(1, 2))
     mixing = np.eye(3)[rng.permutation(3)] if rng.random() < 0.1 else np.eye(3)
     return _recoloured(rng, planes, mixing, drift=0.08)
 
@@ -22,7 +22,9 @@ def photo_view(rng: Generator, image: Bytes) -> Floats:
 def objects_view(rng: Generator, image: Bytes) -> Floats:
     """Show a part of an (H, W, 3) field of objects, or a wider field of its mirror images."""
     extent = rng.uniform(1, 4) if rng.random() < 0.25 else rng.uniform(0.45, 1.15)
-    planes = np.rot90(_window(rng, image, extent, can_mirror=True), rng.integers(4), axes=(1, 2))
+    planes = np.rot90(
+        _window(rng, image, extent, can_mirror=True), int(rng.integers(4)), axes=(1, 2)
+    )
     mixing, choice = np.eye(3), rng.random()
     if choice < 0.12:  # one dye, shown in a colour
         mixing = np.outer(rng.random(3) ** 2 + 0.02, [1 / 3] * 3)
@@ -38,7 +40,7 @@ def _window(rng: Generator, image: Bytes, extent: float, *, can_mirror: bool = F
         span = max(round(length * extent * rng.uniform(0.8, 1.2)), 2)
         span = span if can_mirror and extent > 1.15 else min(span, length)
         places = (thumbnail_lines(span) + rng.integers(abs(length - span) + 1)) % (2 * length)
-        return np.minimum(places, 2 * length - 1 - places)
+        return np.asarray(np.minimum(places, 2 * length - 1 - places))
 
     rows, columns = map(lines, image.shape[:2])
     picked = image.take(rows, axis=0).take(columns[:: rng.choice([-1, 1])], axis=1)
