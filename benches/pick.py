@@ -1,4 +1,4 @@
-"""Accuracy and speed of `select`, `propagate` with clicks, and `proposals`.
+"""Accuracy and speed of `select`, `propagate` with clicks, `proposals` and the corrections.
 
 Each click lands on the pixel that is deepest in an error. The peers have scripts of their own:
 selective_search_peer.py and sam_peer.py.
@@ -11,10 +11,11 @@ import time
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 import hierseg
 import pick_sets
-from harness import print_table
+from harness import PROJECT, print_table
 from hierseg.training.pick import next_click
 
 CLICK_SETS = {"DAVIS": pick_sets.davis, "GrabCut": pick_sets.grabcut}
@@ -108,10 +109,33 @@ def proposal_rows(model, peer_boxes):
     return [[name, *mean_best(ious)] for name, ious in rows.items() if ious]
 
 
+def correction_rows():
+    """Time each correction on a fresh hierarchy of 4 megapixels, and on one that has had one."""
+    photo = Image.open(PROJECT / "python/hierseg/samples/coffee.png").resize((2450, 1633))
+    whole = hierseg.segment(np.asarray(photo), model="photo")
+    column = np.flatnonzero(np.diff(whole.cut()[800]))[2]
+    here, there = (800, column), (800, column + 1)
+    calls = {
+        "merge": lambda h: h.merge(here, there),
+        "split": lambda h: h.split(here, there),
+        "split a basin": lambda h: h.split(here, (800, column - 1)),
+        "discard": lambda h: h.discard(here),
+    }
+    for name, call in calls.items():
+        seconds = []
+        for _ in range(3):
+            hierarchy = hierseg.Hierarchy(whole.basins, whole.tree, whole.provenance)
+            for _ in range(2):
+                start = time.process_time()
+                call(hierarchy)
+                seconds.append(time.process_time() - start)
+        yield name, *(f"{1e3 * np.median(seconds[turn::2]):.0f}" for turn in range(2))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="photo", help="such as photo-large")
-    parser.add_argument("--parts", nargs="+", default=[*CLICK_SETS, "COCO"])
+    parser.add_argument("--parts", nargs="+", default=[*CLICK_SETS, "COCO", "corrections"])
     parser.add_argument("--selective-search", type=Path, help="what the peer's script wrote")
     options = parser.parse_args()
     for name in [part for part in options.parts if part in CLICK_SETS]:
@@ -121,6 +145,8 @@ def main():
     if "COCO" in options.parts:
         peer = options.selective_search and json.loads(options.selective_search.read_text())
         print_table(["COCO", *COUNTS], proposal_rows(options.model, peer))
+    if "corrections" in options.parts:
+        print_table(["4 megapixels", "ms the first time", "ms later"], correction_rows())
 
 
 if __name__ == "__main__":

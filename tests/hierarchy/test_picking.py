@@ -14,8 +14,10 @@ from hierseg.hierarchy.pick.layout import Layout
 from hierseg.hierarchy.pick.scorers import shipped_scorers
 from hierseg.hierarchy.pick.unions import Parts
 from hierseg.provenance import Provenance
+from hierseg.training.pick import next_click
 from hierseg.tree import Tree
 from hierseg.tree.spans import Spans, grown_by
+from shared_data import dataset
 from strategies import generators, hierarchies
 from tiled_scenes import PHOTO, tiled
 
@@ -131,6 +133,21 @@ def test_a_click_only_adds_or_only_removes():
         np.testing.assert_array_equal(hierarchy.select([cup], [pixel]), first)
     for pixel in rng.choice(np.argwhere(first), 5):
         assert (hierarchy.select([cup], [pixel]) <= first).all()
+
+
+def test_five_clicks_find_an_object_in_a_video_frame():
+    ious = []
+    for name in ("blackswan", "camel", "car-shadow", "cows", "dog"):
+        folder = dataset("davis2016_pairs") / name
+        hierarchy = hierseg.segment(hierseg.read_image(folder / "00020.jpg"), model="photo")
+        truth = hierseg.io.read_mask(folder / "00020_mask.png")[::4, ::4]
+        clicks, found = {True: [], False: []}, np.zeros_like(truth)
+        for _ in range(5):
+            pixel = next_click(truth, found)
+            clicks[truth[*pixel]].append(4 * pixel)
+            found = hierarchy.select(clicks[True], clicks[False])[::4, ::4]
+        ious.append(iou(found, truth))
+    assert np.mean(ious) > 0.8
 
 
 def test_among_scored_nodes_a_click_takes_the_object():

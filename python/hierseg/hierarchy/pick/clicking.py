@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hierseg import _core
-from hierseg._base.types import Bools, Floats
+from hierseg._base.types import Bools, Floats, Ints
 from hierseg.hierarchy.pick.cues import Cues
 from hierseg.hierarchy.pick.prompt import Clicks, Prompt
 from hierseg.hierarchy.pick.scorers import Judge
 
 _N_PASSES = 3
 _MAX_STATES = 128
+_SPECK = 0.05  # of the largest patch; smaller ones are left out of the first selection
 _SURE = 0.55  # a basin changes sides at this chance
 
 
@@ -53,15 +54,23 @@ def settled(
     """Decide which basins are chosen after a step."""
     if before is None:
         chosen = chances > 0.5
+        patches = _patches(cues, chosen)
+        sizes = np.bincount(patches, cues.areas * chosen)
+        chosen &= sizes[patches] >= _SPECK * sizes.max()
     else:
         leaf = (prompt.inside if is_inside else prompt.outside).leaves[-1]
         changes = (before.chosen != is_inside) & ((chances if is_inside else 1 - chances) > _SURE)
         changes[leaf] = True
-        pairs = cues.layout.pairs
-        patches = _core.tree.leaf_regions(len(chances), pairs[np.logical_and(*changes[pairs.T])])
-        chosen = np.where(patches[1:] == patches[leaf + 1], is_inside, before.chosen)
+        patches = _patches(cues, changes)
+        chosen = np.where(patches == patches[leaf], is_inside, before.chosen)
     chosen[prompt.outside.leaves], chosen[prompt.inside.leaves] = False, True
     return State(chosen, chances)
+
+
+def _patches(cues: Cues, marked: Bools) -> Ints:
+    """Give one number to the marked basins that are connected, and its own to each other basin."""
+    pairs = cues.layout.pairs
+    return _core.tree.leaf_regions(len(marked), pairs[np.logical_and(*marked[pairs.T])])[1:]
 
 
 class Clicker:
