@@ -35,6 +35,7 @@ nav:
       - viewers.md
   - Methods:
       - training.md
+      - large-models.md
       - gpb.md
       - swa.md
       - fragments.md

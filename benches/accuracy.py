@@ -1,6 +1,6 @@
 """The figures of docs/accuracy.md.
 
-Name the parts to run, or none for all: bsds, objects, enlarged, approximations, pixels.
+Name the parts to run, or none for all: bsds, large, objects, enlarged, approximations, pixels.
 """
 
 import contextlib
@@ -54,7 +54,7 @@ def in_grey(image, **options):
 
 
 def contours_alone(image):
-    with mock.patch.object(learned, "rescored", lambda stage, _: stage.graph):
+    with mock.patch.object(learned.detector, "rescored", lambda stage, _: stage.graph):
         return hierseg.segment(image, model="photo")
 
 
@@ -72,6 +72,10 @@ def bsds():
         berkeley_row(),
     ]
     print_table(HEADER, rows)
+
+
+def large():
+    print_table(HEADER, [row("photo-large", hierseg.segment, model="photo-large")])
 
 
 def approximations():
@@ -184,7 +188,9 @@ def objects():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (bsds, objects, enlarged, approximations, pixels)}
+    parts = {
+        part.__name__: part for part in (bsds, large, objects, enlarged, approximations, pixels)
+    }
     for name in sys.argv[1:] or parts:
         print(f"\n{name}")
         parts[name]()

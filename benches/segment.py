@@ -46,6 +46,7 @@ def calls_on(image):
     calls = {
         "felzenszwalb": lambda: felzenszwalb(image, scale=100),
         "learned": lambda: hierseg.segment(image),
+        "photo-large": lambda: hierseg.segment(image, model="photo-large", device="cpu"),
         "gpb": lambda: hierseg.segment(image, method="gpb"),
     }
     for name, edge_map in maps.items():
@@ -72,7 +73,7 @@ def peak_memory(method):
 def main():
     images = [hierseg.read_image(path) for path in PATHS]
     races = [race(calls_on(image), repeats=3) for image in images]
-    peers = {"learned": "felzenszwalb", "gpb": "felzenszwalb"}
+    peers = dict.fromkeys(("learned", "photo-large", "gpb"), "felzenszwalb")
     peers |= {f"from_edges, {name}": f"mean_pb_hierarchy, {name}" for name in ("gPb", "gradient")}
     rows = []
     for ours, peer in peers.items():

@@ -85,6 +85,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
     all_code = "".join(code for _, code in blocks(page))
     if re.search(r"hierseg[ .]train\b", all_code):
         shorten_training(monkeypatch)
+    if "photo-large" in all_code:
+        pytest.importorskip("torch")
     for name, make in FILES.items():
         if mentions(all_code, name):
             make(name)

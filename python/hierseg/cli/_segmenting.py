@@ -28,7 +28,8 @@ from hierseg.cli._tiling import Tiling
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import SUFFIXES
 from hierseg.methods.registry import TILED_METHODS
-from hierseg.model import SHIPPED
+from hierseg.model import SHIPPED, as_model
+from hierseg.model.hub import encoder_file
 from hierseg.picture import ImageOptions
 
 
@@ -40,13 +41,14 @@ class MethodChoice:
     model: str | Path | None = None
     diameter: float | None = None
     scale: float | None = None
+    device: str | None = None
     edges: bool = False
     spectral: bool = False
 
     def __post_init__(self) -> None:
         if self.edges and self.keywords():
             raise click.UsageError(
-                "--edges cannot be used with --method, --model, --diameter or --scale"
+                "--edges cannot be used with --method, --model, --diameter, --scale or --device"
             )
         if self.spectral and not self.edges:
             raise click.UsageError("--spectral needs --edges")
@@ -64,7 +66,8 @@ class MethodChoice:
         return not self.edges and self.method in (None, *TILED_METHODS)
 
     def keywords(self) -> dict[str, Any]:
-        keywords = {name: getattr(self, name) for name in ("method", "model", "diameter", "scale")}
+        names = ("method", "model", "diameter", "scale", "device")
+        keywords = {name: getattr(self, name) for name in names}
         return {name: value for name, value in keywords.items() if value is not None}
 
 
@@ -100,6 +103,11 @@ MODEL_OPTIONS = (
         metavar="S",
         help="Seek contours at S times the image's size.  [default: chosen for each image]",
     ),
+    click.option(
+        "--device",
+        metavar="NAME",
+        help="Where a large model's encoder runs, such as cpu or cuda.  [default: a GPU, if any]",
+    ),
 )
 
 
@@ -124,6 +132,8 @@ class Segmenting:
         if self.tiling.is_asked_for and not self.method.can_be_tiled:
             raise click.UsageError("--edges and --method swa cannot be tiled")
         found = find_jobs(inputs, SUFFIXES | {".zarr"})
+        if self.method.model is not None and (encoder := as_model(self.method.model).encoder):
+            encoder_file(encoder)  # one download, or one message, for all the workers
         self.batch.run(self, list(split_pages(found, self.reading.page, self.reading.channel_axis)))
 
     def __call__(self, job: Job, folder: Path) -> str:

@@ -31,6 +31,7 @@ class Recipe:
     spectral: SpectralStep
     rng: Seed
     diameter: float | None = None
+    device: str | None = None
 
     @classmethod
     def of(
@@ -41,6 +42,7 @@ class Recipe:
         spectral: SpectralStep,
         rng: Seed,
         diameter: float | None = None,
+        device: str | None = None,
     ) -> Self:
         check_choice(method, "method", METHODS)
         if spectral != SpectralStep() and not METHODS[method].is_spectral:
@@ -57,7 +59,7 @@ class Recipe:
             if model.kind != "objects":
                 raise ValueError("diameter needs a model of objects, such as model='objects'")
         given = None if model is None else as_model(model)
-        return cls(method, given, scale, spectral, rng, diameter)
+        return cls(method, given, scale, spectral, rng, diameter, device)
 
     @property
     def range_rule(self) -> RangeRule:
@@ -77,9 +79,9 @@ class Recipe:
                 scale = min(WORKING_DIAMETER / self.diameter, _MAX_ENLARGEMENT)
             elif scale is None and model.scale_rule == "native":
                 scale = 1
-            return Plan(self.method, model, 1, self.spectral, self.rng, scale)
+            return Plan(self.method, model, 1, self.spectral, self.rng, scale, self.device)
         if scale is None:
             # A map's pixels have a size on the ground.
             is_reduced = model.scale_rule == "photo" and not place.is_on_map
             scale = choose_scale(sample[0]) if is_reduced else 1
-        return Plan(self.method, model, scale, self.spectral, self.rng)
+        return Plan(self.method, model, scale, self.spectral, self.rng, device=self.device)

@@ -25,6 +25,7 @@ class Plan:
     spectral: SpectralStep
     rng: Seed
     network_scale: float | None = None  # an objects model resizes by itself; None lets it search
+    device: str | None = None
 
     def detector(self, sample: Sequence[Picture]) -> Detector:
         """Ready the method, given the image or some parts of it at the working scale."""
@@ -57,7 +58,7 @@ def _learned(plan: Plan, sample: Sequence[Picture]) -> Detector:
         return Objects.survey(plan.model, sample, plan.network_scale)
     from hierseg.methods.learned import Learned
 
-    return Learned(plan.model, palette_of(len(sample[0].bands)))
+    return Learned(plan.model, palette_of(len(sample[0].bands)), plan.device)
 
 
 def _gpb(plan: Plan, sample: Sequence[Picture]) -> Detector:

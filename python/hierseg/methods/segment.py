@@ -25,6 +25,7 @@ def segment(
     model: Model | PathLike | None = None,
     diameter: float | None = None,
     scale: float | None = None,
+    device: str | None = None,
     eigenproblem: Eigenproblem = "basins",
     affinity: Affinity = "logistic",
     rng: Seed = 0,
@@ -43,10 +44,11 @@ def segment(
     method : {"learned", "gpb", "swa"}
         A small neural network, which is the most accurate; Berkeley's gPb-OWT-UCM; or
         segmentation by weighted aggregation.
-    model : {"photo", "objects"}, Model or path-like, optional
+    model : {"photo", "objects", "photo-large"}, Model or path-like, optional
         A shipped model, or one from `hierseg.train`. By default "learned" chooses between the two
         small models by the look of the image, and records the choice as
-        ``provenance.model_kind``.
+        ``provenance.model_kind``. "photo-large" needs the ``large`` extra, and downloads its
+        encoder on first use.
     diameter : float, optional
         For the objects model, which it selects: how many pixels the objects are across. By default
         it finds them at all sizes from 8 to 300 pixels.
@@ -54,6 +56,9 @@ def segment(
         Seek contours in a copy of this relative size, up to 4. The regions always come back at
         full resolution. By default a large photograph is reduced until its objects, and not its
         grain, stand out; georeferenced images and users' own models work at 1.
+    device : str, optional
+        Where PyTorch runs a large model's encoder, such as "cpu" or "cuda:1". By default on a GPU,
+        if there is one. All else runs on the processor.
     eigenproblem, affinity, rng
         For "gpb"; see `hierseg.gpb`.
     channel_axis : int or None
@@ -83,7 +88,8 @@ def segment(
     """
     if scale is not None and not as_number(scale, "scale", minimum=0, maximum=MAX_SCALE):
         raise ValueError("scale must be above 0; leave it out to have it chosen")
-    recipe = Recipe.of(method, model, scale, SpectralStep(eigenproblem, affinity), rng, diameter)
+    spectral = SpectralStep(eigenproblem, affinity)
+    recipe = Recipe.of(method, model, scale, spectral, rng, diameter, device)
     picture = as_picture(
         image, channel_axis=channel_axis, mask=mask, value_range=value_range, rule=recipe.range_rule
     )

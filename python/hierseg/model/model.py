@@ -24,7 +24,7 @@ from hierseg.model.photo import VERSION_1_NETWORKS, check_gpb_part, check_photo_
 from hierseg.ranges import RangeRule, image_ranges, wide_ranges
 
 # The shipped models. Each is the file of its name in WEIGHTS.
-SHIPPED = ("photo", "objects")
+SHIPPED = ("photo", "objects", "photo-large")
 WEIGHTS = Path(__file__).with_name("weights")
 
 FORMAT_VERSION = 2

@@ -59,19 +59,22 @@ class Network:
             raise ValueError(f"the network takes {[one.name for one in given]}")
         height, width = (side * given[0].cell for side in inputs[0].shape[1:])
         padded = [
-            _mirrored(planes, alignment // one.cell)
+            mirrored(planes, alignment // one.cell)
             for planes, one in zip(inputs, given, strict=True)
         ]
-        outputs = zip(
-            self.architecture.output_planes.items(), self._packed.run(padded), strict=True
-        )
+        outputs = zip(self.architecture.output_planes, self._packed.run(padded), strict=True)
+        return self.cropped(dict(outputs), height, width)
+
+    def cropped(self, outputs: dict[str, Floats], height: int, width: int) -> dict[str, Floats]:
+        """Keep the cells of each output that the first so many pixels touch."""
         return {
-            name: planes[:, : -(-height // cell), : -(-width // cell)]
-            for (name, (_, cell)), planes in outputs
+            name: outputs[name][:, : -(-height // cell), : -(-width // cell)]
+            for name, (_, cell) in self.architecture.output_planes.items()
         }
 
 
-def _mirrored(planes: Floats, multiple: int) -> Floats:
+def mirrored(planes: Floats, multiple: int) -> Floats:
+    """Extend (C, H, W) planes at the bottom and right, to sides in a `multiple`."""
     down, across = (-side % multiple for side in planes.shape[1:])
     return (
         np.pad(planes, ((0, 0), (0, down), (0, across)), "symmetric") if down or across else planes

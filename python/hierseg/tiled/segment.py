@@ -48,6 +48,7 @@ def segment_tiled(
     model: Model | PathLike | None = None,
     diameter: float | None = None,
     scale: float | None = None,
+    device: str | None = None,
     tile_size: int | None = None,
     page: int | None = None,
     channel_axis: int | None = -1,
@@ -76,7 +77,7 @@ def segment_tiled(
         The folder in which to keep the result, for `Hierarchy.load`. An interrupted run resumes
         from it. An earlier result there is replaced once the new one is complete. By default it
         is a temporary folder, which lasts as long as the hierarchy or one of its arrays.
-    method, model, diameter, value_range, spacing, unit, rng
+    method, model, diameter, device, value_range, spacing, unit, rng
         As for `hierseg.segment`.
     scale : float, optional
         Seek contours at this share of the raster's size, from 1/8 to 4. By default that is 1, and
@@ -111,7 +112,7 @@ def segment_tiled(
     if scale is not None:
         scale = as_number(scale, "scale", minimum=_MIN_SCALE, maximum=MAX_SCALE)
     generator = np.random.default_rng(rng)
-    recipe = Recipe.of(method, model, scale, SpectralStep(), generator, diameter)
+    recipe = Recipe.of(method, model, scale, SpectralStep(), generator, diameter, device)
     if not isinstance(image, Source):
         image = open_source(
             image, page=page, channel_axis=channel_axis, bands=bands, nodata=nodata, alpha=alpha

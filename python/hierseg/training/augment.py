@@ -25,7 +25,7 @@ class Batch(NamedTuple):
     """Crops with their targets; B crops of side S, each labelled by P people."""
 
     rgb: Tensor  # (B, 3, S, S)
-    labels: Tensor  # (B, P, S, S)
+    labels: Tensor  # (B, P, S / 4, S / 4): one for each cell of the embedding
     boundary: Tensor  # (B, S, S): share of people with a boundary beside the pixel
     known: Tensor  # (B, S, S): 1 where the pixel is labelled
 
@@ -33,16 +33,26 @@ class Batch(NamedTuple):
 class CropSampler:
     """An endless source of training batches."""
 
-    def __init__(self, examples: Sequence[Example], rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        rng: np.random.Generator,
+        upright_share: float = _UPRIGHT_SHARE,
+    ) -> None:
         self._examples = examples
         self._rng = rng
+        self._upright_share = upright_share
         self._n_people = min(_MAX_PEOPLE, max(len(example.labels) for example in examples))
         areas = np.array([example.labels[0].size for example in examples])
         self._shares = areas / areas.sum()
 
     def draw(self) -> Batch:
         chosen = self._rng.choice(len(self._examples), BATCH_SIZE, p=self._shares)
-        crops = [self._crop(self._examples[index]) for index in chosen]
+        return self.batch_of([self._examples[index] for index in chosen], (CROP_SIZE, CROP_SIZE))
+
+    def batch_of(self, examples: Sequence[Example], shape: tuple[int, int]) -> Batch:
+        """Cut one crop of a given shape from each example."""
+        crops = [self._crop(example, shape) for example in examples]
         rgb, labels = (torch.stack(part) for part in zip(*crops, strict=True))
         centre = labels[..., 1:-1, 1:-1]
         beside = (
@@ -53,15 +63,15 @@ class CropSampler:
         )
         return Batch(
             rgb[..., 1:-1, 1:-1].contiguous(memory_format=torch.channels_last),
-            centre,
+            centre[..., 2::4, 2::4].contiguous(),
             beside.float().mean(1),
             (centre[:, 0] > 0).float(),
         )
 
-    def _crop(self, example: Example) -> tuple[Tensor, Tensor]:
+    def _crop(self, example: Example, shape: tuple[int, int]) -> tuple[Tensor, Tensor]:
         """Cut one crop with a margin of a pixel, mirroring where it leaves the image."""
         height, width = example.labels.shape[1:]
-        grid = self._grid(height, width)
+        grid = self._grid(height, width, (shape[0] + 2, shape[1] + 2))
         groups = Picture(example.bands).band_groups()
         bands = torch.from_numpy(groups[self._rng.integers(len(groups))])
         bands = functional.grid_sample(bands[None], grid, "bicubic", "reflection", False)
@@ -70,17 +80,17 @@ class CropSampler:
         labels = functional.grid_sample(labels[None], grid, "nearest", "reflection", False)
         return self._recolour(bands[0].clamp_(0, 1).expand(3, -1, -1)), labels[0]
 
-    def _grid(self, height: int, width: int) -> Tensor:
+    def _grid(self, height: int, width: int, shape: tuple[int, int]) -> Tensor:
         rng = self._rng
-        upright = rng.random() < _UPRIGHT_SHARE
+        upright = rng.random() < self._upright_share
         angle = rng.normal(0, 0.15) if upright else rng.uniform(0, 2 * np.pi)
-        reach = (CROP_SIZE + 2) / np.exp(rng.uniform(*np.log(_ZOOM)))
+        reach = np.array(shape[::-1]) / np.exp(rng.uniform(*np.log(_ZOOM)))
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         stretch = np.exp(rng.normal(0, 0.08, 2)) * (rng.choice([-1, 1]), 1)
-        extent = reach / np.array([width, height])
-        centre = rng.uniform(-1, 1, 2) * np.maximum(1 - 0.8 * extent, 0)
-        affine = np.column_stack([extent[:, None] * turn * stretch, centre])
-        size = [1, 1, CROP_SIZE + 2, CROP_SIZE + 2]
+        sides = np.array([width, height])
+        centre = rng.uniform(-1, 1, 2) * np.maximum(1 - 0.8 * reach / sides, 0)
+        affine = np.column_stack([turn * stretch * reach / sides[:, None], centre])
+        size = [1, 1, *shape]
         return functional.affine_grid(torch.from_numpy(affine).float()[None], size, False)
 
     def _recolour(self, rgb: Tensor) -> Tensor:

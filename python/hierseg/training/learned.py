@@ -8,7 +8,7 @@ from hierseg._base.types import Floats
 from hierseg.hierarchy import Hierarchy
 from hierseg.methods.learned import first_stage, to_shares
 from hierseg.methods.learned.merging import rescored
-from hierseg.model import Network
+from hierseg.model.encoder import ImageNetwork
 from hierseg.training.calibration import best_threshold, fit_shares, truth_of
 from hierseg.training.examples import Example, pieces
 from hierseg.training.merging import fit_stages
@@ -16,7 +16,7 @@ from hierseg.training.targets import count_overlaps
 
 
 def fit_merging(
-    network: Network,
+    network: ImageNetwork,
     seen: Sequence[Example],
     unseen: Sequence[Example],
     rng: np.random.Generator,

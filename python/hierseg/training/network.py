@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hierseg.model import Network
+from hierseg.model import Architecture, Network
 from hierseg.model.photo import CONTOUR_NETWORK
 from hierseg.training.augment import Batch, CropSampler
+from hierseg.training.descent import descend, in_low_precision
 from hierseg.training.examples import Example
 from hierseg.training.layers import TorchNetwork
 
 _LEARNING_RATE = 6e-3
-_WEIGHT_DECAY = 0.1
 _BOUNDARY_WEIGHT = 4.0  # boundary pixels are rare
 _FIRST_LOGIT = -2.0  # likewise
 _PAIR_WEIGHT = 0.3
@@ -31,7 +31,7 @@ def boundary_loss(logits: Tensor, batch: Batch) -> Tensor:
 
 def pair_loss(embedding: Tensor, batch: Batch, rng: np.random.Generator) -> Tensor:
     """Make the distance between two cells tell how many people put them in different regions."""
-    labels, known = batch.labels[..., 2::4, 2::4], batch.known[..., 2::4, 2::4]
+    labels, known = batch.labels, batch.known[..., 2::4, 2::4]
     side = embedding.shape[-1]
     loss = torch.zeros(())
     for down, right in rng.integers(-_PAIR_REACH, _PAIR_REACH + 1, (_PAIR_OFFSETS, 2)):
@@ -47,38 +47,37 @@ def pair_loss(embedding: Tensor, batch: Batch, rng: np.random.Generator) -> Tens
     return loss / _PAIR_OFFSETS
 
 
+def contour_loss(outputs: dict[str, Tensor], batch: Batch, rng: np.random.Generator) -> Tensor:
+    loss = boundary_loss(outputs["boundary"][:, 0], batch)
+    return loss + _PAIR_WEIGHT * pair_loss(outputs["embedding"], batch, rng)
+
+
+def loss_on_crops(network: TorchNetwork, crops: CropSampler, rng: np.random.Generator) -> Tensor:
+    batch = crops.draw()
+    with in_low_precision():
+        outputs = network(batch.rgb - 0.5)
+    return contour_loss(outputs, batch, rng)
+
+
+def new_contour_network(architecture: Architecture, seed: int) -> TorchNetwork:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        network = TorchNetwork(architecture)
+    torch.nn.init.constant_(network.convolutions["boundary"].get_parameter("bias"), _FIRST_LOGIT)
+    return network
+
+
 def fit_network(
     examples: Sequence[Example], *, steps: int, seed: int, on_step: Callable[[float], object]
 ) -> Network:
     """Fit the contour network from scratch, reporting each step's loss, and export it."""
     rng = np.random.default_rng(seed)
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
-        network = TorchNetwork(CONTOUR_NETWORK)
-    torch.nn.init.constant_(network.convolutions["boundary"].get_parameter("bias"), _FIRST_LOGIT)
-    matrices = [p for p in network.parameters() if p.ndim == 2]
-    others = [p for p in network.parameters() if p.ndim != 2]
-    optimisers = (
-        torch.optim.Muon(
-            matrices, _LEARNING_RATE, _WEIGHT_DECAY, momentum=0.9, adjust_lr_fn="match_rms_adamw"
-        ),
-        torch.optim.AdamW(others, _LEARNING_RATE, weight_decay=0, fused=True),
+    network, crops = new_contour_network(CONTOUR_NETWORK, seed), CropSampler(examples, rng)
+    descend(
+        network,
+        lambda _: loss_on_crops(network, crops, rng),
+        steps=steps,
+        rate=_LEARNING_RATE,
+        on_step=on_step,
     )
-    crops = CropSampler(examples, rng)
-    # Emulated bfloat16 is far slower than float32.
-    use_bfloat16 = torch.cpu._is_avx512_bf16_supported()
-    for step in range(steps):
-        batch = crops.draw()
-        with torch.autocast("cpu", torch.bfloat16, enabled=use_bfloat16):
-            outputs = network(batch.rgb - 0.5)
-        loss = boundary_loss(outputs["boundary"][:, 0], batch)
-        loss = loss + _PAIR_WEIGHT * pair_loss(outputs["embedding"], batch, rng)
-        network.zero_grad()
-        loss.backward()
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(
-                (step + 1) / 30, 1 - step / steps
-            )
-            optimiser.step()
-        on_step(loss.item())
     return network.export()

@@ -1,4 +1,4 @@
-"""The default method: contours from a small convolutional network, merged in a learned order."""
+"""The default method: contours from a network, merged in a learned order."""
 
 import functools
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ from hierseg import _core
 from hierseg._base.types import Floats
 from hierseg.methods.detector import Findings, LocalDetector, TileRule
 from hierseg.methods.learned.merging import BasinSums, Stage, rescored
-from hierseg.model import Model, Network, Palette
+from hierseg.model import Model, Palette
+from hierseg.model.encoder import ImageNetwork, image_network
 from hierseg.model.network import LOWEST_LOGIT, Weights, sigmoid
 from hierseg.model.photo import EMBEDDING, stage_names
 from hierseg.picture import Picture
@@ -27,6 +28,7 @@ class Learned(LocalDetector):
 
     model: Model
     palette: Palette
+    device: str | None = None
 
     @property
     def default_threshold(self) -> float:
@@ -37,9 +39,9 @@ class Learned(LocalDetector):
         return TileRule(self.model.halo)
 
     def examine(self, picture: Picture) -> Findings:
-        networks = self.model.networks
-        stages = [networks[name] for name in stage_names(self.palette)]
-        return Findings(rescored(first_stage(networks["network"], picture), stages))
+        first = first_stage(image_network(self.model, self.device), picture)
+        stages = [self.model.networks[name] for name in stage_names(self.palette)]
+        return Findings(rescored(first, stages))
 
     def calibrate(self, strength: Floats) -> Floats:
         """Turn strength into the share of people who would draw the boundary."""
@@ -55,7 +57,7 @@ def to_shares(strength: Floats, shares: Floats) -> Floats:
     return np.interp(strength, np.linspace(0, 1, len(shares)), shares).astype(np.float32)
 
 
-def first_stage(network: Network, picture: Picture) -> Stage:
+def first_stage(network: ImageNetwork, picture: Picture) -> Stage:
     """Find the contours and their basins, and sum over each basin what the merging looks at."""
     detect = functools.partial(_contours, network)
     contours, embeddings = blend_windows(
@@ -74,7 +76,7 @@ def first_stage(network: Network, picture: Picture) -> Stage:
     return Stage.first(graph, basin_sums)
 
 
-def _contours(network: Network, picture: Picture) -> tuple[Floats, Floats]:
+def _contours(network: ImageNetwork, picture: Picture) -> tuple[Floats, Floats]:
     logits, embeddings = zip(
         *(contour_network(network, g) for g in picture.band_groups()), strict=True
     )
@@ -82,7 +84,7 @@ def _contours(network: Network, picture: Picture) -> tuple[Floats, Floats]:
     return strength[None], np.concatenate(embeddings)
 
 
-def contour_network(network: Network, bands: Floats) -> tuple[Floats, Floats]:
+def contour_network(network: ImageNetwork, bands: Floats) -> tuple[Floats, Floats]:
     """Map RGB or grey planes to (H, W) boundary logits and a quarter-size embedding."""
     shape = bands.shape[1:]
     if all(band.min() == band.max() for band in bands):

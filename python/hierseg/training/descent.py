@@ -1,0 +1,59 @@
+"""Gradient descent on a network, which can be interrupted and taken up again."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from hierseg._base.files import atomic_path
+from hierseg.training.layers import TorchNetwork
+
+_WEIGHT_DECAY = 0.1
+_WARM_UP = 30  # steps
+_CHECKPOINT_STEPS = 250
+
+
+def in_low_precision() -> torch.autocast:
+    """Compute in bfloat16 if the processor can. Emulated, it is far slower than float32."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported())
+
+
+def descend(
+    network: TorchNetwork,
+    loss_at: Callable[[int], Tensor],
+    *,
+    steps: int,
+    rate: float,
+    on_step: Callable[[float], object],
+    checkpoint: Path | None = None,
+) -> None:
+    """Lower the loss of each step's batch, by Muon at a `rate` that falls to 0.
+
+    If a step's loss depends on nothing but its number, resuming from the `checkpoint` changes
+    nothing in the result.
+    """
+    matrices = [p for p in network.parameters() if p.ndim == 2]
+    others = [p for p in network.parameters() if p.ndim != 2]
+    optimisers = (
+        torch.optim.Muon(
+            matrices, rate, _WEIGHT_DECAY, momentum=0.9, adjust_lr_fn="match_rms_adamw"
+        ),
+        torch.optim.AdamW(others, rate, weight_decay=0, fused=True),
+    )
+    parts: list[torch.nn.Module | torch.optim.Optimizer] = [network, *optimisers]
+    done = 0
+    if checkpoint and checkpoint.exists():
+        done, states = torch.load(checkpoint)
+        for part, state in zip(parts, states, strict=True):
+            part.load_state_dict(state)
+    for step in range(done, steps):
+        network.zero_grad()
+        (loss := loss_at(step)).backward()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = rate * min((step + 1) / _WARM_UP, 1 - step / steps)
+            optimiser.step()
+        if checkpoint and (steps - step - 1) % _CHECKPOINT_STEPS == 0:
+            with atomic_path(checkpoint) as draft:
+                torch.save((step + 1, [part.state_dict() for part in parts]), draft)
+        on_step(loss.item())

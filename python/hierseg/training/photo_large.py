@@ -1,0 +1,91 @@
+"""Rebuild the model ``"photo-large"``: ``python -m hierseg.training.photo_large DATA WORK``."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from torch import Tensor
+from tqdm import tqdm
+
+from hierseg.model import Model
+from hierseg.model.decoder import CONTOUR_DECODER
+from hierseg.model.hub import SAM_TINY
+from hierseg.model.network import Weights
+from hierseg.training.augment import CROP_SIZE, Batch, CropSampler
+from hierseg.training.decoder import View, fit_decoder, view_of
+from hierseg.training.examples import Example, hold_out
+from hierseg.training.network import contour_loss, new_contour_network
+from hierseg.training.rebuild import (
+    BSDS_CREDIT,
+    data_argument,
+    kept,
+    kept_arrays,
+    read_bsds,
+    with_merging,
+    work_argument,
+)
+
+_N_VIEWS = 5  # of each photograph
+_STEPS = 3000
+_HALO = 128  # the encoder sees all of a window, but little of what is further matters
+_UPRIGHT_SHARE = 0.85  # the encoder knows things best the right way up
+
+
+def encoded_views(examples: Sequence[Example], work: Path) -> list[View]:
+    """Make augmented views of each example, each of about its size."""
+
+    def make(index: int) -> Any:
+        example = examples[index % len(examples)]
+        sampler = CropSampler(examples, np.random.default_rng(index), _UPRIGHT_SHARE)
+        height, width = (max(side // 32 * 32, CROP_SIZE) for side in example.labels.shape[1:])
+        rgb, labels, boundary, known = sampler.batch_of([example], (height, width))
+        return view_of(rgb[0] - 0.5, [labels[0], boundary.half(), known.bool()])
+
+    indices = tqdm(range(_N_VIEWS * len(examples)), "views")
+    return [View(*kept(work / f"views/{i}.pt", functools.partial(make, i))) for i in indices]
+
+
+def _loss(outputs: dict[str, Tensor], targets: list[Tensor], rng: np.random.Generator) -> Tensor:
+    labels, boundary, known = targets
+    batch = Batch(Tensor(), labels, boundary[:, 0].float(), known[:, 0].float())
+    return contour_loss(outputs, batch, rng)
+
+
+def fit_contours(examples: Sequence[Example], work: Path) -> Weights:
+    views = encoded_views(examples, work)
+    with tqdm(desc="decoder", total=_STEPS) as bar:
+        return fit_decoder(
+            new_contour_network(CONTOUR_DECODER, seed=0),
+            views,
+            _loss,
+            side=CROP_SIZE,
+            steps=_STEPS,
+            on_step=lambda _: bar.update(),
+            checkpoint=work / "descent.pt",
+        ).weights
+
+
+@click.command()
+@data_argument
+@work_argument
+def main(data: Path, work: Path) -> None:
+    """Fit to DATA/bsds500, and write WORK/photo-large.npz. Run it again to resume."""
+    examples = read_bsds(data)
+    weights = kept_arrays(work / "decoder.pt", lambda: fit_contours(hold_out(examples)[0], work))
+    model = Model(
+        {f"network.{name}": array for name, array in weights.items()},
+        architectures={"network": CONTOUR_DECODER},
+        scale_rule="photo",
+        halo=_HALO,
+        training_data=BSDS_CREDIT,
+        licence="Fitted to BSDS500, which is meant for research and teaching; encoder Apache 2.0",
+        encoder=SAM_TINY,
+    )
+    with_merging(model, examples, work).save(work / "photo-large.npz")
+
+
+if __name__ == "__main__":
+    main()
