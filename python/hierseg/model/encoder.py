@@ -72,7 +72,7 @@ def encode(encoder: Encoder, planes: Floats, device: str | None = None) -> "list
 
     with _turns.lock, torch.no_grad():
         n_threads = torch.get_num_threads()
-        torch.set_num_threads(1 if _turns.is_forked else _core.base.thread_count())
+        torch.set_num_threads(1 if _turns.is_forked else _core.runtime.thread_count())
         try:
             chosen = "cpu" if device is None and _turns.is_forked else device
             hiera = load_hiera(encoder_file(encoder), chosen)
