@@ -34,6 +34,7 @@ nav:
       - snap.md
       - viewers.md
   - Methods:
+      - model-card.md
       - training.md
       - large-models.md
       - gpb.md

@@ -9,8 +9,8 @@ from hierseg.methods.objects.maps import Maps, resized
 from hierseg.picture.filters import gaussian
 from hierseg.watershed import RegionGraph, catchment_basins, crack_strengths
 
-_SIGMA = 0.6  # removes the shallow minima of the network's last, interleaved layer
-_FLOOR = 0.01  # below this chance of a boundary, the ground is level
+_SIGMA = 0.8  # removes the shallow minima of the network's last, interleaved layer
+_FLOOR = 0.03  # below this chance of a boundary, the ground is level
 
 
 def find_basins(maps: Maps, shape: tuple[int, int], mask: Bools | None) -> Findings:

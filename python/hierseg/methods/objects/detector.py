@@ -74,7 +74,7 @@ class Objects(LocalDetector):
             return [fused(model.networks["gate"], pyramid, standings) for pyramid in pyramids]
 
         maps = add_finer(octaves(max(min(part.shape) for part in parts)))
-        if are_tiny(maps):
+        if are_tiny(maps, standings):
             maps = add_finer([2])
         scales = tuple(level[0].scale for level in levels)
         return cls(model, stretch, scales, standings, _Seen(parts[0], maps[0]))

@@ -15,6 +15,7 @@ from hierseg.picture import Picture
 from hierseg.picture.windows import blend_windows
 
 _WINDOW_SIDE = 1024
+_MIN_SIDE = 8  # pixels; in a narrower picture, any dash would pass for an object cut by the frame
 
 
 class Maps(NamedTuple):
@@ -62,7 +63,12 @@ def maps_at(network: Network, contrast: Floats, scale: float) -> Maps:
         votes = outputs["votes"][:, : (height + 1) // 2, : (width + 1) // 2]
         votes[2] -= math.log(scale)
         votes[3] = sigmoid(votes[3])
-        return sigmoid(outputs["masks"][:, :height, :width]), votes
+        masks = sigmoid(outputs["masks"][:, :height, :width])
+        if not window.bands.any():  # the padding would draw faint lines along the frame
+            masks[:] = 0
+        return masks, votes
 
     masks, votes = blend_windows(run, Picture(resized(contrast, shape)), (1, 2), _WINDOW_SIDE)
+    if min(contrast.shape[1:]) < _MIN_SIDE:
+        masks[1] = votes[3] = 0
     return Maps(masks, votes, scale)

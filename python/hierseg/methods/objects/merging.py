@@ -11,6 +11,7 @@ from hierseg import _core
 from hierseg._base.types import Doubles, Floats, Ints
 from hierseg.methods.objects.features import look
 from hierseg.model.network import Network, sigmoid
+from hierseg.tree import Tree
 
 # Borders weaker than these go after each stage but the last.
 STAGE_LEVELS = (0.15, 0.4)
@@ -61,6 +62,10 @@ class Regions:
             ],
             dtype=np.float32,
         )
+
+    def tree(self, strengths: Floats) -> Tree:
+        """Merge all the regions, the weakest border first."""
+        return Tree.from_borders(self.sums.shape[1], self.pairs, strengths, self.lengths)
 
     def merged(self, strengths: Floats, level: float) -> tuple[Self, Ints, NDArray[np.intp]]:
         """Merge across the borders that are weaker than `level`.

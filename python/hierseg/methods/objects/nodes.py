@@ -1,9 +1,12 @@
 """Score the nodes of a tree as objects, and raise the borders of the best above all others."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hierseg import _core
-from hierseg._base.types import Floats
+from hierseg._base.types import Doubles, Floats, Ints
 from hierseg.methods.objects.features import look
 from hierseg.methods.objects.merging import Regions, predict
 from hierseg.model import Network
@@ -17,22 +20,9 @@ _GAP = 0.01  # no merge is this near to it
 def node_features(tree: Tree, basins: Regions) -> Floats:
     """Describe each node by a column of numbers: its inside, its outline, its place in the tree."""
     described, _, _ = look(np.ascontiguousarray(tree.accumulate(basins.sums.T).T), basins.scale)
-    count = len(tree.parents)
-    closing = tree.n_leaves + _core.tree.meeting_joins(tree.n_leaves, tree.joins, basins.pairs)
-    weights = (
-        basins.lengths,
-        basins.lengths * basins.contours,
-        basins.lengths * (basins.contours < 0.2),
+    length, contour, faint = _outline_sums(
+        tree, basins, [1, basins.contours, basins.contours < 0.2]
     )
-    # A border lies on the outline of each node from its two basins up to the one that unites them.
-    changes = [
-        np.bincount(basins.pairs.ravel(), weight.repeat(2), count)
-        - 2 * np.bincount(closing, weight, count)
-        for weight in weights
-    ]
-    length, contour, faint = _core.tree.accumulate(
-        tree.parents, np.stack(changes, 1, dtype=float), "sum"
-    ).T
     length = np.maximum(length, 1)
     return np.vstack(
         [
@@ -47,42 +37,55 @@ def node_features(tree: Tree, basins: Regions) -> Floats:
     )
 
 
+def _outline_sums(tree: Tree, basins: Regions, values: Sequence[ArrayLike]) -> Doubles:
+    """Sum each of the `values`, which are given for each border, along each node's outline."""
+    count, ends, unions = len(tree.parents), basins.pairs.ravel(), tree.meeting_nodes(basins.pairs)
+    changes = np.empty((count, len(values)))
+    # A border lies on the outline of each node from its two basins up to the one that unites them.
+    for column, value in zip(changes.T, values, strict=True):
+        weights = basins.lengths * np.asarray(value)
+        column[:] = np.bincount(ends, weights.repeat(2), count)
+        column -= 2 * np.bincount(unions, weights, count)
+    return _core.tree.accumulate(tree.parents, changes, "sum").T
+
+
 def scored_tree(basins: Regions, strengths: Floats, scorer: Network, threshold: float) -> Tree:
-    """Build the tree whose cut at `LEVEL` has the best nodes as regions, and score all its nodes.
+    """Build the tree whose cut at `LEVEL` has the best nodes as regions, and score its nodes.
 
-    A node is an object if the scorer gives it more than `threshold`, which becomes `LEVEL` too.
+    A node can be an object if the scorer gives it more than `threshold`, which becomes `LEVEL` too.
     """
-
-    count, pairs = basins.sums.shape[1], basins.pairs
-    draft = Tree.from_borders(count, pairs, strengths, basins.lengths)
+    draft = basins.tree(strengths)
     raw = predict(scorer, node_features(draft, basins))
     raw[draft.roots] = 0  # an object has an outline
     scores = np.interp(raw, [0, threshold, 1], [0, LEVEL, 1]).astype(np.float32)
     owners = best_disjoint(draft, scores - np.float32(LEVEL)).table[1:]
-
-    # First come the draft's merges within an object or within the background, then the rest of
-    # the background's, and last those between the regions that these leave.
-    is_pure = draft.accumulate(owners, "min") == draft.accumulate(owners, "max")
-    kept = np.flatnonzero(is_pure[count:])
-    rest = np.flatnonzero((owners[pairs] == 0).all(axis=1))
-    joins = np.concatenate([draft.joins[kept], pairs[rest]])
-    meetings = draft.meeting_nodes(pairs[rest])
-    ranks = np.concatenate([count + kept, meetings])
-    below = Tree.from_ranked_pairs(count, joins, ranks, draft.heights[ranks] * (LEVEL - _GAP))
-    regions = below.cut_table(np.ones(len(below.joins), bool))[1:] - 1
-    outer = np.flatnonzero(regions[pairs[:, 0]] != regions[pairs[:, 1]])
-    removed, heights = _core.tree.average_linkage(
-        regions.max() + 1, regions[pairs[outer]], strengths[outer], basins.lengths[outer], np.inf
-    )
-    heights = np.interp(np.maximum.accumulate(heights), [0, 1], [LEVEL + _GAP, 1])
-    tree = Tree(
-        count,
-        np.concatenate([below.joins, pairs[outer[removed]]]),
-        np.concatenate([below.join_heights, heights]),
-    )
+    tree = _completed(_within_owners(draft, owners, basins.pairs), basins, strengths)
 
     # A node that the draft lacked was never weighed against the objects, and must not displace one.
-    origins = np.concatenate([np.arange(count), draft.meeting_nodes(tree.joins)])
-    ones = np.ones(count)
-    is_old = tree.accumulate(ones) == draft.accumulate(ones)[origins]
-    return tree.with_attributes({"score": np.where(is_old, scores[origins], 0)})
+    meetings = np.concatenate([np.arange(tree.n_leaves), draft.meeting_nodes(tree.joins)])
+    holders = _core.tree.accumulate(tree.parents, meetings[:, None].astype(float), "max")
+    holders, ones = holders[:, 0].astype(np.intp), np.ones(tree.n_leaves)
+    is_old = tree.accumulate(ones) == draft.accumulate(ones)[holders]
+    return tree.with_attributes({"score": np.where(is_old, scores[holders], 0)})
+
+
+def _within_owners(draft: Tree, owners: Ints, pairs: Ints) -> Tree:
+    """Merge each object, and each connected part of the background, in the draft's order."""
+    count = draft.n_leaves
+    is_pure = draft.accumulate(owners, "min") == draft.accumulate(owners, "max")
+    kept, background = np.flatnonzero(is_pure[count:]), pairs[(owners[pairs] == 0).all(axis=1)]
+    joins = np.concatenate([draft.joins[kept], background])
+    ranks = np.concatenate([count + kept, draft.meeting_nodes(background)])
+    return Tree.from_ranked_pairs(count, joins, ranks, draft.heights[ranks] * (LEVEL - _GAP))
+
+
+def _completed(forest: Tree, basins: Regions, strengths: Floats) -> Tree:
+    """Merge the roots of a forest above `LEVEL`, the weakest border first."""
+    roots = forest.cut_table(np.ones(len(forest.joins), bool))[1:][basins.pairs] - 1
+    outer = np.flatnonzero(roots[:, 0] != roots[:, 1])
+    removed, heights = _core.tree.average_linkage(
+        len(forest.roots), roots[outer], strengths[outer], basins.lengths[outer], np.inf
+    )
+    raised = np.interp(np.maximum.accumulate(heights), [0, 1], [LEVEL + _GAP, 1])
+    joins = np.concatenate([forest.joins, basins.pairs[outer[removed]]])
+    return Tree(forest.n_leaves, joins, np.concatenate([forest.join_heights, raised]))

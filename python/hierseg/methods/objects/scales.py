@@ -18,6 +18,7 @@ from hierseg.model.objects import UNIT_RADIUS
 OCTAVES = (1, 1 / 2, 1 / 4, 1 / 8)
 
 _SIZE_SPREAD = 0.8  # of the logarithms of the sizes that the network is at its best with
+_MAX_LAG = 1.25  # in the logarithm of how much a level finds
 _MIN_SIDE = 24  # pixels, of a level
 _TINY, _THIN = 20, 0.24  # a diameter in pixels, and the share of an object that is its outline
 
@@ -27,8 +28,11 @@ def octaves(side: int) -> list[float]:
     return [scale for scale in OCTAVES if scale == 1 or side * scale >= _MIN_SIDE]
 
 
-def are_tiny(parts: Sequence[Maps]) -> bool:
+def are_tiny(parts: Sequence[Maps], standings: Floats) -> bool:
     """Tell whether most objects are small or thin enough to be worth seeing at twice the size."""
+    # Beside large objects that a coarse level finds well, what looks tiny is the ground's grain.
+    if standings[0, 0] < standings[:, 0].max() - _MAX_LAG:
+        return False
     totals = np.zeros(3)
     for masks, votes, _ in parts:
         sizes, trust = votes[2:, ::2, ::2]
@@ -37,9 +41,9 @@ def are_tiny(parts: Sequence[Maps]) -> bool:
         shares = np.square(trust) * np.exp(-2 * sizes) * (16 / (np.pi * UNIT_RADIUS**2))
         totals += [shares.sum(), (shares * sizes).sum(), (shares * boundary).sum()]
     count, size, boundary = totals
-    return bool(
-        count > 1 and (2 * UNIT_RADIUS * np.exp(size / count) < _TINY or boundary / count > _THIN)
-    )
+    if count <= 1:
+        return False
+    return bool(2 * UNIT_RADIUS * np.exp(size / count) < _TINY or boundary / count > _THIN)
 
 
 def standing(levels: Sequence[Maps]) -> Floats:
@@ -58,7 +62,7 @@ def contexts(standings: Floats) -> Floats:
     return np.hstack([relative[:-1], relative[rivals]])
 
 
-def gate_planes(maps: Maps, scale: float, shape: tuple[int, ...]) -> Floats:
+def _gate_planes(maps: Maps, scale: float, shape: tuple[int, ...]) -> Floats:
     """Return what the gate of a level at `scale` sees of some maps."""
     sizes, trust = resized(maps.votes[2:], shape)
     return np.array([*resized(maps.masks, shape), sizes + np.float32(np.log(scale)), trust])
@@ -69,14 +73,11 @@ def fused(gate: Network, levels: Sequence[Maps], standings: Floats) -> Maps:
     coarse = levels[-1]
     for fine, context in zip(levels[-2::-1], contexts(standings)[::-1], strict=True):
         shape = coarse.votes.shape[1:]
-        seen = [gate_planes(maps, fine.scale, shape) for maps in (fine, coarse)]
+        seen = [_gate_planes(maps, fine.scale, shape) for maps in (fine, coarse)]
         seen.append(np.broadcast_to(context[:, None, None], (len(context), *shape)))
         share = sigmoid(gate(np.concatenate(seen))["share"])
-        masks, votes = (
-            _blend(fine.masks, coarse.masks, share),
-            _blend(fine.votes, coarse.votes, share),
-        )
-        coarse = Maps(masks, votes, fine.scale)
+        masks = _blend(fine.masks, coarse.masks, share)
+        coarse = Maps(masks, _blend(fine.votes, coarse.votes, share), fine.scale)
     return coarse
 
 

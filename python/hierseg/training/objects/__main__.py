@@ -16,7 +16,7 @@ _STEPS_PER_CHECKPOINT = 500
 @click.command()
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("model", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--steps", type=click.IntRange(1), default=42_000, show_default=True)
+@click.option("--steps", type=click.IntRange(1), default=40_000, show_default=True)
 @click.option(
     "--crops",
     type=click.IntRange(2),

@@ -48,7 +48,8 @@ class Source:
         contrast = np.broadcast_to(Stretch.measure([picture]).apply(picture), (3, *labels.shape))
         pyramid = [np.ascontiguousarray(np.moveaxis(contrast, 0, -1))]
         while min(pyramid[-1].shape[:2]) >= 2 * _MIN_LEVEL:
-            pyramid.append(cv2.resize(pyramid[-1], None, None, 0.5, 0.5, cv2.INTER_AREA))
+            half = cv2.resize(pyramid[-1], None, None, 0.5, 0.5, cv2.INTER_AREA)
+            pyramid.append(np.asarray(half, np.float32))
         areas = np.bincount(labels[labels > 0])
         areas = areas[areas > 0]
         diameter = 2 * math.sqrt(np.median(areas) / math.pi) if len(areas) else _USUAL_DIAMETER
@@ -71,33 +72,17 @@ class Source:
         level = min(max(math.floor(0.45 - math.log2(zoom)), 0), len(self.pyramid) - 1)
         to_level = to_source / 2**level
         to_level[:, 2] += 0.5 / 2**level - 0.5
-        size, inverse = (side, side), cv2.WARP_INVERSE_MAP
         # A source that is too small is either mirrored, or padded as a small image will be.
         is_mirrored = zoom * min(self.labels.shape) < side * rng.uniform(0.3, 1)
-        image = cv2.warpAffine(
-            self.pyramid[level],
-            to_level,
-            size,
-            None,
-            cv2.INTER_LINEAR | inverse,
-            cv2.BORDER_REFLECT,
-        )
         border = cv2.BORDER_REFLECT if is_mirrored else cv2.BORDER_CONSTANT
-        labels = cv2.warpAffine(
-            self.labels.astype(np.float32),
-            to_source,
-            size,
-            None,
-            cv2.INTER_NEAREST | inverse,
-            border,
-            [_OUTSIDE],
-        ).astype(np.int32)
+        image = _warp(self.pyramid[level], to_level, side, cv2.INTER_LINEAR, cv2.BORDER_REFLECT)
+        numbers = self.labels.astype(np.float32)
+        labels = _warp(numbers, to_source, side, cv2.INTER_NEAREST, border).astype(np.int32)
         image = _spoil(_recolor(image, rng, self.inversion), rng)
         image[labels == _OUTSIDE] = 0
         if is_mirrored:  # each copy of an object is one of its own
-            labels = np.where(
-                labels > 0, _core.partition.connected_components(np.maximum(labels, 0)), labels
-            )
+            copies = _core.partition.connected_components(np.maximum(labels, 0))
+            labels = np.where(labels > 0, copies, labels)
         return image, np.maximum(labels, UNKNOWN)
 
     def _placement(self, rng: Generator, side: int, zoom: float) -> Floats:
@@ -112,12 +97,17 @@ class Source:
         reach = np.abs(linear).sum(axis=1) * (side - 1) / 2
         for _ in range(3):  # sparse images would otherwise give mostly empty crops
             centre = reach + rng.random(2) * (extent - 2 * reach)
-            (left, top), (right, bottom) = np.maximum(
-                [centre - reach / 2, centre + reach / 2], 0
-            ).astype(int)
+            middle = np.maximum([centre - reach / 2, centre + reach / 2], 0)
+            (left, top), (right, bottom) = middle.astype(int)
             if self.labels[top:bottom:4, left:right:4].any():
                 break
         return np.column_stack([linear, centre - linear.sum(axis=1) * (side - 1) / 2])
+
+
+def _warp(image: Floats, to_source: Floats, side: int, blend: int, border: int) -> Floats:
+    flags = blend | cv2.WARP_INVERSE_MAP
+    warped = cv2.warpAffine(image, to_source, (side, side), None, flags, border, [_OUTSIDE])
+    return np.asarray(warped, np.float32)
 
 
 def _recolor(image: Floats, rng: Generator, inversion: float) -> Floats:
@@ -139,17 +129,15 @@ def _recolor(image: Floats, rng: Generator, inversion: float) -> Floats:
     if rng.random() < 0.4:  # like a gamma: more contrast on one side of the median
         image = image * (1 + np.float32(rng.uniform(-0.5, 0.5)) * image / (0.5 + np.abs(image)))
     offset = rng.normal(0, 0.05, (1, 1)).repeat(3, axis=0)
-    return cv2.transform(image, np.hstack([gain * mixing, offset]))
+    return np.asarray(cv2.transform(image, np.hstack([gain * mixing, offset])), np.float32)
 
 
 def _spoil(image: Floats, rng: Generator) -> Floats:
     side, choice = len(image), rng.random()
     if choice < 0.15:
-        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.5, 1.3))
+        image = np.asarray(cv2.GaussianBlur(image, (0, 0), rng.uniform(0.5, 1.3)), np.float32)
     elif choice < 0.35:
-        image = cv2.addWeighted(
-            image, 1.8, cv2.GaussianBlur(image, (0, 0), rng.uniform(0.6, 2)), -0.8, 0
-        )
+        image += 0.8 * (image - cv2.GaussianBlur(image, (0, 0), rng.uniform(0.6, 2)))
     if rng.random() < 0.3:
         shade = cv2.resize(rng.normal(0, 0.08, (2, 2)).astype(np.float32), (side, side))
         image += cv2.merge([shade] * 3)

@@ -16,10 +16,13 @@ from hierseg.methods.objects.scales import OCTAVES, contexts, octaves, standing
 from hierseg.model import Network
 from hierseg.model.objects import GATE_NETWORK
 from hierseg.training.layers import TorchNetwork
+from hierseg.training.objects.scenes import MIXED_SIZES, draw_scene
 from hierseg.training.objects.sources import Supply
 from hierseg.training.objects.targets import targets
 
-SIDE = 384
+_SIDE = 384
+_SMALLNESS = 1.4  # a pixel counts as its object's radius to minus this power
+_MIXED_SHARE = 0.15
 _BATCH = 3
 _LEARNING_RATE = 8e-3
 
@@ -32,11 +35,15 @@ class Pyramid(NamedTuple):
     labels: Ints
 
     @classmethod
-    def draw(cls, network: Network, supply: Supply, shape: tuple[int, int] = (SIDE, SIDE)) -> Self:
+    def draw(
+        cls, network: Network, supply: Supply, shape: tuple[int, int] = (_SIDE, _SIDE)
+    ) -> Self:
         """Take a crop whose objects have any of the sizes that users bring."""
         rng, source = supply.rng, supply.pick()
         zoom = math.exp(rng.normal(0, 0.25) if rng.random() < 0.6 else rng.uniform(-0.7, 1.2))
-        if source.diameter * zoom < rng.uniform(8, 18):  # the detector enlarges such images
+        if rng.random() < _MIXED_SHARE:
+            source, zoom = draw_scene(rng, MIXED_SIZES), rng.uniform(0.9, 1.7)
+        elif source.diameter * zoom < rng.uniform(8, 18):  # the detector enlarges such images
             zoom *= 2
         contrast, labels = source.crop(rng, max(shape), zoom)
         contrast, labels = contrast[: shape[0], : shape[1]], labels[: shape[0], : shape[1]]
@@ -56,12 +63,10 @@ def fit_gate(pyramids: Sequence[Pyramid], rng: Generator, steps: int) -> Network
     wanted = [_wanted(pyramid) for pyramid in pyramids]
     for step, batch in enumerate(rng.integers(len(pyramids), size=(steps, _BATCH))):
         masks, votes = blended(gate, [pyramids[index] for index in batch])
-        truth, centre, weight, inside = (
-            torch.stack(p).float() for p in zip(*(wanted[i] for i in batch), strict=True)
-        )
-        entropy = functional.binary_cross_entropy(
-            masks[..., ::2, ::2].clamp(1e-3, 1 - 1e-3), truth, reduction="none"
-        )
+        parts = zip(*(wanted[index] for index in batch), strict=True)
+        truth, centre, weight, inside = (torch.stack(part).float() for part in parts)
+        chances = masks[..., ::2, ::2].clamp(1e-3, 1 - 1e-3)
+        entropy = functional.binary_cross_entropy(chances, truth, reduction="none")
         miss = ((votes[:, :2] - centre).square().sum(1) + 0.01).sqrt()
         loss = (2 + 2 * truth[:, 0]) * entropy[:, 0] + entropy[:, 1] / 2 + 2 * miss * inside
         optimiser.zero_grad()
@@ -76,9 +81,9 @@ def _wanted(pyramid: Pyramid) -> list[Tensor]:
     """Return the true masks and centres, each pixel's weight, and where centres count."""
     true = targets(pyramid.labels)
     inside = true.weight > 0
-    smallness = torch.from_numpy(np.exp(-np.maximum(true.size, -1)) * inside)
+    smallness = torch.from_numpy(np.exp(-_SMALLNESS * np.maximum(true.size, -1)) * inside)
     finest = pyramid.levels[0].votes
-    supposed = torch.from_numpy(finest[3] * np.exp(-np.maximum(finest[2], -1)))
+    supposed = torch.from_numpy(finest[3] * np.exp(-_SMALLNESS * np.maximum(finest[2], -1)))
     weight = functional.max_pool2d(torch.maximum(smallness, supposed)[None], 3, 1, 1)[0] + 0.03
     weight *= torch.from_numpy(true.known[::2, ::2])
     weight /= (weight.sum() + 1000) ** 0.7 * 20
@@ -95,9 +100,8 @@ def blended(gate: TorchNetwork, pyramids: Sequence[Pyramid]) -> tuple[Tensor, Te
     """Do as `hierseg.methods.objects.scales.fused` does, to a batch."""
 
     def level(index: int) -> list[Tensor]:
-        return [
-            torch.from_numpy(np.stack([p.levels[index][part] for p in pyramids])) for part in (0, 1)
-        ]
+        masks, votes, _ = zip(*(pyramid.levels[index] for pyramid in pyramids), strict=True)
+        return [torch.from_numpy(np.stack(masks)), torch.from_numpy(np.stack(votes))]
 
     def resized(planes: Tensor, like: Tensor) -> Tensor:
         shrinks = planes.shape[-1] > like.shape[-1]
@@ -114,9 +118,8 @@ def blended(gate: TorchNetwork, pyramids: Sequence[Pyramid]) -> tuple[Tensor, Te
             for part in (resized(masks, grid), resized(votes[:, 2:], grid) + offset)
         ]
         seen.append(context[:, index, :, None, None].expand(-1, -1, *grid.shape[2:]))
-        share = gate(torch.cat(seen, 1).contiguous(memory_format=torch.channels_last))[
-            "share"
-        ].sigmoid()
+        planes = torch.cat(seen, 1).contiguous(memory_format=torch.channels_last)
+        share = gate(planes)["share"].sigmoid()
         coarse = [
             torch.lerp(resized(old, new), new, resized(share, new))
             for old, new in zip(coarse, fine, strict=True)

@@ -34,7 +34,7 @@ def complete_model(network: Network, supply: Supply, *, n_crops: int = 900) -> M
         levels, standings, labels = pyramids.pop()
         found = find_basins(fused(gate, levels, standings), labels.shape, labels >= 0)
         if found.graph.basins.any():
-            cases.append(Case.of(found, labels, 1))
+            cases.append(Case.of(found, labels))
     borders = fit_border_scorers(cases, rng, steps=4 * n_crops)
     node, threshold = fit_node_scorer(cases, borders, rng, steps=8 * n_crops)
 

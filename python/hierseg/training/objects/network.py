@@ -87,14 +87,15 @@ class NetworkFit:
         return parts.detach()
 
     def save(self, path: Path) -> None:
-        states = [part.state_dict() for part in (self.network, *self.optimisers)]
+        states = [optimiser.state_dict() for optimiser in self.optimisers]
         with atomic_path(path) as draft:
-            torch.save((self.steps, states), draft)
+            torch.save((self.steps, [self.network.state_dict(), *states]), draft)
 
     def load(self, path: Path) -> None:
-        self.steps, states = torch.load(path)
-        for part, state in zip((self.network, *self.optimisers), states, strict=True):
-            part.load_state_dict(state)
+        self.steps, (weights, *states) = torch.load(path)
+        self.network.load_state_dict(weights)
+        for optimiser, state in zip(self.optimisers, states, strict=True):
+            optimiser.load_state_dict(state)
 
 
 def _batch(supply: Supply, count: int, side: int) -> tuple[Tensor, list[Tensor]]:

@@ -1,7 +1,7 @@
 """Fit the small networks that score borders and nodes, on what the object network finds."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -9,7 +9,7 @@ from numpy.random import Generator
 from scipy import sparse
 from torch.nn import functional
 
-from hierseg._base.types import Doubles, Floats, Ints
+from hierseg._base.types import Floats, Ints
 from hierseg.methods.detector import Findings
 from hierseg.methods.objects.merging import STAGE_LEVELS, Regions, border_strengths, predict
 from hierseg.methods.objects.nodes import node_features
@@ -22,6 +22,7 @@ from hierseg.tree.selection import best_disjoint
 
 _BATCH = 512
 _LEARNING_RATE = 6e-3
+_F1_SLACK = 0.005
 _THRESHOLDS = np.arange(0.15, 0.61, 0.025)
 
 
@@ -32,13 +33,13 @@ class Case(NamedTuple):
     overlaps: sparse.csr_array  # pixels of each basin in the background, and in each true object
 
     @classmethod
-    def of(cls, found: Findings, labels: Ints, scale: float) -> "Case":
+    def of(cls, found: Findings, labels: Ints) -> Self:
         basins, pairs, contours, lengths = found.graph
         known = basins > 0
         _, numbers = np.unique(np.append(labels[known], 0), return_inverse=True)
         overlaps = sparse.csr_array((np.ones(known.sum()), (basins[known] - 1, numbers[:-1])))
         sums = np.ascontiguousarray(found.sums(basins, (0, 0)).T)
-        return cls(Regions(pairs, contours, lengths, sums, scale), overlaps)
+        return cls(Regions(pairs, contours, lengths, sums, scale=1), overlaps)
 
 
 def fit_border_scorers(cases: Sequence[Case], rng: Generator, steps: int) -> list[Network]:
@@ -46,8 +47,10 @@ def fit_border_scorers(cases: Sequence[Case], rng: Generator, steps: int) -> lis
     scorers = []
     for level in (*STAGE_LEVELS, None):
         cases = [case for case in cases if len(case.basins.pairs)]
+        if not cases:
+            raise ValueError("the network finds no outlines to learn from; fit it for more steps")
         features = [case.basins.features() for case in cases]
-        weights = [np.sqrt(case.basins.lengths * case.basins.scale) for case in cases]
+        weights = [np.sqrt(case.basins.lengths) for case in cases]
         parted = [_parted(case) for case in cases]
         scorers.append(_fit(features, parted, weights, BORDER_SCORER, rng, steps))
         if level is not None:
@@ -56,7 +59,7 @@ def fit_border_scorers(cases: Sequence[Case], rng: Generator, steps: int) -> lis
     return scorers
 
 
-def _parted(case: Case) -> Doubles:
+def _parted(case: Case) -> Floats:
     """Return for each border whether its sides lie mostly in different objects, or one in none."""
     shares = case.overlaps.toarray().astype(np.float32) ** 3
     shares /= shares.sum(axis=1, keepdims=True)
@@ -73,24 +76,14 @@ def _merged(case: Case, scores: Floats, level: float) -> Case:
 def fit_node_scorer(
     cases: Sequence[Case], border_scorers: Sequence[Network], rng: Generator, steps: int
 ) -> tuple[Network, float]:
-    """Return the scorer, and the threshold on it that gives the images the best mean F1."""
-    trees = [
-        Tree.from_borders(
-            basins.sums.shape[1],
-            basins.pairs,
-            border_strengths(basins, border_scorers),
-            basins.lengths,
-        )
-        for basins, _ in cases
-    ]
+    """Return the scorer, and the threshold on it that gives the images about the best F1."""
+    trees = [basins.tree(border_strengths(basins, border_scorers)) for basins, _ in cases]
     features = [node_features(tree, case.basins) for tree, case in zip(trees, cases, strict=True)]
     fits = [_best_iou(tree, case) for tree, case in zip(trees, cases, strict=True)]
     # A node counts once it matches an object, and the more the better it does.
     merits = [sigmoid((iou - 0.5) / 0.03) * (0.3 + 0.7 * iou) for iou in fits]
-    weights = [
-        np.minimum(tree.accumulate(case.basins.sums[0]) * case.basins.scale**2 / 30, 1)
-        for tree, case in zip(trees, cases, strict=True)
-    ]
+    areas = (tree.accumulate(case.basins.sums[0]) for tree, case in zip(trees, cases, strict=True))
+    weights = [np.minimum(area / 30, 1, dtype=np.float32) for area in areas]
     network = _fit(features, merits, weights, NODE_SCORER, rng, steps)
 
     matched, counted = np.zeros((2, len(_THRESHOLDS)))
@@ -99,7 +92,9 @@ def fit_node_scorer(
         chosen = [best_disjoint(tree, scores - level).nodes for level in _THRESHOLDS]
         matched += np.array([(iou[nodes] > 0.5).sum() for nodes in chosen]) / (n_true + 20)
         counted += np.array([len(nodes) + n_true for nodes in chosen]) / (n_true + 20)
-    return network, float(_THRESHOLDS[np.argmax(matched / np.maximum(counted, 1))])
+    # The network is less sure of new images than of these, so lean towards a low threshold.
+    f1 = 2 * matched / np.maximum(counted, 1)
+    return network, float(_THRESHOLDS[np.argmax(f1 >= f1.max() - _F1_SLACK)])
 
 
 def _best_iou(tree: Tree, case: Case) -> Floats:

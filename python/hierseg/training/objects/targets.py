@@ -41,5 +41,5 @@ def targets(labels: Ints) -> Targets:
     radius = radii.take(cells)
     weight = (cells > 0) * np.square(agreement / 4) * np.clip(UNIT_RADIUS / radius, 0.3, 2)
     centre = (centroids.take(cells, axis=1) - grid[:, ::2, ::2] - 0.5) / radius
-    full = (plane.astype(np.float32) for plane in (boundary, labels > 0, known))
-    return Targets(*full, centre, np.log(radius / UNIT_RADIUS), weight)
+    outlines, foreground, labelled = np.array([boundary, labels > 0, known], np.float32)
+    return Targets(outlines, foreground, labelled, centre, np.log(radius / UNIT_RADIUS), weight)

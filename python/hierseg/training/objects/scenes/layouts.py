@@ -133,6 +133,21 @@ def scatter(
     return labels
 
 
+def round_cells(rng: Generator, diameter: float, cover: float, length: float) -> Ints:
+    """Scatter ovals, as nuclei or rounded cells lie."""
+    outlines = ovals(rng, count_for(diameter, cover), length=length, bumps=between(rng, 0.015, 0.1))
+    return scatter(
+        rng,
+        outlines,
+        diameter,
+        spread=between(rng, 0.1, 0.4),
+        overlap=between(rng, 0.04, 0.35),
+        contact="press" if rng.random() < 0.7 else "hide",
+        clumping=rng.uniform(0, 0.9),
+        aligned=rng.random() < 0.5,
+    )
+
+
 def colonies(rng: Generator, width: float, length: float) -> Ints:
     """Grow clumps of rods, each new one beside or behind an old one; `length` is in widths."""
     cap = np.exp(1j * np.linspace(-np.pi / 2, np.pi / 2, 7)) * (width - 1) / 2
@@ -168,6 +183,12 @@ def colonies(rng: Generator, width: float, length: float) -> Ints:
             rods.append((centre, heading, half))
             labels[box][free] = len(rods)
     return labels
+
+
+def joined(labels: Ints, others: Ints) -> Ints:
+    """Add those of the `others` that lie wholly on background."""
+    is_clear = (others > 0) & ~np.isin(others, others[labels > 0])
+    return np.where(is_clear, others + labels.max(), labels)
 
 
 def grown(labels: Ints, reach: float = SIDE) -> Ints:

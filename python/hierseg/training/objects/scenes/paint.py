@@ -155,21 +155,10 @@ def captioned(rng: Generator, image: Floats, labels: Ints) -> Scene:
     ink, box = np.zeros((2, SIDE, SIDE), np.uint8)
     for _ in range(rng.integers(1, 4)):
         length = rng.choice([1, 2, 5]) * 10 ** rng.integers(3)
-        text = str(
-            rng.choice(
-                [
-                    f"{length} {rng.choice(['nm', 'um', 'mm'])}",
-                    f"({chr(rng.integers(97, 105))})",
-                    chr(rng.integers(65, 91)),
-                    "SE 15.0kV x800",
-                ]
-            )
-        )
-        font, size, weight = (
-            int(rng.choice([0, 2, 3])),
-            between(rng, 0.3, 1.2),
-            int(rng.integers(1, 3)),
-        )
+        unit, letter = rng.choice(["nm", "um", "mm"]), chr(rng.integers(97, 123))
+        text = str(rng.choice([f"{length} {unit}", f"({letter})", letter.upper(), "SE 15kV x800"]))
+        font, weight = int(rng.choice([0, 2, 3])), int(rng.integers(1, 3))
+        size = between(rng, 0.3, 1.2)
         (width, height), _ = cv2.getTextSize(text, font, size, weight)
         left, bottom = (int(value) for value in rng.integers(0, SIDE - 30, 2))
         cv2.putText(ink, text, (left, bottom), font, size, [255], weight, cv2.LINE_AA)
