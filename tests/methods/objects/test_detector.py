@@ -58,13 +58,22 @@ def test_any_channels_may_show_bright_or_dark_objects(weights):
 
 
 @pytest.mark.parametrize(
-    "shape", [(1, 1), (3, 40), (40, 3), (12, 60), (64, 64), (200, 300), (96, 96, 3)]
+    "shape", [(1, 1), (3, 40), (40, 3), (128, 128), (64, 64), (200, 300), (96, 96, 3)]
 )
 def test_an_image_without_objects_gives_none(shape):
     rng = np.random.default_rng(0)
     noise, ramp = rng.normal(0, 0.02, shape), np.indices(shape)[1] / shape[1]
     dark = rng.poisson(0.3, shape).astype(np.uint16)
-    for image in (np.full(shape, 0.4), 0.5 + noise, rng.random(shape), ramp, ramp + noise, dark):
+    vignette = noise - np.square(ramp - 0.5) - np.square(np.indices(shape)[0] / shape[0] - 0.5)
+    for image in (
+        np.full(shape, 0.4),
+        noise,
+        rng.random(shape),
+        ramp,
+        ramp + noise,
+        vignette,
+        dark,
+    ):
         assert not segment(image).objects().any()
 
 

@@ -15,6 +15,10 @@ from hierseg.tree.selection import best_disjoint
 
 LEVEL = 0.5  # the height of the default cut, and the score that an object exceeds
 _GAP = 0.01  # no merge is this near to it
+# An object needs this much contour around it, for the root of its area; a sharp disc has about 3.
+# With less, it is a ground that the frame cuts out of a ramp of light.
+_MIN_OUTLINE = 0.6
+_MAX_SHARE = 0.7  # of the image; a larger region is the lit middle of an empty field
 
 
 def node_features(tree: Tree, basins: Regions) -> Floats:
@@ -56,15 +60,17 @@ def scored_tree(basins: Regions, strengths: Floats, scorer: Network, threshold: 
     """
     draft = basins.tree(strengths)
     raw = predict(scorer, node_features(draft, basins))
-    raw[draft.roots] = 0  # an object has an outline
+    (contour,) = _outline_sums(draft, basins, [basins.contours])
+    areas = draft.accumulate(basins.sums[0])
+    raw[(contour < _MIN_OUTLINE * np.sqrt(areas)) | (areas > _MAX_SHARE * basins.sums[0].sum())] = 0
     scores = np.interp(raw, [0, threshold, 1], [0, LEVEL, 1]).astype(np.float32)
     owners = best_disjoint(draft, scores - np.float32(LEVEL)).table[1:]
     tree = _completed(_within_owners(draft, owners, basins.pairs), basins, strengths)
 
     # A node that the draft lacked was never weighed against the objects, and must not displace one.
     meetings = np.concatenate([np.arange(tree.n_leaves), draft.meeting_nodes(tree.joins)])
-    holders = _core.tree.accumulate(tree.parents, meetings[:, None].astype(float), "max")
-    holders, ones = holders[:, 0].astype(np.intp), np.ones(tree.n_leaves)
+    highest = _core.tree.accumulate(tree.parents, meetings[:, None].astype(float), "max")
+    holders, ones = highest[:, 0].astype(np.intp), np.ones(tree.n_leaves)
     is_old = tree.accumulate(ones) == draft.accumulate(ones)[holders]
     return tree.with_attributes({"score": np.where(is_old, scores[holders], 0)})
 

@@ -42,4 +42,6 @@ def targets(labels: Ints) -> Targets:
     weight = (cells > 0) * np.square(agreement / 4) * np.clip(UNIT_RADIUS / radius, 0.3, 2)
     centre = (centroids.take(cells, axis=1) - grid[:, ::2, ::2] - 0.5) / radius
     outlines, foreground, labelled = np.array([boundary, labels > 0, known], np.float32)
-    return Targets(outlines, foreground, labelled, centre, np.log(radius / UNIT_RADIUS), weight)
+    return Targets(
+        outlines, foreground, labelled, np.asarray(centre), np.log(radius / UNIT_RADIUS), weight
+    )

@@ -55,7 +55,7 @@ def _transmitted(rng: Generator, mass: Floats, size: float) -> Floats:
         near, focus = between(rng, 0.6, 1.5), 1 if rng.random() < 0.75 else -1
         image = focus * (blur(mass, near) - blur(mass, near * rng.uniform(1.6, 3)))
         image += sometimes(rng, 0.4, 0, 0.7) * slope(blur(mass, 1), shear)
-        return image - sometimes(rng, 0.3, 0, 0.1) * mass
+        return floats(image - sometimes(rng, 0.3, 0, 0.1) * mass)
     return slope(blur(mass, 0.8), shear) - sometimes(rng, 0.5, 0, 0.08) * mass
 
 
