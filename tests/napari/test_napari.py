@@ -199,6 +199,7 @@ def correct_and_measure_nuclei(viewer, widget, folder):
     assert_array_equal(regions.data, split.objects())
     widget.redo.native.click()
     settings.model.value = "objects"
+    QApplication.processEvents()
     viewer.screenshot(folder / "nuclei.png", canvas_only=False, flash=False)
 
     widget.pixel_size.value = "2 mm"

@@ -5,6 +5,7 @@ from typing import Any
 
 import napari
 from magicgui import widgets
+from qtpy.QtWidgets import QSizePolicy
 
 from hierseg.methods.registry import METHODS
 from hierseg.model import SHIPPED
@@ -29,10 +30,10 @@ class Settings:
         self.model = widgets.ComboBox(choices=[AUTOMATIC, *SHIPPED, OWN], label="model")
         self.model_file = widgets.FileEdit(filter="*.npz", label="model file", visible=False)
         self.diameter = widgets.SpinBox(
-            max=10_000, label="diameter", tooltip="The objects' usual size, in pixels."
+            max=10_000, label="diameter", tooltip="The objects' usual size in pixels; 0 for any."
         )
-        self.diameter.native.setSpecialValueText(AUTOMATIC)
         self.channels.max_height = 64
+        self.channels.native.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.controls: list[widgets.Widget] = [
             self.image,
             self.channels,
