@@ -6,7 +6,7 @@ import hierseg
 from harness import DATA, print_table
 from hierseg._space import bands_of, place_of
 from hierseg.color import to_grey
-from hierseg.model.chooser import choose_kind
+from hierseg.methods.choice import choose_kind
 from hierseg.picture import as_picture
 from hierseg.picture.overview import Overview
 from object_sets import SETS

@@ -9,6 +9,7 @@ from skimage.measure import label
 import hierseg
 from hierseg import _core
 from hierseg.io import GeoImage
+from hierseg.methods.registry import photo_model
 from hierseg.picture import as_picture
 from hierseg.picture.scale import choose_scale
 from scenes import are_connected, disc, photo
@@ -52,7 +53,8 @@ def test_any_scale_gives_connected_regions_at_full_size(rng, shape, scale, valid
 @pytest.mark.parametrize("method", ["learned", "gpb", "swa"])
 def test_borders_follow_the_full_size_edge_without_a_staircase(method):
     target = disc((800, 960), 250)
-    labels = hierseg.segment(0.2 + 0.6 * target, scale=1 / 8, method=method).cut(n_regions=2)
+    options = {"scale": 1 / 8, "method": method, "model": photo_model(method)}
+    labels = hierseg.segment(0.2 + 0.6 * target, **options).cut(n_regions=2)
     assert ((labels == 2) != target).sum() < 80  # of a rim of 1,570; blocks would miss 3,000
 
 

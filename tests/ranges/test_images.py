@@ -32,9 +32,9 @@ def frame(rng, signal, ground=100):
     return rng.poisson(ground + signal).astype(np.uint16)
 
 
-def count_cells(image, radius=0):
+def count_cells(image, radius=0, model=None):
     """The cells that have a region of their own at `radius` from their centres."""
-    labels = hierseg.segment(image).cut()
+    labels = hierseg.segment(image, model=model).cut()
     return len(set(labels[25::50, 25 + radius :: 50].ravel()) - set(labels[50::50, 50::50].ravel()))
 
 
@@ -124,7 +124,9 @@ def test_a_dim_channel_counts_beside_a_bright_one(order, divisor):
         [frame(rng, signal) for signal in (6000 * (RADIUS < 6), 400 * CELLS, 0 * CELLS)]
     )
     image = channels[..., order] // divisor
-    assert count_cells(image, radius=11) == 9
+    assert count_cells(image, radius=11, model="photo") == 9
+    # The objects model takes either each cell or the bright spot in it.
+    assert hierseg.segment(image).objects().max() == 9
     picture = as_rgb(image).astype(int)
     assert np.abs(picture[25, 36] - picture[0, 0]).max() > 40
 
@@ -155,7 +157,9 @@ def test_tiles_give_the_range_of_the_whole(rng, side, n_bands, is_masked):
     image[7:9, 70:72] = 65535
     valid = ~disc(image.shape[:2], 60 * is_masked, (20, 20))
     masked = np.ma.MaskedArray(image, np.dstack([~valid] * n_bands))
-    tones = survey(Raster(open_source(masked)), Grid(valid.shape, side), None, progress=False).tones
+    tones = survey(
+        Raster(open_source(masked)), Grid(valid.shape, side), None, image_ranges, progress=False
+    ).tones
     assert_array_equal(tones.value_range, image_ranges(Sample.of(np.moveaxis(image, 2, 0), valid)))
 
 
@@ -171,7 +175,8 @@ def test_benchmark_photographs_are_taken_as_they_are():
 
 def test_a_satellite_scene_gives_fields_and_a_picture():
     scene = hierseg.read_image(dataset("geotiff_multiband") / "val/images/sentinel2_8band.tif")
-    assert 80 < hierseg.segment(scene).cut().max() < 200
+    assert 80 < hierseg.segment(scene, model="photo").cut().max() < 200
+    assert hierseg.segment(scene).objects().max() > 200
     assert 60 < as_rgb(scene).mean() < 160
 
 

@@ -152,7 +152,7 @@ class Segmenting:
 
     def _write(self, cut: Cut, folder: Path) -> str:
         found, kind = self.results.write(cut, folder), cut.hierarchy.provenance.model_kind
-        was_chosen = kind is not None and self.method.model in (None, "large")
+        was_chosen = kind is not None and self.method.model is None
         return f"{found}, by the {kind} model" if was_chosen else found
 
     def _tiled_cut(self, job: Job, reading: Reading, store: Path) -> Cut:

@@ -7,9 +7,9 @@ from typing import Self
 from hierseg._base.checks import as_number, check_choice
 from hierseg._base.types import PathLike, Seed
 from hierseg._space import Place
+from hierseg.methods.choice import choose_kind
 from hierseg.methods.registry import METHODS, Method, Plan
 from hierseg.model import Model, as_model
-from hierseg.model.chooser import choose_kind
 from hierseg.model.objects import WORKING_DIAMETER
 from hierseg.picture import Picture
 from hierseg.picture.overview import Overview

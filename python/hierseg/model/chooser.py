@@ -10,14 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from hierseg._base.archive import Arrays, read_archive, write_archive
-from hierseg._base.checks import MAX_PHOTO_PIXELS
 from hierseg._base.types import Floats, PathLike
 from hierseg._threads import serial_blas
 from hierseg.model.layers import Architecture, Input, Output
-from hierseg.model.model import WEIGHTS, Kind
+from hierseg.model.model import WEIGHTS
 from hierseg.model.network import Network, Weights
 from hierseg.model.photo import u_net
-from hierseg.picture.overview import Overview
 
 CHOOSER_FILE = WEIGHTS / "chooser.npz"
 ENCODER = Architecture(
@@ -26,23 +24,10 @@ ENCODER = Architecture(
     tuple(Output(name, name) for name in ("encoder.0.1", "encoder.1.1", "encoder.2.2")),
 )
 
-_MAX_CAMERA_BANDS = 4
-# Scores lie near -1 for plain photographs, and near 1 for plain objects. Objects come in more kinds
-# than the examples cover, so they get the benefit of the doubt.
-_THRESHOLD = -0.15
-_THRESHOLD_IF_MEASURED = -0.6
 _CONTRAST = 0.3  # about that of the photographs which the encoder was fitted to
 _N_OCTAVES = 6
 _TINY = 1e-4
 N_STATISTICS = 14 + 7 * _N_OCTAVES
-
-
-def choose_kind(overview: Overview) -> Kind:
-    """Tell which kind of model suits an image."""
-    if len(overview.thumbnail) > _MAX_CAMERA_BANDS or overview.n_pixels > MAX_PHOTO_PIXELS:
-        return "objects"
-    threshold = _THRESHOLD_IF_MEASURED if overview.is_measured else _THRESHOLD
-    return "objects" if _shipped().score(overview.thumbnail) > threshold else "photo"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +40,15 @@ class Chooser:
     examples: Floats  # (N, features)
     votes: Floats  # (N,)
 
+    @staticmethod
+    @functools.cache
+    def shipped() -> "Chooser":
+        with read_archive(CHOOSER_FILE, "chooser", 1) as (_, arrays):
+            names = ("offsets", "gains", "examples", "votes")
+            return Chooser(encoder_from(arrays), *(arrays[n].astype(np.float32) for n in names))
+
     def score(self, thumbnail: Floats) -> float:
+        """Rate (C, 256, 256) bands, from about -1 for a photograph to 1 for objects."""
         with serial_blas:
             features = (describe(self.encoder, thumbnail) - self.offsets) * self.gains
             return float((likeness(features[None], self.examples) @ self.votes)[0])
@@ -132,12 +125,3 @@ def _standardised(planes: Floats) -> Floats:
 def _halved(planes: Floats) -> Floats:
     rows = planes[..., ::2, :] + planes[..., 1::2, :]
     return np.asarray((rows[..., ::2] + rows[..., 1::2]) / 4)
-
-
-@functools.cache
-def _shipped() -> Chooser:
-    with read_archive(CHOOSER_FILE, "chooser", 1) as (_, arrays):
-        own = (
-            arrays[name].astype(np.float32) for name in ("offsets", "gains", "examples", "votes")
-        )
-        return Chooser(encoder_from(arrays), *own)

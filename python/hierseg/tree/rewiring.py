@@ -61,7 +61,9 @@ class Joins(NamedTuple):
     def of(cls, tree: Tree) -> Self:
         """The tree's own joins."""
         order, fused = np.arange(len(tree.joins)), marked(tree, FUSED)[tree.n_leaves :]
-        return cls(tree.joins, tree.n_leaves + order, 1.0 * order, tree.join_heights, fused)
+        return cls(
+            tree.joins, tree.n_leaves + order, order.astype(np.float64), tree.join_heights, fused
+        )
 
     @classmethod
     def spare(cls, tree: Tree, pairs: Ints) -> Self:

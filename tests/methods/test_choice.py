@@ -7,7 +7,7 @@ from skimage import data
 
 import hierseg
 from hierseg._space import NOWHERE, Place, bands_of, place_of
-from hierseg.model.chooser import choose_kind
+from hierseg.methods.choice import choose_kind
 from hierseg.picture import as_picture
 from hierseg.picture.overview import Overview
 from scenes import PHOTO
