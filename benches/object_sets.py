@@ -38,11 +38,11 @@ def files(name, split):
     return [(path, labels[path.stem]) for path in sorted((folder / "images").iterdir())]
 
 
-def print_times(method, objects):
-    """Time a function from an image to its objects beside felzenszwalb, in CPU time."""
+def print_times(method, objects, clock=time.process_time):
+    """Time a function from an image to its objects beside felzenszwalb."""
     rows, peer = [], functools.partial(felzenszwalb, scale=100)
     for name, path in TIMED.items():
         calls = {call: functools.partial(call, imread(path)) for call in (objects, peer)}
-        ours, theirs = race(calls, clock=time.process_time).values()
+        ours, theirs = race(calls, clock=clock).values()
         rows.append((name, f"{1000 * ours:.0f}", f"{1000 * theirs:.0f}", f"{ours / theirs:.2f}"))
     print_table(("512 x 512", f"{method}, ms", "felzenszwalb, ms", "Ratio"), rows)

@@ -1,6 +1,7 @@
 """Object F1 on the labelled sets, beside Otsu's threshold with a watershed and any other peer."""
 
 import argparse
+import time
 from pathlib import Path
 
 import numpy as np
@@ -94,7 +95,9 @@ def main():
     if not {"hierseg", "time"} & set(options.skip):
         print()
         with hierseg.limit_threads(1):
-            print_times("hierseg", objects)
+            print_times("hierseg, one thread", objects)
+        print()
+        print_times("hierseg, all cores", objects, time.perf_counter)
 
 
 if __name__ == "__main__":

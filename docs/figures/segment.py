@@ -1,4 +1,4 @@
-"""Draw the README's picture, and the calibration plot of docs/accuracy.md."""
+"""Draw the pictures of the README and the tutorial, and the calibration plot."""
 
 import os
 from pathlib import Path
@@ -24,6 +24,17 @@ def draw_coffee():
     Image.fromarray(np.hstack(panels)).save(IMAGES / "coffee.jpg", quality=85, subsampling=0)
 
 
+def draw_first_try(data):
+    photo = hierseg.read_image(PROJECT / "python/hierseg/samples/coffee.png")
+    nuclei = hierseg.read_image(data / "nuclei_dsb2018/val/images/fluo_98a463483f.png")[56:456]
+    panels = [
+        draw_regions(photo, hierseg.segment(photo).cut()),
+        np.full((400, 8, 3), 255, np.uint8),
+        draw_regions(nuclei, hierseg.segment(nuclei).objects()),
+    ]
+    Image.fromarray(np.hstack(panels)).save(IMAGES / "first-try.jpg", quality=88, subsampling=0)
+
+
 def draw_calibration(bsds):
     pairs = pair_files(bsds / "images" / "val", bsds / "groundTruth" / "val").values()
     images = [hierseg.read_image(image) for image, _ in pairs]
@@ -42,4 +53,5 @@ def draw_calibration(bsds):
 
 if __name__ == "__main__":
     draw_coffee()
+    draw_first_try(Path(os.environ["HIERSEG_DATA"]))
     draw_calibration(Path(os.environ["HIERSEG_DATA"]) / "bsds500")

@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 import hierseg
 from hierseg.cli import main
+from hierseg.draw import as_rgb
 from hierseg.io import read_values
 from image_files import RGB, STACK, VALID, by_gdal, by_pillow, by_tifffile, ome_zarr
 from tiled_scenes import assert_same_partition
@@ -87,7 +88,8 @@ def test_cut_reads_its_image_by_the_same_options():
     with Path("out/csv/a.csv").open() as table:
         (row,) = csv.DictReader(table)
     means = [float(value) for name, value in row.items() if name.startswith("mean")]
-    assert means == pytest.approx([STACK[0, 1].mean()])
+    assert means == pytest.approx(STACK[0].mean(axis=(1, 2)))  # a table measures every band
+    np.testing.assert_array_equal(hierseg.read_image("out/pictures/a.png"), as_rgb(STACK[0, 1]))
 
 
 def test_snap_takes_a_mask_that_is_held_in_alpha():
