@@ -74,16 +74,6 @@ def test_colour_decides_where_the_heights_tie(middle, label):
     assert with_color(strip, [0.1, middle, 0.9, 0, 0]).propagate([[1, 0, 2]])[0, 1] == label
 
 
-def test_dots_just_beyond_an_object_do_not_flood_the_ground():
-    basins = np.arange(1, 401, dtype=np.int32).reshape(20, 20)
-    pairs = _core.partition.Borders(basins).pairs()
-    strengths = np.where(np.not_equal(*(pairs % 20 >= 14).T), 0.9, 0.01).astype(np.float32)
-    tree = Tree.from_borders(400, pairs, strengths, np.ones_like(strengths))
-    marks = np.zeros((20, 20), int)
-    marks[10, 2], marks[[10, 4, 15], [17, 12, 12]] = 2, 1
-    assert (Hierarchy(basins, tree).propagate(marks)[7:14, :5] == 2).all()
-
-
 def test_a_dot_in_each_of_many_cells_fills_that_cell():
     rows, columns = np.indices((160, 160))
     radii = np.hypot(rows % 32 - 16, columns % 32 - 16)

@@ -27,7 +27,6 @@ _CELLS_PER_DEVIATION = 4.8  # the resolution of the colour histograms
 _WHITENING_FLOOR = 0.1  # of the greatest deviation, so that noise is not blown up
 _COMMON_SHARE = 0.1  # of the whole image's histogram, added to each class's
 _SMOOTHNESS = 2.0
-_FIRM_STROKE = 5  # basins; shorter marks get less smoothness
 _BOND_HEIGHT = 1.0  # how fast the bond between two basins fades with their height,
 _BOND_COLOR = 0.7  # and with their contrast,
 _BOND_FLOOR = 0.02  # down to this
@@ -135,11 +134,8 @@ class _BasinGraph:
         # Lengths compete with areas, so they need a scale: the room that each stroke has.
         first, second = seeds[self.pairs].T
         within_strokes = self.pairs[(first == second) & (first > 0)]
-        n_marked = np.count_nonzero(seeds)
-        n_strokes = n_marked - _core.tree.spanning_forest(len(seeds), within_strokes).sum()
-        room = np.sqrt(self.areas.sum() / n_strokes)
-        # A dot is cheap to encircle, so firm bonds would let its rival take all around it.
-        room *= min(n_marked / n_strokes / _FIRM_STROKE, 1) ** 2
+        n_links = _core.tree.spanning_forest(len(seeds), within_strokes).sum()
+        room = np.sqrt(self.areas.sum() / (np.count_nonzero(seeds) - n_links))
         likeness = np.exp(-_BOND_HEIGHT * self.heights - _BOND_COLOR * self.contrasts)
         return np.asarray(_SMOOTHNESS * room * self.lengths * (_BOND_FLOOR + likeness))
 
