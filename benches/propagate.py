@@ -95,7 +95,7 @@ def main():
     ours, papers = ({folder: {} for folder in SETS} for _ in range(2))
     seconds = []
     for name, image, truth, marks in cases():
-        hierarchy = hierseg.segment(image, method=method)
+        hierarchy = hierseg.segment(image, method=method, model="photo")
         for folder in SETS:
             start = time.process_time()
             labels = hierarchy.propagate(marks[folder])
@@ -111,10 +111,12 @@ def main():
     print(f"slowest {1e3 * max(seconds):.1f} ms\n")
 
     _, image, _, marks = next(cases())
-    marks, hierarchy = marks[SETS[0]], hierseg.segment(image, method=method)
+    marks, hierarchy = marks[SETS[0]], hierseg.segment(image, method=method, model="photo")
     calls = {
         "propagate": lambda: hierarchy.propagate(marks),
-        "segment, then propagate": lambda: hierseg.segment(image, method=method).propagate(marks),
+        "segment, then propagate": lambda: hierseg.segment(
+            image, method=method, model="photo"
+        ).propagate(marks),
         **{peer: lambda solve=solve: solve(image, marks) for peer, solve in PEERS.items()},
     }
     times = race(calls, repeats=1)

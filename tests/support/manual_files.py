@@ -81,6 +81,7 @@ FILES = {
     "photo.png": lambda path: shutil.copy(PHOTO, path),
     "photo.jpg": lambda path: save(path, small_photo()),
     "photo.npz": lambda path: hierseg.segment(photo(1)).save(path),
+    "micrograph.png": lambda path: save(path, coins()),
     "micrographs/": folder_of(lambda index: coins()[: 100 * (index + 1)]),
     "photos/": folder_of(small_photo, ".jpg"),
     "images/*.jpg": lambda _: folder_of(small_photo, ".jpg")("images"),

@@ -1,5 +1,6 @@
 """The one input check: any array that users call an image becomes a `Picture`."""
 
+from hierseg._space import place_of
 from hierseg.picture.check import (
     ImageOptions,
     Picture,
@@ -17,6 +18,7 @@ __all__ = [
     "as_picture",
     "check_band_axis",
     "check_same_place",
+    "place_of",
     "scaled",
     "stored_bands",
     "value_ranges",
