@@ -10,7 +10,7 @@ from hierseg._space import NOWHERE, Place, bands_of, place_of
 from hierseg.methods.choice import choose_kind
 from hierseg.picture import as_picture
 from hierseg.picture.overview import Overview
-from scenes import PHOTO
+from scenes import PHOTO, disc, iou
 from shared_data import dataset
 
 SAMPLES = {
@@ -39,6 +39,22 @@ def test_the_default_is_the_model_that_it_records_whole_or_in_tiles(kind):
     assert_array_equal(chosen.cut(), named.cut())
     tiled = hierseg.segment_tiled(image, tile_size=128, progress=False)
     assert tiled.provenance.model == chosen.provenance.model
+
+
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_a_lone_large_shape_is_a_region(noise):
+    rng = np.random.default_rng(0)
+    for shape in (np.pad(np.ones((200, 200), bool), 100), disc((600, 600), 240)):
+        labels = hierseg.segment(0.2 + 0.6 * shape + rng.normal(0, noise, shape.shape)).cut()
+        assert labels.max() == 2
+        assert iou(labels != labels[0, 0], shape) > 0.97
+
+
+def test_an_empty_field_has_no_objects():
+    rows, columns = np.mgrid[-1:1:300j, -1:1:300j]
+    for light in (0 * rows, 40 * rows, -60 * (rows**2 + columns**2)):
+        field = 150 + light + np.random.default_rng(0).normal(0, 3, rows.shape)
+        assert not hierseg.segment(field).objects().any()
 
 
 def test_what_no_camera_takes_has_objects():

@@ -3,7 +3,8 @@
 import numpy as np
 
 from hierseg._base.checks import MAX_PHOTO_PIXELS
-from hierseg.model import Model
+from hierseg._base.types import Floats
+from hierseg.model import Model, palette_of
 from hierseg.model.chooser import Chooser
 from hierseg.model.model import Kind
 from hierseg.picture import Picture
@@ -12,10 +13,11 @@ from hierseg.tree.selection import best_disjoint
 
 _MAX_CAMERA_BANDS = 4
 # The chooser's scores lie near -1 for plain photographs, and near 1 for plain objects.
-_THRESHOLD_IF_MEASURED = -0.6
-_THRESHOLD_IN_GREY = -0.15
-_DOUBT_IN_COLOR = (-0.35, 0.15)
+_SURELY_OBJECTS = {"color": 0.15, "grey": -0.15}
+_SURELY_PHOTO = {"color": -0.35, "grey": -0.15}
+_SURELY_PHOTO_IF_MEASURED = -0.6
 _MIN_OBJECTS = 20
+_MIN_OBJECTS_IF_MEASURED = 5
 _MIN_MEAN_SCORE = 0.75
 
 
@@ -29,20 +31,22 @@ def _has_objects(overview: Overview) -> bool:
     if len(thumbnail) > _MAX_CAMERA_BANDS or overview.n_pixels > MAX_PHOTO_PIXELS:
         return True
     score = Chooser.shipped().score(thumbnail)
+    palette = palette_of(len(thumbnail))
+    if score > _SURELY_OBJECTS[palette]:
+        return True
+    if score <= (_SURELY_PHOTO_IF_MEASURED if overview.is_measured else _SURELY_PHOTO[palette]):
+        return False
+    # The objects model is sure of tissue and gravel, but not of sand or foliage.
+    scores = _object_scores(Picture(thumbnail))
     if overview.is_measured:
-        return score > _THRESHOLD_IF_MEASURED
-    if len(thumbnail) < 3:
-        return score > _THRESHOLD_IN_GREY
-    low, high = _DOUBT_IN_COLOR
-    return score > high or (score > low and _shows_many_sure_objects(Picture(thumbnail)))
+        return len(scores) >= _MIN_OBJECTS_IF_MEASURED
+    return len(scores) >= _MIN_OBJECTS and bool(scores.mean() > _MIN_MEAN_SCORE)
 
 
-def _shows_many_sure_objects(picture: Picture) -> bool:
-    """Ask the objects model, which is sure of tissue and gravel, but not of sand or foliage."""
+def _object_scores(picture: Picture) -> Floats:
     from hierseg.methods.objects import Objects
 
     detector = Objects.survey(Model.shipped("objects"), [picture])
     _, tree = detector.merged_basins(picture)
     scores = tree.attributes["score"]
-    found = scores[best_disjoint(tree, scores - np.float32(detector.default_threshold)).nodes]
-    return bool(len(found) >= _MIN_OBJECTS and found.mean() > _MIN_MEAN_SCORE)
+    return scores[best_disjoint(tree, scores - np.float32(detector.default_threshold)).nodes]

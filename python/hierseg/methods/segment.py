@@ -1,21 +1,24 @@
 """From an image to its hierarchy, by any method."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
 from hierseg._base.checks import as_number
 from hierseg._base.types import PathLike, Seed
-from hierseg._space import bands_of, place_of
+from hierseg._space import Place, bands_of, place_of
 from hierseg._space.place import with_pixel_size
 from hierseg.hierarchy import BasinsInMemory, Hierarchy, assemble
 from hierseg.methods.recipe import Recipe
 from hierseg.methods.registry import Method
 from hierseg.model import Model
-from hierseg.picture import as_picture
+from hierseg.picture import Picture, as_picture
 from hierseg.picture.overview import Overview
 from hierseg.picture.scale import MAX_SCALE, resized
 from hierseg.spectral import Affinity, Eigenproblem, SpectralStep
+
+_SURE_BOUNDARY = 0.5  # a height of the photo model: most people would draw it
 
 
 def segment(
@@ -94,7 +97,21 @@ def segment(
         image, channel_axis=channel_axis, mask=mask, value_range=value_range, rule=recipe.range_rule
     )
     place = with_pixel_size(place_of(image), spacing, unit)
-    recipe = recipe.with_model(lambda: Overview.of(picture, place, bands_of(image)))
+    chosen = recipe.with_model(lambda: Overview.of(picture, place, bands_of(image)))
+    hierarchy = _follow(chosen, picture, place)
+    if chosen is not recipe and _is_all_background(hierarchy):
+        # The objects model passes over a lone flat shape that is much of the image.
+        as_photo = _follow(replace(recipe, model=Model.shipped("photo")), picture, place)
+        if as_photo.heights.max(initial=0) > _SURE_BOUNDARY:
+            return as_photo
+    return hierarchy
+
+
+def _is_all_background(hierarchy: Hierarchy) -> bool:
+    return hierarchy.provenance.model_kind == "objects" and not len(hierarchy.object_nodes().nodes)
+
+
+def _follow(recipe: Recipe, picture: Picture, place: Place) -> Hierarchy:
     plan = recipe.plan([picture], place)
     working = resized(picture, plan.scale)
     detector = plan.detector([working])
