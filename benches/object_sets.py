@@ -28,6 +28,7 @@ PARTIAL = ("cells_cornea", "fields_denmark")  # label 0 is unlabelled, not backg
 TIMED = {
     "grey, 98 nuclei": DATA / "nuclei_dsb2018/val/images/fluo_98a463483f.png",
     "colour, 151 nuclei": DATA / "nuclei_monuseg/val/images/TCGA-A6-6782.png",
+    "small stones, seen at twice the size": DATA / "free_photos/gravel.png",
 }
 
 
@@ -43,6 +44,6 @@ def print_times(method, objects, clock=time.process_time):
     rows, peer = [], functools.partial(felzenszwalb, scale=100)
     for name, path in TIMED.items():
         calls = {call: functools.partial(call, imread(path)) for call in (objects, peer)}
-        ours, theirs = race(calls, clock=clock).values()
+        ours, theirs = race(calls, repeats=11, clock=clock).values()
         rows.append((name, f"{1000 * ours:.0f}", f"{1000 * theirs:.0f}", f"{ours / theirs:.2f}"))
     print_table(("512 x 512", f"{method}, ms", "felzenszwalb, ms", "Ratio"), rows)

@@ -18,17 +18,18 @@ PATHS = sorted((DATA / "bsds500" / "images" / "val").glob("*.jpg"))[5::10]
 # Each stage, and the functions whose cumulative time it is.
 STAGES = {
     "input check": ["as_picture"],
+    "choice of model": ["with_model"],
     "textons": ["for_pictures", "texton_maps"],
     "Lab": ["to_lab"],
-    "cues": ["cues.weighted_cues"],
+    "cues": ["contours.weighted_cues"],
     "thinning": ["thin_mpb"],
     "watersheds": ["catchment_basins"],
     "affinity": ["affinity_matrix"],
     "eigenvectors": ["eigenvectors"],
-    "sPb": ["spectral.add_spectral_gradient"],
+    "sPb": ["contours.add_spectral_gradient"],
     "network": ["contour_network"],
-    "learned merging": ["labels.label_sums", "rescored"],
-    "merge tree": ["merge_tree"],
+    "learned merging": ["partition.label_sums", "rescored"],
+    "merge tree": ["from_borders"],
     "whole call": ["segment"],
 }
 

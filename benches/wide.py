@@ -40,7 +40,7 @@ def awkward_images(height=300, width=400):
 
 def calls_on(image, folder):
     """Each function, with all that it takes prepared."""
-    shape, hierarchy = image.shape[:2], hierseg.segment(image)
+    shape, hierarchy = image.shape[:2], hierseg.segment(image, model="photo")
     plane = np.atleast_3d(image)[..., 0].astype(np.float32)
     edges = abs(plane - np.roll(plane, (1, 1), (0, 1)))
     inside = ellipse_mask(shape, np.multiply([0.2, 0.2, 0.8, 0.8], shape * 2))
@@ -48,8 +48,8 @@ def calls_on(image, folder):
     scribbles.flat[:3], scribbles[shape[0] // 2, shape[1] // 2] = 1, 2
     truth, saved = hierarchy.cut(n_regions=10), Path(folder, "saved.npz")
     calls = {
-        "segment": lambda: hierseg.segment(image),
-        "segment, scale=1": lambda: hierseg.segment(image, scale=1),
+        "segment": lambda: hierseg.segment(image, model="photo"),
+        "segment, scale=1": lambda: hierseg.segment(image, model="photo", scale=1),
         "segment, gpb": lambda: hierseg.segment(image, method="gpb"),
         "segment, swa": lambda: hierseg.segment(image, method="swa"),
         "gpb": lambda: hierseg.gpb(image),

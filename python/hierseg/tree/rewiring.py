@@ -79,7 +79,7 @@ class Joins(NamedTuple):
         return Joins(*(column.compress(kept, axis=0) for column in self))
 
     def plus(self, other: "Joins") -> "Joins":
-        return Joins(*(np.concatenate(columns) for columns in zip(self, other, strict=True)))
+        return Joins(*(np.concatenate([getattr(self, f), getattr(other, f)]) for f in self._fields))
 
     def inside(self, leaves: Bools) -> Bools:
         return np.asarray(leaves[self.pairs[:, 0]] & leaves[self.pairs[:, 1]])
