@@ -2,7 +2,7 @@
 
 Run it where stardist, tensorflow-cpu and scikit-image are installed; hierseg is not needed.
 
-    python benches/stardist_peer.py fit FOLDER --minutes 75
+    python benches/stardist_peer.py fit FOLDER --minutes 65
     python benches/stardist_peer.py predict FOLDER
     python benches/objects.py --peer StarDist=FOLDER/labels
 
@@ -105,7 +105,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("command", choices=("fit", "predict"))
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--minutes", type=int, default=75, help="CPU time to fit for")
+    parser.add_argument("--minutes", type=int, default=65, help="CPU time to fit for")
     options = parser.parse_args()
     if options.command == "fit":
         fit(options.folder, options.minutes)

@@ -124,9 +124,9 @@ def outcomes():
     true_cells = whole_objects(map(nuclei, (1, 2)), MICROMETRES)
     sizes = pd.read_csv("grains/sizes.csv").query("size == 'minor_axis' and by == 'number'").iloc[0]
     true_sizes = whole_objects(map(gravel, (1, 2)), MILLIMETRES)["physical_minor_axis"]
-    *_, (is_cut, areas) = pyogrio.raw.read(
-        "parcels.gpkg", columns=["touches_frame", "physical_area"]
-    )
+    layer, *_, columns = pyogrio.raw.read("parcels.gpkg")
+    fields = dict(zip(layer["fields"], columns, strict=True))
+    is_cut, areas = fields["touches_frame"], fields["physical_area"]
     true_areas = whole_objects([farm()], METRES)["physical_area"]
     return {
         "nuclei": (len(cells), len(true_cells)),
