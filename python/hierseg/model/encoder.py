@@ -71,7 +71,8 @@ def encode(encoder: Encoder, planes: Floats, device: str | None = None) -> "list
         from hierseg.model.hiera import load_hiera
 
     with _turns.lock, torch.no_grad():
-        n_threads = torch.get_num_threads()
+        # A forked child stays on one thread afterwards too, when the features are converted.
+        n_threads = 1 if _turns.is_forked else torch.get_num_threads()
         torch.set_num_threads(1 if _turns.is_forked else _core.runtime.thread_count())
         try:
             chosen = "cpu" if device is None and _turns.is_forked else device
