@@ -7,7 +7,7 @@ import numpy as np
 
 from hierseg._base.types import Doubles
 from hierseg.ranges.sample import Sample
-from hierseg.ranges.scales import centred_window, full_scale, with_width
+from hierseg.ranges.scales import are_8_bit_levels, centred_window, full_scale, with_width
 from hierseg.ranges.spread import Span, Spread
 
 _MAX_COLOR_BANDS = 4  # three, and alpha or infrared
@@ -75,10 +75,8 @@ def _shared_range(spreads: Sequence[Spread]) -> Span:
 
 def _is_8_bit(spreads: Sequence[Spread], span: Span, full: int) -> bool:
     """Tell whether the values in a span are those of an 8-bit picture, however it is stored."""
-    rounding = 0.5 * 255 / full if full > 255 else 1e-4
     for values in (np.array(span), *(spread.values[::16] for spread in spreads)):
-        levels = values[(span[0] <= values) & (values <= span[1])] * (255 / full)
-        if (np.abs(levels - levels.round()) > rounding).any():
+        if not are_8_bit_levels(values[(span[0] <= values) & (values <= span[1])], full):
             return False
     return span[1] * 255 / full >= _MIN_8_BIT_WHITE - 0.5
 

@@ -35,6 +35,13 @@ def full_scale(low: float, high: float) -> int | None:
     return next((scale for scale in FULL_SCALES if high <= scale * (1 + _OVERSHOOT)), None)
 
 
+def are_8_bit_levels(values: Doubles, full: int) -> bool:
+    """Tell whether values on a `full` scale lie on the 256 steps of an 8-bit picture."""
+    levels = values * (255 / full)
+    rounding = 0.5 * 255 / full if full > 255 else 1e-4
+    return not (np.abs(levels - levels.round()) > rounding).any()
+
+
 def centred_window(low: float, high: float, width: float, full: int) -> tuple[float, float]:
     """Centre a range of some `width` on the values, as far as their full scale leaves room."""
     start = min(max((low + high - width) / 2, min(low, 0)), max(high, full) - width)

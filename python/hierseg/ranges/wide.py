@@ -4,7 +4,7 @@ import numpy as np
 
 from hierseg._base.types import Doubles
 from hierseg.ranges.sample import Sample
-from hierseg.ranges.scales import centred_window, full_scale, with_width
+from hierseg.ranges.scales import are_8_bit_levels, centred_window, full_scale, with_width
 from hierseg.ranges.spread import Span, Spread
 
 _FLATTENING = 4  # times that outliers must widen a band's range before they are clipped
@@ -44,7 +44,6 @@ def _window(low: float, high: float) -> Span:
     width = 2 * (high - low)
     if width >= full:
         return 0, full
-    levels = np.array([low, high]) * 255 / full
-    if np.abs(levels - levels.round()).max() <= (0.5 * 255 / full if full > 255 else 1e-4):
+    if are_8_bit_levels(np.array([low, high]), full):
         width = max(width, full / _MAX_8_BIT_GAIN)
     return centred_window(low, high, width, full)
