@@ -69,21 +69,22 @@ def test_the_gate_is_fitted_as_it_is_used():
     np.testing.assert_allclose(votes[0].detach(), used.votes, atol=1e-3)
 
 
-def test_the_network_learns_and_a_checkpoint_takes_it_up(tmp_path, monkeypatch):
+def test_the_network_learns_and_a_checkpoint_keeps_it(tmp_path, monkeypatch):
     monkeypatch.setattr(network, "_BATCHES", [(4, 64)])
-    monkeypatch.setattr(network, "_WARM_UP", 1)
+    monkeypatch.setattr("hierseg.training.descent._WARM_UP", 1)
     scene = scenes.draw_scene(np.random.default_rng(0), scenes.KINDS[0])
-
-    def supply():
-        return sources.Supply([sources.LabelledSet([scene], 1)], np.random.default_rng(0))
-
-    fit, resumed = network.NetworkFit(0), network.NetworkFit(1)
-    losses = [fit.step(supply(), 0).sum() for _ in range(8)]
-    assert losses[-1] < 0.7 * losses[0]
-    fit.save(tmp_path / "checkpoint")
-    resumed.load(tmp_path / "checkpoint")
-    for _ in range(2):
-        assert torch.equal(fit.step(supply(), 0.9), resumed.step(supply(), 0.9))
+    supply = sources.Supply([sources.LabelledSet([scene], 1)], np.random.default_rng(0))
+    batch, losses = network.batch_of(supply, 4, 64), []
+    monkeypatch.setattr(network, "batch_of", lambda *_: batch)
+    first, resumed = (
+        network.fit_object_network(
+            supply, steps=16, seed=seed, on_step=losses.append, checkpoint=tmp_path / "checkpoint"
+        ).weights
+        for seed in (0, 1)
+    )
+    assert len(losses) == 16
+    assert losses[8] < 0.7 * losses[0]
+    np.testing.assert_equal(first, resumed)
 
 
 def test_the_command_builds_a_model_that_runs(tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ from hierseg.training.layers import TorchNetwork
 
 _WEIGHT_DECAY = 0.1
 _WARM_UP = 30  # steps
+_MAX_GRADIENT = 2
 _CHECKPOINT_STEPS = 250
 
 
@@ -27,11 +28,13 @@ def descend(
     rate: float,
     on_step: Callable[[float], object],
     checkpoint: Path | None = None,
+    freeze: float = 1,
 ) -> None:
     """Lower the loss of each step's batch, by Muon at a `rate` that falls to 0.
 
     If a step's loss depends on nothing but its number, resuming from the `checkpoint` changes
-    nothing in the result.
+    nothing in the result. After the share `freeze` of the steps, batch normalisation is fixed: the
+    statistics of a few crops are noisy, and nothing like them exists in use.
     """
     matrices = [p for p in network.parameters() if p.ndim == 2]
     others = [p for p in network.parameters() if p.ndim != 2]
@@ -48,8 +51,9 @@ def descend(
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
     for step in range(done, steps):
-        network.zero_grad()
+        network.train(step < freeze * steps).zero_grad()
         (loss := loss_at(step)).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT, foreach=True)
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = rate * min((step + 1) / _WARM_UP, 1 - step / steps)
             optimiser.step()

@@ -19,7 +19,7 @@ class NormalisedConvolution(nn.Module):
         self.size, self.stride, self.padding = layer.size, layer.stride, padding
         self.matrix = nn.Parameter(torch.empty(layer.channels, layer.size**2 * inputs))
         nn.init.kaiming_uniform_(self.matrix, a=2)
-        self.norm = nn.BatchNorm2d(layer.channels)
+        self.norm = nn.BatchNorm2d(layer.channels, momentum=0.03)
 
     def kernel(self) -> Tensor:
         return self.matrix.view(len(self.matrix), self.size, self.size, -1).permute(0, 3, 1, 2)
@@ -71,6 +71,13 @@ class TorchNetwork(nn.Module):
             self.convolutions[layer.name] = kind(inputs, layer, zeros)
         # PyTorch finds parameters only in its own containers, whose keys may hold no dot.
         self.layers = nn.ModuleList(self.convolutions.values())
+
+    @classmethod
+    def seeded(cls, architecture: Architecture, seed: int) -> Self:
+        """Return a module with random weights that depend on nothing but the `seed`."""
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            return cls(architecture)
 
     @classmethod
     def starting_from(cls, network: Network) -> Self:

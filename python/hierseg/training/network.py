@@ -60,9 +60,7 @@ def loss_on_crops(network: TorchNetwork, crops: CropSampler, rng: np.random.Gene
 
 
 def new_contour_network(architecture: Architecture, seed: int) -> TorchNetwork:
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        network = TorchNetwork(architecture)
+    network = TorchNetwork.seeded(architecture, seed)
     torch.nn.init.constant_(network.convolutions["boundary"].get_parameter("bias"), _FIRST_LOGIT)
     return network
 

@@ -4,13 +4,11 @@ from pathlib import Path
 
 import click
 import numpy as np
-from tqdm import trange
+from tqdm import tqdm
 
 from hierseg.training.objects.model import complete_model
-from hierseg.training.objects.network import NetworkFit
+from hierseg.training.objects.network import fit_object_network
 from hierseg.training.objects.sources import Supply, read_permissive_sets
-
-_STEPS_PER_CHECKPOINT = 500
 
 
 @click.command()
@@ -30,17 +28,17 @@ def main(data: Path, model: Path, steps: int, crops: int, seed: int) -> None:
 
     An interrupted fit goes on from the checkpoint that it keeps beside MODEL.
     """
-    fit, checkpoint = NetworkFit(seed), model.with_name(f"{model.name}.checkpoint")
-    if checkpoint.exists():
-        fit.load(checkpoint)
-    sets = read_permissive_sets(data)
-    supply = Supply(sets, np.random.default_rng([seed, fit.steps]))
-    for step in trange(fit.steps, steps, initial=fit.steps, total=steps, desc="Fitting"):
-        fit.step(supply, step / steps)
-        if fit.steps % _STEPS_PER_CHECKPOINT == 0 or fit.steps == steps:
-            fit.save(checkpoint)
+    sets, checkpoint = read_permissive_sets(data), model.with_name(f"{model.name}.checkpoint")
+    with tqdm(desc="network", total=steps) as bar:
+        network = fit_object_network(
+            Supply(sets, np.random.default_rng(seed)),
+            steps=steps,
+            seed=seed,
+            on_step=lambda _: bar.update(),
+            checkpoint=checkpoint,
+        )
     supply = Supply(sets, np.random.default_rng(seed))
-    complete_model(fit.network.export(), supply, n_crops=crops).save(model)
+    complete_model(network, supply, n_crops=crops).save(model)
 
 
 if __name__ == "__main__":

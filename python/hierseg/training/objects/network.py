@@ -1,25 +1,23 @@
 """Fit the object network with PyTorch."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
-from hierseg._base.files import atomic_path
 from hierseg.methods.objects.stretch import compress
+from hierseg.model import Network
 from hierseg.model.objects import OBJECT_NETWORK
+from hierseg.training.descent import descend, in_low_precision
 from hierseg.training.layers import TorchNetwork
 from hierseg.training.objects.sources import Supply
 from hierseg.training.objects.targets import targets
 
 _LEARNING_RATE = 5e-3
-_WEIGHT_DECAY = 0.05
-_WARM_UP = 40  # steps
-_DECAY = 0.8  # the share of the fit, at its end, over which the learning rate falls to 0
-# Statistics of a few crops of unlike kinds are noisy, and nothing like them exists in use.
-_FREEZE = 0.6  # the progress at which batch normalisation is fixed
+_FREEZE = 0.6
 _BATCHES = ((11, 128), (11, 128), (11, 128), (5, 192))  # crops, and pixels on a side, in turn
 _LOSS_WEIGHTS = (2, 1, 1.2, 0.5, 0.3)
 
@@ -44,61 +42,42 @@ def losses(outputs: dict[str, Tensor], wanted: list[Tensor]) -> Tensor:
     )
 
 
-class NetworkFit:
-    """A fit in progress, which can be saved and taken up again."""
-
-    def __init__(self, seed: int) -> None:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            self.network = TorchNetwork(OBJECT_NETWORK)
-        for module in self.network.modules():
-            if isinstance(module, nn.BatchNorm2d):
-                module.momentum = 0.02
-        matrices = [p for p in self.network.parameters() if p.ndim == 2]
-        others = [p for p in self.network.parameters() if p.ndim != 2]
-        self.optimisers = (
-            torch.optim.Muon(
-                matrices,
-                _LEARNING_RATE,
-                _WEIGHT_DECAY,
-                momentum=0.9,
-                adjust_lr_fn="match_rms_adamw",
-            ),
-            torch.optim.AdamW(others, _LEARNING_RATE, weight_decay=0, fused=True),
-        )
-        self.steps = 0
-
-    def step(self, supply: Supply, progress: float) -> Tensor:
-        """Learn from one batch, at a `progress` from 0 to 1, and return its `losses`."""
-        images, wanted = _batch(supply, *_BATCHES[self.steps % len(_BATCHES)])
-        self.network.train(progress < _FREEZE)
-        # Emulated bfloat16 is far slower than float32.
-        with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
-            outputs = self.network(images)
-        parts = losses(outputs, wanted)
-        self.network.zero_grad()
-        (parts @ torch.tensor(_LOSS_WEIGHTS)).backward()
-        nn.utils.clip_grad_norm_(self.network.parameters(), 2, foreach=True)
-        self.steps += 1
-        rate = _LEARNING_RATE * min(self.steps / _WARM_UP, 1, (1 - progress) / _DECAY)
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = rate
-            optimiser.step()
-        return parts.detach()
-
-    def save(self, path: Path) -> None:
-        states = [optimiser.state_dict() for optimiser in self.optimisers]
-        with atomic_path(path) as draft:
-            torch.save((self.steps, [self.network.state_dict(), *states]), draft)
-
-    def load(self, path: Path) -> None:
-        self.steps, (weights, *states) = torch.load(path)
-        self.network.load_state_dict(weights)
-        for optimiser, state in zip(self.optimisers, states, strict=True):
-            optimiser.load_state_dict(state)
+def object_loss(outputs: dict[str, Tensor], wanted: list[Tensor]) -> Tensor:
+    parts = losses(outputs, wanted)
+    return parts @ parts.new_tensor(_LOSS_WEIGHTS)
 
 
-def _batch(supply: Supply, count: int, side: int) -> tuple[Tensor, list[Tensor]]:
+def fit_object_network(
+    supply: Supply,
+    *,
+    steps: int,
+    seed: int,
+    on_step: Callable[[float], object],
+    checkpoint: Path | None = None,
+) -> Network:
+    """Fit the object network from scratch, reporting each step's loss, and export it."""
+    network = TorchNetwork.seeded(OBJECT_NETWORK, seed)
+
+    def loss_at(step: int) -> Tensor:
+        images, wanted = batch_of(supply, *_BATCHES[step % len(_BATCHES)])
+        with in_low_precision():
+            outputs = network(images)
+        return object_loss(outputs, wanted)
+
+    descend(
+        network,
+        loss_at,
+        steps=steps,
+        rate=_LEARNING_RATE,
+        on_step=on_step,
+        checkpoint=checkpoint,
+        freeze=_FREEZE,
+    )
+    return network.export()
+
+
+def batch_of(supply: Supply, count: int, side: int) -> tuple[Tensor, list[Tensor]]:
+    """Draw crops as the network sees them, and their stacked `Targets`."""
     sources = [supply.pick() for _ in range(count)]
     crops = [one.crop(supply.rng, side, one.random_zoom(supply.rng)) for one in sources]
     images = np.stack([compress(contrast) for contrast, _ in crops])
