@@ -84,6 +84,7 @@ CALLS = {
     "tree.meeting_joins": lambda s: (s.n, s.joins, s.pairs),
     "tree.min_cut": lambda s: (s.pairs, s.doubles(len(s.pairs)), s.doubles(s.n) - 0.5),
     "tree.min_sum": lambda s: (s.parents, *s.doubles(2, len(s.parents))),
+    "tree.partial_linkage": lambda s: (s.doubles(s.n) < 0.3, s.pairs, *s.floats(2, len(s.pairs))),
     "tree.parents": lambda s: (s.n, s.joins),
     "tree.seed_basins": lambda s: (s.basins, s.ints(3, *s.shape)),
     "tree.spanning_forest": lambda s: (s.n, s.pairs),

@@ -102,11 +102,17 @@ def as_mask(mask: ArrayLike, name: str, shape: tuple[int, ...]) -> Bools:
     return is_set & ~np.ma.getmaskarray(mask) if isinstance(mask, np.ma.MaskedArray) else is_set
 
 
-def as_labels(labels: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> Ints:
+def as_labels(
+    labels: ArrayLike,
+    name: str,
+    shape: tuple[int, ...] | None = None,
+    *,
+    ndim: Collection[int] = (2,),
+) -> Ints:
     """Check an image of whole numbers from 0, keeping the numbers. Masked entries become 0."""
     check_lazy_size(labels, name)
-    array = as_real_array(np.ma.filled(labels, 0), name, ndim=(2,))
-    check_size(name, *array.shape)
+    array = as_real_array(np.ma.filled(labels, 0), name, ndim=ndim)
+    check_size(name, *array.shape[-2:])
     if shape is not None:
         check_shape(array, name, shape)
     low, high = array.min().item(), array.max().item()

@@ -110,9 +110,9 @@ def _fields(features: list[Feature], attributes: Attributes) -> Table:
 def _features(labels: Any, tolerance: float, pixels: PixelAreas | None) -> Iterator[list[Feature]]:
     """Yield, after each row of blocks, the regions that do not go on into the next."""
     open_parts: dict[int, list[tuple[Doubles, Any]]] = defaultdict(list)
-    for _, blocks in itertools.groupby(each_block(labels, halo=1), lambda block: block[0]):
+    for _, blocks in itertools.groupby(each_block(labels, halo=1), lambda block: block[0][0]):
         going_on: set[int] = set()
-        for top, left, block in blocks:
+        for (top, left), block in blocks:
             for label, area, polygon in _trace(block, top, left, tolerance, pixels):
                 open_parts[label].append((area, polygon))
             going_on.update(block[-1, 1:-1].tolist())

@@ -74,7 +74,7 @@ def write_geotiff(
         n_written = 0
         with gdal_dataset(draft, "w", **profile) as dataset:
             dataset.update_tags(**tags)
-            for top, left, block in each_block(labels):
+            for (top, left), block in each_block(labels):
                 if count := np.count_nonzero(block):  # GDAL fills the rest with nodata
                     window = (top, top + block.shape[0]), (left, left + block.shape[1])
                     dataset.write(block, 1, window=window)

@@ -68,7 +68,7 @@ def region_table(
     sizes = pixel_sizes(place, labels.shape)
     on_map = None if place.transform is None else pixel_areas(place, labels.shape)
     blocks, pixels = [], [areas for areas in (sizes, on_map) if areas is not None]
-    for top, left, framed in each_block(labels, halo=1):
+    for (top, left), framed in each_block(labels, halo=1):
         window = slice(top, top + len(framed) - 2), slice(left, left + framed.shape[1] - 2)
         blocks.append(sum_block(framed, (top, left), *measured.read(window), pixels))
     sums = combined(blocks)

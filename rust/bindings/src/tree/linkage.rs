@@ -22,3 +22,18 @@ pub fn average_linkage<'py>(
     })?;
     Ok((removed.into_pyarray(py), heights.into_pyarray(py)))
 }
+
+#[pyfunction]
+pub fn partial_linkage<'py>(
+    py: Python<'py>,
+    held: PyReadonlyArray1<'py, bool>,
+    pairs: PyReadonlyArray2<'py, i32>,
+    strengths: PyReadonlyArray1<'py, f32>,
+    lengths: PyReadonlyArray1<'py, f32>,
+) -> PyResult<(Out<'py, u32, 1>, Out<'py, f32, 1>)> {
+    let (held, pairs) = (slice(&held), to_pairs(&pairs)?);
+    let (strengths, lengths) = (slice(&strengths), slice(&lengths));
+    let (removed, heights) =
+        run(py, |context| linkage::partial_linkage(&held, &pairs, &strengths, &lengths, context))?;
+    Ok((removed.into_pyarray(py), heights.into_pyarray(py)))
+}

@@ -45,6 +45,34 @@ pub fn average_linkage(
     ceiling: f32,
     context: &Context,
 ) -> Result<(Vec<u32>, Vec<f32>)> {
+    merge(vec![false; n_regions], pairs, strengths, lengths, ceiling, context)
+}
+
+/// The merges of `average_linkage` that a part of a graph settles, whatever the rest may be.
+///
+/// `held` marks the regions that have borders outside the part, through which any two of them may
+/// have merged. So two held regions never merge here, and a free one joins a held one only if it
+/// touches no other; if it does, it is held from then on. Contracting these merges in every part
+/// and linking what is left gives the tree of the whole, once all merges are sorted by height.
+pub fn partial_linkage(
+    held: &[bool],
+    pairs: &[Pair],
+    strengths: &[f32],
+    lengths: &[f32],
+    context: &Context,
+) -> Result<(Vec<u32>, Vec<f32>)> {
+    merge(held.to_vec(), pairs, strengths, lengths, f32::INFINITY, context)
+}
+
+fn merge(
+    mut held: Vec<bool>,
+    pairs: &[Pair],
+    strengths: &[f32],
+    lengths: &[f32],
+    ceiling: f32,
+    context: &Context,
+) -> Result<(Vec<u32>, Vec<f32>)> {
+    let n_regions = held.len();
     ensure_pairs(pairs, n_regions)?;
     ensure!(
         strengths.len() == pairs.len() && strengths.iter().all(|s| (0.0..=f32::MAX).contains(s)),
@@ -71,7 +99,8 @@ pub fn average_linkage(
         };
         let id = rank as u32;
         let border = &graph.borders[id as usize];
-        if border.is_live && border.rank(id) == rank && border.strength() <= ceiling {
+        let is_due = border.is_live && border.rank(id) == rank && border.strength() <= ceiling;
+        if is_due && graph.may_merge(border.regions, &mut held) {
             height = height.max(border.strength());
             heights.push(height);
             removed.push(border.weakest);
@@ -134,6 +163,23 @@ impl<'a> Graph<'a> {
         }
         self.changed.push(Reverse(twin.rank(twin_id)));
         false
+    }
+
+    /// Applies the rule of `partial_linkage`. Whatever meets a held region is held afterwards.
+    fn may_merge(&self, [a, b]: Pair, held: &mut [bool]) -> bool {
+        let free = match (held[a as usize], held[b as usize]) {
+            (false, false) => return true,
+            (true, true) => return false,
+            (true, false) => b as usize,
+            (false, true) => a as usize,
+        };
+        let touches_held = |&&id: &&u32| {
+            let border = &self.borders[id as usize];
+            border.is_live && border.regions.iter().any(|&side| held[side as usize])
+        };
+        let touches_one = self.outlines[free].iter().filter(touches_held).count() == 1;
+        held[free] = true;
+        touches_one
     }
 
     /// Merges the regions on either side of a border.
