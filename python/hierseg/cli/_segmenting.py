@@ -28,7 +28,7 @@ from hierseg.cli._tiling import Tiling
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import SUFFIXES
 from hierseg.methods.registry import TILED_METHODS
-from hierseg.model import SHIPPED, as_model
+from hierseg.model import NAMES, as_model, leaves_kind_open
 from hierseg.model.hub import encoder_file
 from hierseg.picture import ImageOptions
 
@@ -81,7 +81,7 @@ def _without_equal_bands(edge_map: NDArray[Any]) -> NDArray[Any]:
 
 
 def _name_or_file(context: click.Context, option: click.Parameter, value: str | None) -> Any:
-    return value if value in (None, *SHIPPED) else EXISTING_FILE.convert(value, option, context)
+    return value if value in (None, *NAMES) else EXISTING_FILE.convert(value, option, context)
 
 
 MODEL_OPTIONS = (
@@ -89,7 +89,7 @@ MODEL_OPTIONS = (
         "--model",
         metavar="NAME|FILE",
         callback=_name_or_file,
-        help=f"A shipped model ({', '.join(SHIPPED)}), or weights from `hierseg train`.",
+        help=f"A shipped model ({', '.join(NAMES)}), or weights from `hierseg train`.",
     ),
     click.option(
         "--diameter",
@@ -152,7 +152,7 @@ class Segmenting:
 
     def _write(self, cut: Cut, folder: Path) -> str:
         found, kind = self.results.write(cut, folder), cut.hierarchy.provenance.model_kind
-        was_chosen = kind is not None and self.method.model is None
+        was_chosen = kind is not None and leaves_kind_open(self.method.model)
         return f"{found}, by the {kind} model" if was_chosen else found
 
     def _tiled_cut(self, job: Job, reading: Reading, store: Path) -> Cut:

@@ -67,7 +67,8 @@ def command(
     """
     results, are_saved = replace(results, lists_objects=True), set(map(_is_saved, inputs))
     if images is None and are_saved == {False}:
-        method = replace(method, model=method.model or "objects")
+        named = {None: "objects", "large": "objects-large"}.get(method.model, method.model)
+        method = replace(method, model=named)
         Segmenting(reading, method, level, results, tiling, pixel_size, batch).run(inputs)
         return
     if images is None and False in are_saved:

@@ -9,7 +9,9 @@ from hierseg._base.types import PathLike, Seed
 from hierseg._space import Place
 from hierseg.methods.choice import choose_kind
 from hierseg.methods.registry import METHODS, Method, Plan
-from hierseg.model import Model, as_model
+from hierseg.model import Model, as_model, leaves_kind_open
+from hierseg.model.choice import LARGE
+from hierseg.model.model import Kind
 from hierseg.model.objects import WORKING_DIAMETER
 from hierseg.picture import Picture
 from hierseg.picture.overview import Overview
@@ -32,6 +34,7 @@ class Recipe:
     rng: Seed
     diameter: float | None = None
     device: str | None = None
+    family: str | None = None  # the name of the models to choose between, if not the small
 
     @classmethod
     def of(
@@ -55,9 +58,11 @@ class Recipe:
                 raise ValueError("diameter sets the scale; give only one of diameter and scale")
             if method != "learned":
                 raise ValueError(f"diameter belongs to method='learned', not {method!r}")
-            model = as_model("objects" if model is None else model)
+            model = as_model(model, "objects")
             if model.kind != "objects":
                 raise ValueError("diameter needs a model of objects, such as model='objects'")
+        if leaves_kind_open(model) and method == "learned":
+            return cls(method, None, scale, spectral, rng, None, device, LARGE if model else None)
         given = None if model is None else as_model(model)
         return cls(method, given, scale, spectral, rng, diameter, device)
 
@@ -69,7 +74,11 @@ class Recipe:
         """Choose between the shipped models, unless the model is settled."""
         if self.model is not None or self.method != "learned":
             return self
-        return replace(self, model=Model.shipped(choose_kind(overview())))
+        return self.for_kind(choose_kind(overview()))
+
+    def for_kind(self, kind: Kind) -> Self:
+        """Take the shipped model of a kind, unless the model is settled."""
+        return replace(self, model=as_model(self.model or self.family, kind))
 
     def plan(self, sample: Sequence[Picture], place: Place) -> Plan:
         """Choose what was left open, once for an image, given it or some parts of it."""

@@ -55,7 +55,7 @@ def _learned(plan: Plan, sample: Sequence[Picture]) -> Detector:
     if plan.model.kind == "objects":
         from hierseg.methods.objects import Objects
 
-        return Objects.survey(plan.model, sample, plan.network_scale)
+        return Objects.survey(plan.model, sample, plan.network_scale, plan.device)
     from hierseg.methods.learned import Learned
 
     return Learned(plan.model, palette_of(len(sample[0].bands)), plan.device)

@@ -1,7 +1,6 @@
 """From an image to its hierarchy, by any method."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
@@ -47,11 +46,11 @@ def segment(
     method : {"learned", "gpb", "swa"}
         A small neural network, which is the most accurate; Berkeley's gPb-OWT-UCM; or
         segmentation by weighted aggregation.
-    model : {"photo", "objects", "photo-large"}, Model or path-like, optional
-        A shipped model, or one from `hierseg.train`. By default "learned" chooses between the two
-        small models by the look of the image, and records the choice as
-        ``provenance.model_kind``. "photo-large" needs the ``large`` extra, and downloads its
-        encoder on first use.
+    model : str, Model or path-like, optional
+        A shipped model ("photo", "objects", "photo-large" or "objects-large"), or one from
+        `hierseg.train`. By default "learned" chooses between the two small models by the look of
+        the image, and records the choice as ``provenance.model_kind``; "large" chooses between the
+        large ones. Those need the ``large`` extra, and download their encoder on first use.
     diameter : float, optional
         For the objects model, which it selects: how many pixels the objects are across. By default
         it finds them at all sizes from 8 to 300 pixels.
@@ -101,7 +100,7 @@ def segment(
     hierarchy = _follow(chosen, picture, place)
     if chosen is not recipe and _is_all_background(hierarchy):
         # The objects model passes over a lone flat shape that is much of the image.
-        as_photo = _follow(replace(recipe, model=Model.shipped("photo")), picture, place)
+        as_photo = _follow(recipe.for_kind("photo"), picture, place)
         if as_photo.heights.max(initial=0) > _SURE_BOUNDARY:
             return as_photo
     return hierarchy

@@ -3,48 +3,101 @@
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
 from hierseg import _core
 from hierseg._base.extras import needs_extra
 from hierseg._base.types import Floats
+from hierseg.model.decoder import FEATURES, magnification
 from hierseg.model.hub import encoder_file
-from hierseg.model.model import Encoder, Model
+from hierseg.model.layers import Architecture, Input
+from hierseg.model.model import Encoder, InputRule, Model
 from hierseg.model.network import Network, mirrored
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-# From three planes around 0 to the outputs, by name.
-ImageNetwork = Callable[[Floats], dict[str, Floats]]
-
 _ALIGNMENT = 32  # the encoder's coarsest cell
+_STRETCH_GAIN = 0.3  # brings stretched contrast within the range of colours
+
+
+class ImageNetwork(Protocol):
+    """Maps three planes around 0 to the outputs of its `architecture`, by name."""
+
+    @property
+    def architecture(self) -> Architecture: ...
+
+    def __call__(self, planes: Floats, /) -> dict[str, Floats]: ...
 
 
 def image_network(model: Model, device: str | None = None) -> ImageNetwork:
     """Return the network with which a model looks at images, with its encoder if it has one."""
     network = model.networks["network"]
-    return network if model.encoder is None else Encoded(network, model.encoder, device)
+    if model.encoder is None:
+        return network
+    encoding = Encoding(model.encoder, network.architecture.inputs[1:], model.input_rule, device)
+    return Encoded(network, encoding, model.zoom)
+
+
+class Encoding(NamedTuple):
+    """How a decoder's further `inputs` come from an image.
+
+    They are some of the `FEATURES`. If their cells are half as wide, the encoder sees the image at
+    twice its size.
+    """
+
+    encoder: Encoder
+    inputs: tuple[Input, ...]
+    input_rule: InputRule = "range"
+    device: str | None = None
+
+    def __call__(self, planes: Floats) -> "list[Tensor]":
+        """Take three planes around 0, with sides in multiples of 32."""
+        factor = magnification(self.inputs)
+        if self.input_rule == "stretch":
+            planes = planes * np.float32(_STRETCH_GAIN)
+        enlarged = _resized(planes, tuple(factor * side for side in planes.shape[1:]), "bicubic")
+        return encode(self.encoder, enlarged, self.device, [given.name for given in self.inputs])
 
 
 @dataclass(frozen=True)
 class Encoded:
-    """An encoder, which PyTorch runs on the `device`, and a decoder, which the core runs."""
+    """An encoder, which PyTorch runs, and a decoder, which the core runs."""
 
     decoder: Network
-    encoder: Encoder
-    device: str | None = None
+    encoding: Encoding
+    zoom: float = 1
+
+    @property
+    def architecture(self) -> Architecture:
+        return self.decoder.architecture
 
     def __call__(self, planes: Floats) -> dict[str, Floats]:
         height, width = planes.shape[1:]
-        planes = mirrored(planes, _ALIGNMENT)
-        features = (one.float().numpy() for one in encode(self.encoder, planes, self.device))
-        outputs = self.decoder(planes, *features)
+        returned = self.architecture.output_planes
+        cell = max(one.cell for one in returned.values())
+        planes = mirrored(planes, cell)
+        down, across = planes.shape[1:]
+        zoomed = tuple(cell * round(side * self.zoom / cell) for side in (down, across))
+        planes = mirrored(_resized(planes, zoomed, "bicubic"), _ALIGNMENT)
+        features = (one.float().numpy() for one in self.encoding(planes))
+        outputs = self.decoder.cropped(self.decoder(planes, *features), *zoomed)
+        for name, (_, cell) in returned.items():
+            outputs[name] = _resized(outputs[name], (down // cell, across // cell), "bilinear")
         return self.decoder.cropped(outputs, height, width)
+
+
+def _resized(planes: Floats, shape: tuple[int, ...], kernel: str) -> Floats:
+    if planes.shape[1:] == shape:
+        return planes
+    from PIL import Image
+
+    resampling = Image.Resampling[kernel.upper()]
+    return np.array([Image.fromarray(plane).resize(shape[::-1], resampling) for plane in planes])
 
 
 class _Turns:
@@ -63,8 +116,10 @@ class _Turns:
 _turns = _Turns()
 
 
-def encode(encoder: Encoder, planes: Floats, device: str | None = None) -> "list[Tensor]":
-    """Map three planes around 0, with sides in multiples of 32, to the decoders' features."""
+def encode(
+    encoder: Encoder, planes: Floats, device: str | None = None, names: Sequence[str] = (*FEATURES,)
+) -> "list[Tensor]":
+    """Map three planes around 0, with sides in multiples of 32, to the named `FEATURES`."""
     with needs_extra("large"):
         import torch
 
@@ -77,7 +132,8 @@ def encode(encoder: Encoder, planes: Floats, device: str | None = None) -> "list
         try:
             chosen = "cpu" if device is None and _turns.is_forked else device
             hiera = load_hiera(encoder_file(encoder), chosen)
-            features = hiera.features(torch.from_numpy(planes + np.float32(0.5)))
-            return [tokens.permute(2, 0, 1).contiguous().cpu() for tokens in features]
+            grids = hiera.features(torch.from_numpy(planes + np.float32(0.5)))
+            features = dict(zip(FEATURES, grids, strict=True))
+            return [features[name].permute(2, 0, 1).contiguous().cpu() for name in names]
         finally:
             torch.set_num_threads(n_threads)

@@ -15,7 +15,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from hierseg._base.archive import Header, read_archive, write_archive
-from hierseg._base.checks import as_count, check_choice
+from hierseg._base.checks import as_count, as_number, check_choice
 from hierseg._base.types import Floats, PathLike, frozen
 from hierseg.model.layers import Architecture
 from hierseg.model.network import Network, Weights, check_shapes
@@ -37,6 +37,7 @@ _MAX_WEIGHT = 1e6  # far above any fitted one
 _MAX_BYTES = 2**28
 _MAX_HALO = 1024
 _MAX_NETWORKS = 64
+_MAX_ZOOM = 2
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,8 @@ class Model:
         What it was fitted to, with credit, and the terms on which it may be used.
     encoder : Encoder or None
         The published network whose features it takes as further inputs.
+    zoom : float
+        How much larger than the working scale its encoder and decoder see an image.
     base : str or None
         The fingerprint of the model that it was adapted from.
 
@@ -111,6 +114,7 @@ class Model:
     training_data: str = ""
     licence: str = ""
     encoder: Encoder | None = None
+    zoom: float = 1
     base: str | None = None
 
     def __post_init__(self) -> None:
@@ -128,6 +132,7 @@ class Model:
             arrays=MappingProxyType(dict(sorted(arrays.items()))),
             architectures=MappingProxyType(dict(sorted(architectures.items()))),
             halo=as_count(self.halo, "halo", maximum=_MAX_HALO),
+            zoom=as_number(self.zoom, "zoom", minimum=1, maximum=_MAX_ZOOM if self.encoder else 1),
         )
 
     def __repr__(self) -> str:
@@ -166,6 +171,7 @@ class Model:
         if (self.kind, self.architectures, self.input_rule == "stretch", self.encoder) != standard:
             description = self._description()
             parts = [description[key] for key in ("kind", "architectures", "input_rule", "encoder")]
+            parts += [self.zoom] if self.encoder else []
             checksum = zlib.crc32(json.dumps(parts).encode(), checksum)
         return f"{checksum:08x}"
 

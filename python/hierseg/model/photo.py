@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from hierseg.model.layers import Architecture, Input, Layer, Output, Planes
+from hierseg.model.layers import Architecture, Input, Layer, Output, Padding, Planes
 from hierseg.model.network import Weights, check_networks, check_shapes
 
 Palette = Literal["color", "grey"]
@@ -49,16 +49,20 @@ def u_net(encoder: Sequence[tuple[int, int]], decoder: Sequence[int]) -> list[La
     return layers
 
 
-# Files of version 1 list no layers and mean these, so a new design needs a new name.
-CONTOUR_NETWORK = Architecture(
-    (Input("image", 3),),
-    (
-        *u_net(encoder=((32, 2), (48, 2), (64, 3), (96, 3)), decoder=(16, 32, 64)),
+def _contour_network(encoder: Sequence[tuple[int, int]], padding: Padding) -> Architecture:
+    layers = (
+        *u_net(encoder, decoder=(16, 32, 64)),
         Layer("boundary", "blend.0", 4, rectify=False),
         Layer("embedding", "blend.1", EMBEDDING.channels, size=1, rectify=False),
-    ),
-    (Output("boundary", "boundary", shuffle=True), Output("embedding", "embedding")),
-)
+    )
+    outputs = (Output("boundary", "boundary", shuffle=True), Output("embedding", "embedding"))
+    return Architecture((Input("image", 3),), layers, outputs, padding)
+
+
+# Files of version 1 list no layers and mean these, so a new design needs a new name.
+CONTOUR_NETWORK = _contour_network(((32, 2), (48, 2), (64, 3), (96, 3)), "zeros")
+# With a teacher there is more to learn of context, which is cheapest at the coarsest level.
+PUPIL_NETWORK = _contour_network(((24, 2), (48, 2), (64, 3), (96, 5)), "reflect")
 BORDER_NETWORK = Architecture(
     (Input("features", 14),),
     (Layer("hidden", "features", 32, size=1), Layer("score", "hidden", 1, size=1, rectify=False)),

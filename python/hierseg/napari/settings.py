@@ -8,7 +8,7 @@ from magicgui import widgets
 from qtpy.QtWidgets import QSizePolicy
 
 from hierseg.methods.registry import METHODS
-from hierseg.model import SHIPPED
+from hierseg.model import NAMES
 from hierseg.napari.layers import Plane, channel_names, plane_on_show
 
 AUTOMATIC, OWN = "automatic", "from a file"
@@ -27,7 +27,7 @@ class Settings:
             tooltip="The channels to segment. With none chosen, the image as it shows.",
         )
         self.method = widgets.ComboBox(choices=list(METHODS), label="method")
-        self.model = widgets.ComboBox(choices=[AUTOMATIC, *SHIPPED, OWN], label="model")
+        self.model = widgets.ComboBox(choices=[AUTOMATIC, *NAMES, OWN], label="model")
         self.model_file = widgets.FileEdit(filter="*.npz", label="model file", visible=False)
         self.diameter = widgets.SpinBox(
             max=10_000, label="diameter", tooltip="The objects' usual size in pixels; 0 for any."

@@ -46,9 +46,9 @@ class CropSampler:
         areas = np.array([example.labels[0].size for example in examples])
         self._shares = areas / areas.sum()
 
-    def draw(self) -> Batch:
-        chosen = self._rng.choice(len(self._examples), BATCH_SIZE, p=self._shares)
-        return self.batch_of([self._examples[index] for index in chosen], (CROP_SIZE, CROP_SIZE))
+    def draw(self, count: int = BATCH_SIZE, side: int = CROP_SIZE) -> Batch:
+        chosen = self._rng.choice(len(self._examples), count, p=self._shares)
+        return self.batch_of([self._examples[index] for index in chosen], (side, side))
 
     def batch_of(self, examples: Sequence[Example], shape: tuple[int, int]) -> Batch:
         """Cut one crop of a given shape from each example."""
@@ -70,41 +70,52 @@ class CropSampler:
 
     def _crop(self, example: Example, shape: tuple[int, int]) -> tuple[Tensor, Tensor]:
         """Cut one crop with a margin of a pixel, mirroring where it leaves the image."""
-        height, width = example.labels.shape[1:]
-        grid = self._grid(height, width, (shape[0] + 2, shape[1] + 2))
+        outer = (shape[0] + 2, shape[1] + 2)
+        grid = random_grid(self._rng, example.labels.shape[1:], outer, self._upright_share)
         groups = Picture(example.bands).band_groups()
-        bands = torch.from_numpy(groups[self._rng.integers(len(groups))])
-        bands = functional.grid_sample(bands[None], grid, "bicubic", "reflection", False)
+        bands = warped(torch.from_numpy(groups[self._rng.integers(len(groups))]), grid, "bicubic")
         people = np.resize(self._rng.permutation(len(example.labels)), self._n_people)
-        labels = torch.from_numpy(example.labels[people]).float()
-        labels = functional.grid_sample(labels[None], grid, "nearest", "reflection", False)
-        return self._recolour(bands[0].clamp_(0, 1).expand(3, -1, -1)), labels[0]
+        labels = warped(torch.from_numpy(example.labels[people]).float(), grid, "nearest")
+        return recoloured(bands, self._rng), labels
 
-    def _grid(self, height: int, width: int, shape: tuple[int, int]) -> Tensor:
-        rng = self._rng
-        upright = rng.random() < self._upright_share
-        angle = rng.normal(0, 0.15) if upright else rng.uniform(0, 2 * np.pi)
-        reach = np.array(shape[::-1]) / np.exp(rng.uniform(*np.log(_ZOOM)))
-        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-        stretch = np.exp(rng.normal(0, 0.08, 2)) * (rng.choice([-1, 1]), 1)
-        sides = np.array([width, height])
-        centre = rng.uniform(-1, 1, 2) * np.maximum(1 - 0.8 * reach / sides, 0)
-        affine = np.column_stack([turn * stretch * reach / sides[:, None], centre])
-        size = [1, 1, *shape]
-        return functional.affine_grid(torch.from_numpy(affine).float()[None], size, False)
 
-    def _recolour(self, rgb: Tensor) -> Tensor:
-        rng = self._rng
-        if rng.random() < 0.2:
-            rgb = rgb[rng.permutation(3)]
-        grey = (torch.tensor(LUMA)[:, None, None] * rgb).sum(0)
-        if rng.random() < _GREY_SHARE:
-            rgb = grey.expand(3, -1, -1)
-        else:
-            cast = torch.from_numpy(np.exp(rng.normal(0, 0.05, (3, 1, 1)))).float()
-            rgb = (grey + (rgb - grey) * np.exp(rng.normal(0, 0.25))) * cast
-        rgb = (rgb - 0.45) * np.exp(rng.normal(-0.05, 0.2)) + 0.45 + rng.normal(0, 0.06)
-        if rng.random() < 0.15:
-            noise = rng.standard_normal(grey.shape, dtype=np.float32) * rng.uniform(0, 0.05)
-            rgb = rgb + torch.from_numpy(noise)
-        return torch.clamp(rgb, 0, 1)
+def random_grid(
+    rng: np.random.Generator,
+    source: tuple[int, ...],
+    shape: tuple[int, int],
+    upright_share: float = _UPRIGHT_SHARE,
+) -> Tensor:
+    """Return where each pixel of a crop of some `shape` lies in an image of the shape `source`."""
+    upright = rng.random() < upright_share
+    angle = rng.normal(0, 0.15) if upright else rng.uniform(0, 2 * np.pi)
+    reach = np.array(shape[::-1]) / np.exp(rng.uniform(*np.log(_ZOOM)))
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    stretch = np.exp(rng.normal(0, 0.08, 2)) * (rng.choice([-1, 1]), 1)
+    sides = np.array(source[::-1])
+    centre = rng.uniform(-1, 1, 2) * np.maximum(1 - 0.8 * reach / sides, 0)
+    affine = np.column_stack([turn * stretch * reach / sides[:, None], centre])
+    size = [1, 1, *shape]
+    return functional.affine_grid(torch.from_numpy(affine).float()[None], size, False)
+
+
+def warped(planes: Tensor, grid: Tensor, mode: str) -> Tensor:
+    """Sample (C, H, W) planes on a grid, mirroring where it leaves them."""
+    return functional.grid_sample(planes[None], grid, mode, "reflection", False)[0]
+
+
+def recoloured(bands: Tensor, rng: np.random.Generator) -> Tensor:
+    """Map grey or RGB planes to RGB planes of another exposure, hue and noise."""
+    rgb = bands.clamp(0, 1).expand(3, -1, -1)
+    if rng.random() < 0.2:
+        rgb = rgb[rng.permutation(3)]
+    grey = (torch.tensor(LUMA)[:, None, None] * rgb).sum(0)
+    if rng.random() < _GREY_SHARE:
+        rgb = grey.expand(3, -1, -1)
+    else:
+        cast = torch.from_numpy(np.exp(rng.normal(0, 0.05, (3, 1, 1)))).float()
+        rgb = (grey + (rgb - grey) * np.exp(rng.normal(0, 0.25))) * cast
+    rgb = (rgb - 0.45) * np.exp(rng.normal(-0.05, 0.2)) + 0.45 + rng.normal(0, 0.06)
+    if rng.random() < 0.15:
+        noise = rng.standard_normal(grey.shape, dtype=np.float32) * rng.uniform(0, 0.05)
+        rgb = rgb + torch.from_numpy(noise)
+    return torch.clamp(rgb, 0, 1)

@@ -13,8 +13,7 @@ import torch
 from torch import Tensor
 
 from hierseg.model import Network
-from hierseg.model.encoder import encode
-from hierseg.model.hub import SAM_TINY
+from hierseg.model.encoder import Encoding
 from hierseg.training.descent import descend, in_low_precision
 from hierseg.training.layers import TorchNetwork
 
@@ -34,13 +33,15 @@ class View(NamedTuple):
     targets: list[Tensor]
 
 
-def view_of(image: Tensor, targets: Sequence[Tensor]) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+def view_of(
+    encoding: Encoding, image: Tensor, targets: Sequence[Tensor]
+) -> tuple[Tensor, list[Tensor], list[Tensor]]:
     """Encode an image, and return the parts of its `View`, packed for keeping."""
 
     def packed(planes: Tensor) -> Tensor:
         return planes.permute(1, 2, 0).contiguous().permute(2, 0, 1)
 
-    features = [packed(one.bfloat16()) for one in encode(SAM_TINY, image.numpy())]
+    features = [packed(one.bfloat16()) for one in encoding(image.numpy())]
     return packed(image.half()), features, list(targets)
 
 

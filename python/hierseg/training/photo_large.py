@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from hierseg.model import Model
 from hierseg.model.decoder import CONTOUR_DECODER
+from hierseg.model.encoder import Encoding
 from hierseg.model.hub import SAM_TINY
 from hierseg.model.network import Weights
 from hierseg.training.augment import CROP_SIZE, Batch, CropSampler
@@ -28,8 +29,10 @@ from hierseg.training.rebuild import (
     work_argument,
 )
 
+_ENCODING = Encoding(SAM_TINY, CONTOUR_DECODER.inputs[1:])
 _N_VIEWS = 5  # of each photograph
 _STEPS = 3000
+_ZOOM = 1.4  # the encoder was fitted to larger pictures than the BSDS has
 _HALO = 128  # the encoder sees all of a window, but little of what is further matters
 _UPRIGHT_SHARE = 0.85  # the encoder knows things best the right way up
 
@@ -42,7 +45,7 @@ def encoded_views(examples: Sequence[Example], work: Path) -> list[View]:
         sampler = CropSampler(examples, np.random.default_rng(index), _UPRIGHT_SHARE)
         height, width = (max(side // 32 * 32, CROP_SIZE) for side in example.labels.shape[1:])
         rgb, labels, boundary, known = sampler.batch_of([example], (height, width))
-        return view_of(rgb[0] - 0.5, [labels[0], boundary.half(), known.bool()])
+        return view_of(_ENCODING, rgb[0] - 0.5, [labels[0], boundary.half(), known.bool()])
 
     indices = tqdm(range(_N_VIEWS * len(examples)), "views")
     return [View(*kept(work / f"views/{i}.pt", functools.partial(make, i))) for i in indices]
@@ -83,6 +86,7 @@ def main(data: Path, work: Path) -> None:
         training_data=BSDS_CREDIT,
         licence="Fitted to BSDS500, which is meant for research and teaching; encoder Apache 2.0",
         encoder=SAM_TINY,
+        zoom=_ZOOM,
     )
     with_merging(model, examples, work).save(work / "photo-large.npz")
 

@@ -17,6 +17,7 @@ from hierseg.methods.objects.nodes import LEVEL, scored_tree
 from hierseg.methods.objects.scales import are_tiny, fused, octaves, standing
 from hierseg.methods.objects.stretch import Stretch
 from hierseg.model import Model
+from hierseg.model.encoder import image_network
 from hierseg.model.objects import STAGES
 from hierseg.picture import Picture
 from hierseg.tree import Tree
@@ -51,15 +52,23 @@ class Objects(LocalDetector):
     stretch: Stretch
     scales: tuple[float, ...]
     standings: Floats
+    device: str | None = None
     # A sample that was the whole image need not go through the network again.
     _seen: _Seen | None = field(default=None, repr=False)
 
     @classmethod
-    def survey(cls, model: Model, sample: Sequence[Picture], scale: float | None = None) -> Self:
+    def survey(
+        cls,
+        model: Model,
+        sample: Sequence[Picture],
+        scale: float | None = None,
+        device: str | None = None,
+    ) -> Self:
         """Adapt to an image, given it or some parts of it. A `scale` is the only one to be used."""
         stretch = Stretch.measure(sample)
         if scale is not None:
-            return cls(model, stretch, (scale,), np.zeros((1, 2), np.float32))
+            return cls(model, stretch, (scale,), np.zeros((1, 2), np.float32), device)
+        network = image_network(model, device)
         parts = [part for picture in sample for part in _parts(picture)]
         contrasts = [stretch.apply(part) for part in parts]
         levels: list[list[Maps]] = []  # from the finest, each with the maps of all parts
@@ -68,7 +77,7 @@ class Objects(LocalDetector):
         def add_finer(scales: Sequence[float]) -> list[Maps]:
             nonlocal standings
             for scale in reversed(scales):
-                levels.insert(0, [maps_at(model.networks["network"], c, scale) for c in contrasts])
+                levels.insert(0, [maps_at(network, c, scale) for c in contrasts])
                 standings = np.vstack([standing(levels[0]), standings])
             pyramids = zip(*levels, strict=True)
             return [fused(model.networks["gate"], pyramid, standings) for pyramid in pyramids]
@@ -77,10 +86,10 @@ class Objects(LocalDetector):
         if are_tiny(maps, standings):
             maps = add_finer([2])
         scales = tuple(level[0].scale for level in levels)
-        return cls(model, stretch, scales, standings, _Seen(parts[0], maps[0]))
+        return cls(model, stretch, scales, standings, device, _Seen(parts[0], maps[0]))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Objects, (self.model, self.stretch, self.scales, self.standings)
+        return Objects, (self.model, self.stretch, self.scales, self.standings, self.device)
 
     @property
     def default_threshold(self) -> float:
@@ -126,9 +135,9 @@ class Objects(LocalDetector):
         return scored_tree(basins, strengths, networks["node"], threshold)
 
     def _maps(self, picture: Picture) -> Maps:
-        contrast, networks = self.stretch.apply(picture), self.model.networks
-        levels = [maps_at(networks["network"], contrast, scale) for scale in self.scales]
-        return fused(networks["gate"], levels, self.standings)
+        contrast, network = self.stretch.apply(picture), image_network(self.model, self.device)
+        levels = [maps_at(network, contrast, scale) for scale in self.scales]
+        return fused(self.model.networks["gate"], levels, self.standings)
 
     def _maps_by_window(self, picture: Picture) -> Maps:
         def halved(spans: Sequence[slice]) -> list[slice]:

@@ -9,12 +9,13 @@ from hierseg import _core
 from hierseg._base.checks import check_size
 from hierseg._base.types import Floats
 from hierseg.methods.objects.stretch import compress
-from hierseg.model import Network
+from hierseg.model.encoder import ImageNetwork
 from hierseg.model.network import sigmoid
 from hierseg.picture import Picture
 from hierseg.picture.windows import blend_windows
 
 _WINDOW_SIDE = 1024
+_ENCODED_SIDE = 512  # an encoder's attention costs the square of a window's area
 _MIN_SIDE = 8  # pixels; in a narrower picture, any dash would pass for an object cut by the frame
 
 
@@ -47,7 +48,7 @@ def resized(planes: Floats, shape: tuple[int, ...]) -> Floats:
     return planes if planes.shape[1:] == shape else _core.methods.objects.resize(planes, shape)
 
 
-def maps_at(network: Network, contrast: Floats, scale: float) -> Maps:
+def maps_at(network: ImageNetwork, contrast: Floats, scale: float) -> Maps:
     """Run the network on a resized copy of one or three stretched bands."""
     shape = contrast.shape[1:]
     if scale != 1:
@@ -68,7 +69,8 @@ def maps_at(network: Network, contrast: Floats, scale: float) -> Maps:
             masks[:] = 0
         return masks, votes
 
-    masks, votes = blend_windows(run, Picture(resized(contrast, shape)), (1, 2), _WINDOW_SIDE)
+    side = _ENCODED_SIDE if network.architecture.inputs[1:] else _WINDOW_SIDE
+    masks, votes = blend_windows(run, Picture(resized(contrast, shape)), (1, 2), side)
     if min(contrast.shape[1:]) < _MIN_SIDE:
         masks[1] = votes[3] = 0
     return Maps(masks, votes, scale)
