@@ -1,0 +1,94 @@
+"""Rebuild the model ``"photo"``: ``python -m hierseg.training.photo DATA WORK``."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+from tqdm import tqdm
+
+from hierseg._base.types import Floats
+from hierseg.io import read_image
+from hierseg.model import Model
+from hierseg.model.encoder import image_network
+from hierseg.model.network import Weights
+from hierseg.model.photo import PUPIL_NETWORK
+from hierseg.picture import as_picture
+from hierseg.picture.scale import resized
+from hierseg.training.examples import Example, hold_out
+from hierseg.training.rebuild import (
+    BSDS_CREDIT,
+    data_argument,
+    kept,
+    kept_arrays,
+    read_bsds,
+    with_merging,
+    work_argument,
+)
+from hierseg.training.teaching import Lesson, fit_pupil
+
+_STEPS = 30_000
+_UNLABELLED = ("unlabelled_cid22", "photos_coco")
+_PIXELS = 481 * 321  # of a photograph in the BSDS
+_TRAINING_DATA = (
+    f"{BSDS_CREDIT}; and, model-labelled by photo-large, 175 of those, 209 pictures of CID22 "
+    "(Sneyers, Ben Baruch and Vaxman, CC BY-SA 4.0) and 30 of COCO (Lin et al. 2014)"
+)
+
+
+def read_lessons(examples: Sequence[Example], data: Path, work: Path) -> list[Lesson]:
+    """Have the large model label the examples' photographs, and those that nobody labelled."""
+    teacher = image_network(Model.shipped("photo-large"))
+
+    def read(path: Path) -> Floats:
+        picture = as_picture(read_image(path))
+        return resized(picture, (_PIXELS / picture.bands[0].size) ** 0.5).bands
+
+    def label(photo: Floats) -> tuple[object, ...]:
+        return tuple(Lesson.of(teacher, photo))
+
+    paths = (path for name in _UNLABELLED for path in sorted(data.glob(f"{name}/train/images/*")))
+    photos = [example.bands for example in examples] + list(map(read, paths))
+    return [
+        Lesson(*kept(work / f"lessons/{index}.pt", functools.partial(label, photo)))
+        for index, photo in enumerate(tqdm(photos, "lessons"))
+    ]
+
+
+def fit_contours(examples: Sequence[Example], data: Path, work: Path) -> Weights:
+    lessons = read_lessons(examples, data, work)
+    with tqdm(desc="network", total=_STEPS) as bar:
+        return fit_pupil(
+            examples,
+            lessons,
+            steps=_STEPS,
+            on_step=lambda _: bar.update(),
+            checkpoint=work / "descent.pt",
+        ).weights
+
+
+@click.command()
+@data_argument
+@work_argument
+def main(data: Path, work: Path) -> None:
+    """Fit to DATA/bsds500 and unlabelled photographs, and write WORK/photo.npz.
+
+    Run it again to resume. The weights of gPb are carried over from the shipped model.
+    """
+    examples = read_bsds(data)
+    seen, _ = hold_out(examples)
+    weights = kept_arrays(work / "network.pt", lambda: fit_contours(seen, data, work))
+    parts = {"network": weights, "gpb": Model.shipped("photo").part("gpb")}
+    model = Model(
+        {f"{part}.{name}": one for part, arrays in parts.items() for name, one in arrays.items()},
+        architectures={"network": PUPIL_NETWORK},
+        scale_rule="photo",
+        halo=96,
+        training_data=_TRAINING_DATA,
+        licence="Fitted to BSDS500, which is meant for research and teaching, and to CID22",
+    )
+    with_merging(model, examples, work).save(work / "photo.npz")
+
+
+if __name__ == "__main__":
+    main()
