@@ -67,8 +67,8 @@ def command(
     """
     results, are_saved = replace(results, lists_objects=True), set(map(_is_saved, inputs))
     if images is None and are_saved == {False}:
-        named = {None: "objects", "large": "objects-large"}.get(method.model, method.model)
-        method = replace(method, model=named)
+        named = "objects-large" if method.model == "large" else method.model
+        method = replace(method, model=named or "objects")
         Segmenting(reading, method, level, results, tiling, pixel_size, batch).run(inputs)
         return
     if images is None and False in are_saved:

@@ -96,8 +96,8 @@ def _resized(planes: Floats, shape: tuple[int, ...], kernel: str) -> Floats:
         return planes
     from PIL import Image
 
-    resampling = Image.Resampling[kernel.upper()]
-    return np.array([Image.fromarray(plane).resize(shape[::-1], resampling) for plane in planes])
+    size, resampling = (shape[1], shape[0]), Image.Resampling[kernel.upper()]
+    return np.array([Image.fromarray(plane).resize(size, resampling) for plane in planes])
 
 
 class _Turns:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import click
+from torch import Tensor
 from tqdm import tqdm
 
 from hierseg._base.types import Floats
@@ -44,7 +45,7 @@ def read_lessons(examples: Sequence[Example], data: Path, work: Path) -> list[Le
         picture = as_picture(read_image(path))
         return resized(picture, (_PIXELS / picture.bands[0].size) ** 0.5).bands
 
-    def label(photo: Floats) -> tuple[object, ...]:
+    def label(photo: Floats) -> tuple[Tensor, ...]:
         return tuple(Lesson.of(teacher, photo))
 
     paths = (path for name in _UNLABELLED for path in sorted(data.glob(f"{name}/train/images/*")))

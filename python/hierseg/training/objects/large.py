@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm, trange
 
+from hierseg._base.types import Floats
 from hierseg.model import Architecture, Layer, Model, Network
 from hierseg.model.decoder import OBJECT_DECODER
 from hierseg.model.encoder import Encoding
@@ -71,7 +72,7 @@ def fit_objects(data: Path, work: Path) -> Weights:
 
 def averaged(members: Mapping[str, tuple[Network, float]]) -> Network:
     """Join named networks that have the same outputs into one, which sums them by their shares."""
-    layers, weights, totals = [], {}, dict[str, str]()
+    layers, weights, totals = [], dict[str, Floats](), dict[str, str]()
     for member, (network, share) in members.items():
         shape = network.architecture
         names = {layer.name: f"{member}.{layer.name}" for layer in shape.layers}
