@@ -95,9 +95,19 @@ class LocalDetector(Detector, Protocol):
     def calibrate(self, strength: Floats) -> Floats:
         """Turn the mean strengths of borders into heights, by a rising map."""
 
+    def weigh(self, summary: Summary) -> Floats:
+        """Return the strengths by which the borders merge. A tile asks for those that it sees."""
+        return summary.strengths
+
+    def finish(self, draft: Tree, summary: Summary, strengths: Floats) -> Tree:
+        """Score and rearrange the whole image's tree, for a detector whose findings have sums."""
+        return draft
+
     def merge(self, summary: Summary) -> Tree:
-        borders = summary.pairs, summary.strengths, summary.lengths
-        return Tree.from_borders(len(summary.sums), *borders, self.calibrate)
+        strengths = self.weigh(summary)
+        borders = summary.pairs, strengths, summary.lengths
+        draft = Tree.from_borders(len(summary.sums), *borders, self.calibrate)
+        return self.finish(draft, summary, strengths)
 
     def merged_basins(self, working: Picture) -> tuple[Ints, Tree]:
         graph, sums = self.examine(working.transposed() if working.is_narrow else working)

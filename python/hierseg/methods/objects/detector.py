@@ -124,15 +124,19 @@ class Objects(LocalDetector):
     def calibrate(self, strength: Floats) -> Floats:
         return strength
 
-    def merge(self, summary: Summary) -> Tree:
-        if not len(summary.sums):
-            return super().merge(summary).with_attributes({"score": np.zeros(0, np.float32)})
+    def weigh(self, summary: Summary) -> Floats:
+        scorers = [self.model.networks[name] for name in STAGES]
+        return border_strengths(self._regions(summary), scorers)
+
+    def finish(self, draft: Tree, summary: Summary, strengths: Floats) -> Tree:
+        if not draft.n_leaves:
+            return draft.with_attributes({"score": np.zeros(0, np.float32)})
+        scorer, threshold = self.model.networks["node"], float(self.model.arrays["threshold"])
+        return scored_tree(draft, self._regions(summary), strengths, scorer, threshold)
+
+    def _regions(self, summary: Summary) -> Regions:
         sums = np.ascontiguousarray(summary.sums.T)
-        basins = Regions(summary.pairs, summary.strengths, summary.lengths, sums, self.scales[0])
-        networks = self.model.networks
-        strengths = border_strengths(basins, [networks[name] for name in STAGES])
-        threshold = float(self.model.arrays["threshold"])
-        return scored_tree(basins, strengths, networks["node"], threshold)
+        return Regions(summary.pairs, summary.strengths, summary.lengths, sums, self.scales[0])
 
     def _maps(self, picture: Picture) -> Maps:
         contrast, network = self.stretch.apply(picture), image_network(self.model, self.device)

@@ -1,12 +1,14 @@
 """Score the nodes of a tree as objects, and raise the borders of the best above all others."""
 
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg import _core
 from hierseg._base.types import Doubles, Floats, Ints
+from hierseg._threads import in_threads
 from hierseg.methods.objects.features import look
 from hierseg.methods.objects.merging import Regions, predict
 from hierseg.model import Network
@@ -19,26 +21,57 @@ _GAP = 0.01  # no merge is this near to it
 # With less, it is a ground that the frame cuts out of a ramp of light.
 _MIN_OUTLINE = 0.6
 _MAX_SHARE = 0.7  # of the image; a larger region is the lit middle of an empty field
+_BATCH = 2**15  # nodes; describing one takes a kilobyte, and a tiled raster has millions
+
+
+class _Nodes(NamedTuple):
+    """What the features of a tree's nodes are made from."""
+
+    tree: Tree
+    basins: Regions
+    outlines: Doubles  # (3, nodes): their length, the contour on it, and the length that is faint
+    join_sums: Doubles  # as those of the basins, for the nodes above them
+
+    @classmethod
+    def of(cls, tree: Tree, basins: Regions) -> Self:
+        outlines = _outline_sums(tree, basins, [1, basins.contours, basins.contours < 0.2])
+        join_sums = np.empty((len(basins.sums), len(tree.joins)))
+        for row, of_leaves in zip(join_sums, basins.sums, strict=True):
+            row[:] = tree.accumulate(of_leaves)[tree.n_leaves :]
+        return cls(tree, basins, outlines, join_sums)
+
+    def features(self, start: int, stop: int) -> Floats:
+        tree, basins, run = self.tree, self.basins, slice(start, stop)
+        joins = slice(max(start - tree.n_leaves, 0), max(stop - tree.n_leaves, 0))
+        sums = np.hstack([basins.sums[:, run], self.join_sums[:, joins]])
+        described, _, _ = look(sums, basins.scale)
+        length, contour, faint = self.outlines[:, run]
+        length = np.maximum(length, 1)
+        return np.vstack(
+            [
+                *described,
+                contour / length,
+                faint / length,
+                np.clip(np.log(length * basins.scale) - described.log_area / 2, -1, 4),
+                tree.heights[run],
+                tree.heights[tree.parents[run]],
+            ],
+            dtype=np.float32,
+        )
+
+    def scores(self, scorer: Network) -> Floats:
+        def score(start: int) -> Floats:
+            return predict(scorer, self.features(start, start + _BATCH))
+
+        raw = np.concatenate(list(in_threads(score, range(0, len(self.tree.parents), _BATCH))))
+        areas, total = np.append(self.basins.sums[0], self.join_sums[0]), self.basins.sums[0].sum()
+        raw[(self.outlines[1] < _MIN_OUTLINE * np.sqrt(areas)) | (areas > _MAX_SHARE * total)] = 0
+        return raw
 
 
 def node_features(tree: Tree, basins: Regions) -> Floats:
     """Describe each node by a column of numbers: its inside, its outline, its place in the tree."""
-    described, _, _ = look(np.ascontiguousarray(tree.accumulate(basins.sums.T).T), basins.scale)
-    length, contour, faint = _outline_sums(
-        tree, basins, [1, basins.contours, basins.contours < 0.2]
-    )
-    length = np.maximum(length, 1)
-    return np.vstack(
-        [
-            *described,
-            contour / length,
-            faint / length,
-            np.clip(np.log(length * basins.scale) - described.log_area / 2, -1, 4),
-            tree.heights,
-            tree.heights[tree.parents],
-        ],
-        dtype=np.float32,
-    )
+    return _Nodes.of(tree, basins).features(0, len(tree.parents))
 
 
 def _outline_sums(tree: Tree, basins: Regions, values: Sequence[ArrayLike]) -> Doubles:
@@ -53,16 +86,14 @@ def _outline_sums(tree: Tree, basins: Regions, values: Sequence[ArrayLike]) -> D
     return _core.tree.accumulate(tree.parents, changes, "sum").T
 
 
-def scored_tree(basins: Regions, strengths: Floats, scorer: Network, threshold: float) -> Tree:
-    """Build the tree whose cut at `LEVEL` has the best nodes as regions, and score its nodes.
+def scored_tree(
+    draft: Tree, basins: Regions, strengths: Floats, scorer: Network, threshold: float
+) -> Tree:
+    """Rebuild a tree so that its cut at `LEVEL` has the best nodes as regions, and score its nodes.
 
     A node can be an object if the scorer gives it more than `threshold`, which becomes `LEVEL` too.
     """
-    draft = basins.tree(strengths)
-    raw = predict(scorer, node_features(draft, basins))
-    (contour,) = _outline_sums(draft, basins, [basins.contours])
-    areas = draft.accumulate(basins.sums[0])
-    raw[(contour < _MIN_OUTLINE * np.sqrt(areas)) | (areas > _MAX_SHARE * basins.sums[0].sum())] = 0
+    raw = _Nodes.of(draft, basins).scores(scorer)
     scores = np.interp(raw, [0, threshold, 1], [0, LEVEL, 1]).astype(np.float32)
     owners = best_disjoint(draft, scores - np.float32(LEVEL)).table[1:]
     tree = _completed(_within_owners(draft, owners, basins.pairs), basins, strengths)
