@@ -1,7 +1,7 @@
 """Catchment basins, and the strength of the borders between them."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,10 +15,24 @@ from hierseg.tree import Tree
 class RegionGraph(NamedTuple):
     """Basins and the borders between them."""
 
-    basins: Ints  # (H, W), numbered from 1
+    basins: Ints  # (H, W) or (D, H, W), numbered from 1
     pairs: Ints  # (N, 2): the two basins of each border, numbered from 0
     strengths: Floats  # (N,): the mean along each border
-    lengths: Floats  # (N,): in pixel sides
+    lengths: Floats  # (N,): in pixel sides; in a volume, areas
+
+    @classmethod
+    def over(
+        cls, basins: Ints, strength: Floats, face_areas: Sequence[float] | None = None
+    ) -> Self:
+        """Read a map on the stronger side of each face, whose area is that given for its axis."""
+        borders = _core.partition.Borders(basins, strength, face_areas)
+        return cls(basins, borders.pairs(), borders.strengths(), borders.lengths())
+
+    @classmethod
+    def of_cracks(cls, basins: Ints, cracks: _core.partition.Cracks, strengths: Floats) -> Self:
+        """Take the strength of each of the basins' cracks."""
+        borders = cracks.borders
+        return cls(basins, borders.pairs(), cracks.average(strengths), borders.lengths())
 
     def merge_tree(self, calibrate: Callable[[Floats], Floats] = np.asarray) -> Tree:
         """Merge the weakest border first; `calibrate` is a rising map of the heights to [0, 1]."""
@@ -32,8 +46,8 @@ def catchment_basins(landscape: ArrayLike, *, mask: ArrayLike | None = None) -> 
     ----------
     landscape : (H, W) or (D, H, W) array_like
         Heights. A plateau is split by the distance to its outlets. NaN is masked out.
-    mask : (H, W) array_like of bool, optional
-        True on the pixels of an image to flood.
+    mask : array_like of bool, optional
+        True on the pixels to flood.
 
     Returns
     -------
@@ -48,8 +62,7 @@ def catchment_basins(landscape: ArrayLike, *, mask: ArrayLike | None = None) -> 
     heights = np.require(as_real_array(landscape, "landscape", ndim=(2, 3)), np.float32, "A")
     if mask is not None:
         heights = np.where(as_mask(mask, "mask", heights.shape), heights, np.float32("nan"))
-    volume = heights.reshape(-1, *heights.shape[-2:])
-    return _core.partition.watershed(volume).reshape(heights.shape)
+    return _core.partition.watershed(heights)
 
 
 def oriented_watershed(
@@ -81,22 +94,21 @@ def oriented_watershed(
     if basins is None:
         basins = catchment_basins(_core.contours.strongest(planes)[0], mask=mask)
     labels = as_labels(basins, "basins", planes.shape[1:])
-    borders = _core.partition.Borders(labels)
-    strengths = crack_strengths(borders, planes)
-    return RegionGraph(labels, borders.pairs(), borders.average(strengths), borders.lengths())
+    if len(planes) == 1:
+        return RegionGraph.over(labels, planes[0])
+    cracks = _core.partition.Cracks(labels)
+    return RegionGraph.of_cracks(labels, cracks, crack_strengths(cracks, planes))
 
 
-def crack_strengths(borders: _core.partition.Borders, planes: Floats) -> Floats:
+def crack_strengths(cracks: _core.partition.Cracks, planes: Floats) -> Floats:
     """Read (K, H, W) planes at each crack's orientation, on the stronger of its two pixels."""
-    return np.asarray(planes.take(oriented_cracks(borders, planes.shape)).max(axis=0, initial=0))
+    return np.asarray(planes.take(oriented_cracks(cracks, planes.shape)).max(axis=0, initial=0))
 
 
-def oriented_cracks(borders: _core.partition.Borders, shape: tuple[int, ...]) -> NDArray[np.int64]:
+def oriented_cracks(cracks: _core.partition.Cracks, shape: tuple[int, ...]) -> NDArray[np.int64]:
     """Return the (2, cracks) flat indices at which the cracks read (K, H, W) planes."""
     count, height, width = shape
-    if count == 1:
-        return borders.crack_pixels()
-    nearest = np.rint(borders.crack_angles() * np.float32(count / np.pi)).astype(np.int16)
-    pixels = borders.crack_pixels()
+    nearest = np.rint(cracks.angles() * np.float32(count / np.pi)).astype(np.int16)
+    pixels = cracks.pixels()
     pixels += (np.arange(count + 1) % count * (height * width)).take(nearest)
     return pixels

@@ -63,8 +63,11 @@ CALLS = {
     "image.Network": lambda s: ([2], [layer(s, 2, 4, 0), layer(s, 4, 4, 1, 1)], [(2, True)], True),
     "image.Network.run": lambda s: ([s.planes(2)],),
     "partition.areas": lambda s: (s.basins,),
-    "partition.Borders": lambda s: (s.basins,),
-    "partition.Borders.average": lambda s: (s.floats(50),),
+    "partition.Borders": lambda s: (s.basins, s.plane(), [0.5, 2.0]),
+    "partition.Cracks": lambda s: (s.basins,),
+    "partition.Cracks.average": lambda s: (
+        s.floats(_core.partition.Cracks(s.basins).pixels().shape[1]),
+    ),
     "partition.connected_components": lambda s: (s.ints(3, *s.shape),),
     "partition.fill_masked": lambda s: (s.planes(2), s.mask()),
     "partition.hull_sizes": lambda s: (np.int64(s.ints(9, 7, 3)) * [0, 1, 1], s.doubles(1, 3)),

@@ -4,8 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from hierseg import Hierarchy, _core
-from hierseg.tree import Tree
-from hierseg.watershed import catchment_basins
+from hierseg.watershed import RegionGraph, catchment_basins
 
 # Drawing a seed, not each pixel, gives the tangled images that hypothesis would shrink away.
 generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
@@ -20,10 +19,9 @@ def shapes(max_side=24):
 def hierarchy_of(landscape, mask=None):
     """Merge the basins of a landscape in [0, 1] by its mean along their borders."""
     basins = catchment_basins(landscape, mask=mask)
-    borders = _core.partition.Borders(basins)
-    strengths = borders.average(np.float32(landscape).take(borders.crack_pixels()).mean(axis=0))
-    tree = Tree.from_borders(borders.n_basins, borders.pairs(), strengths, borders.lengths())
-    return Hierarchy(basins, tree)
+    cracks = _core.partition.Cracks(basins)
+    strengths = np.float32(landscape).take(cracks.pixels()).mean(axis=0)
+    return Hierarchy(basins, RegionGraph.of_cracks(basins, cracks, strengths).merge_tree())
 
 
 @st.composite

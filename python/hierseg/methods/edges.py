@@ -82,14 +82,14 @@ def from_edges(
         basins = catchment_basins(landscape, mask=picture.mask)
     else:
         basins = _as_basins(superpixels, picture)
-    borders = _core.partition.Borders(basins)
+    cracks = _core.partition.Cracks(basins)
     if len(planes) == 1:
-        cracks = _along_ridges(strength if spectral else landscape, borders)
+        strengths = _along_ridges(strength if spectral else landscape, cracks)
     else:
-        cracks = crack_strengths(borders, planes)
+        strengths = crack_strengths(cracks, planes)
     if spectral:
-        cracks = (cracks + crack_strengths(borders, spb)) / 2
-    graph = RegionGraph(basins, borders.pairs(), borders.average(cracks), borders.lengths())
+        strengths = (strengths + crack_strengths(cracks, spb)) / 2
+    graph = RegionGraph.of_cracks(basins, cracks, strengths)
     provenance = Provenance("edges").placed(place_of(edge_map))
     return assemble(BasinsInMemory(basins), graph.merge_tree(), provenance)
 
@@ -132,12 +132,12 @@ def _with_gaps_bridged(strength: Floats) -> Floats:
     return np.asarray(np.maximum(strength, low + tilt))
 
 
-def _along_ridges(strength: Floats, borders: _core.partition.Borders) -> Floats:
+def _along_ridges(strength: Floats, cracks: _core.partition.Cracks) -> Floats:
     """Read the strength on each crack, discounted where the crack cuts across a ridge's flank."""
-    first, second = borders.crack_pixels()
+    first, second = cracks.pixels()
     crest = np.where(strength.take(first) >= strength.take(second), first, second)
     cosine, sine, energy = (p.take(crest) for p in structure_tensor(strength, _ORIENTATION_SIGMA))
-    twice = 2 * borders.crack_angles()
+    twice = 2 * cracks.angles()
     # 1 across a clean ridge; 0 along it, or where slopes have no one direction.
     crossing = np.clip(-(cosine * np.cos(twice) + sine * np.sin(twice)) / (energy + 1e-6), 0, 1)
     return np.asarray(strength.take(crest) * (1 - crossing * crossing))

@@ -146,11 +146,11 @@ def _sample(example: Example, planes: Floats, weights: Floats) -> _Sample:
     with serial_blas:
         oriented = np.maximum(weights @ flat, 0).reshape(N_ORIENTATIONS, *planes.shape[2:])
     graph = oriented_watershed(np.moveaxis(oriented, 0, -1), mask=example.picture.mask)
-    borders = _core.partition.Borders(graph.basins)
-    first, second = oriented_cracks(borders, oriented.shape)
+    cracks = _core.partition.Cracks(graph.basins)
+    first, second = oriented_cracks(cracks, oriented.shape)
     crests = np.where(oriented.take(first) >= oriented.take(second), first, second)
-    cues = np.column_stack([borders.average(plane.take(crests)) for plane in flat])
-    basins = np.arange(borders.n_basins, dtype=np.int32)
+    cues = np.column_stack([cracks.average(plane.take(crests)) for plane in flat])
+    basins = np.arange(cracks.borders.n_basins, dtype=np.int32)
     shares = parted_share(count_overlaps(graph.basins, example.labels), basins, graph.pairs.T)
     return _Sample(graph, cues, shares)
 

@@ -6,5 +6,7 @@ pub mod runtime;
 #[pyo3::pymodule(submodule, name = "runtime")]
 pub mod module {
     #[pymodule_export]
-    use super::runtime::{set_simd_level, set_thread_count, simd_levels, thread_count};
+    use super::runtime::{
+        set_grain, set_simd_level, set_thread_count, set_timing, simd_levels, slack, thread_count,
+    };
 }

@@ -10,11 +10,11 @@ mod watershed;
 #[pyo3::pymodule(submodule, name = "partition")]
 pub mod module {
     #[pymodule_export]
-    use super::borders::Borders;
+    use super::borders::{Borders, Cracks};
     #[pymodule_export]
-    use super::labels::{connected_components, fill_masked, label_sums, relabel};
+    use super::labels::{areas, connected_components, fill_masked, label_sums, relabel};
     #[pymodule_export]
-    use super::regions::{Regions, areas, hull_sizes, measure, tally, trace};
+    use super::regions::{Regions, hull_sizes, measure, tally, trace};
     #[pymodule_export]
     use super::resample::resample_labels;
     #[pymodule_export]

@@ -2,8 +2,11 @@
 
 pub mod grid;
 pub mod pairs;
+pub mod pool;
 mod runtime;
 pub mod stencil;
+pub mod strips;
+pub mod tasks;
 pub mod union_find;
 
 pub use runtime::{Context, Error, Result};

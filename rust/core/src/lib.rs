@@ -1,7 +1,7 @@
 //! The loops of hierseg over pixels and graph edges.
 //!
-//! Arrays are indexed `(row, column)` and may have any strides. No result depends on the number
-//! of threads, and bad arguments give an [`Error`], never a panic.
+//! Arrays are indexed `(plane, row, column)` and may have any strides. No result depends on the
+//! number of threads, and bad arguments give an [`Error`], never a panic.
 //!
 //! The modules are layers, and each uses only those before it: [`base`], [`image`],
 //! [`partition`], [`tree`], [`contours`], [`methods`], [`benchmark`].

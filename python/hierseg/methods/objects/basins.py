@@ -7,7 +7,7 @@ from hierseg._base.types import Bools, Doubles, Ints
 from hierseg.methods.detector import Findings
 from hierseg.methods.objects.maps import Maps, resized
 from hierseg.picture.filters import gaussian
-from hierseg.watershed import RegionGraph, catchment_basins, crack_strengths
+from hierseg.watershed import RegionGraph, catchment_basins
 
 _SIGMA = 0.8  # removes the shallow minima of the network's last, interleaved layer
 _FLOOR = 0.03  # below this chance of a boundary, the ground is level
@@ -17,10 +17,8 @@ def find_basins(maps: Maps, shape: tuple[int, int], mask: Bools | None) -> Findi
     """Flood the outlines at the picture's own size."""
     masks = resized(maps.masks, shape)
     basins = catchment_basins(np.maximum(gaussian(masks[0], _SIGMA), _FLOOR), mask=mask)
-    borders = _core.partition.Borders(basins)
-    strengths = borders.average(crack_strengths(borders, masks[:1]))
 
     def sums(labels: Ints, origin: tuple[int, int]) -> Doubles:
         return _core.methods.objects.basin_sums(labels, masks, maps.votes, origin)
 
-    return Findings(RegionGraph(basins, borders.pairs(), strengths, borders.lengths()), sums)
+    return Findings(RegionGraph.over(basins, masks[0]), sums)

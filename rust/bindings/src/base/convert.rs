@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 use hierseg_core::base::grid::row_major;
 use hierseg_core::base::pairs::Pair;
-use ndarray::Array2;
-use numpy::{Element, IntoPyArray, PyArray, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{Element, PyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 pub type Out<'py, T, const N: usize> = Bound<'py, PyArray<T, ndarray::Dim<[usize; N]>>>;
+pub type OutDyn<'py, T> = Bound<'py, numpy::PyArrayDyn<T>>;
 
 pub fn slice<'a, T: Element + Copy>(array: &'a PyReadonlyArray1<'_, T>) -> Cow<'a, [T]> {
     row_major(array.as_array())
@@ -22,8 +22,4 @@ pub fn to_pairs(array: &PyReadonlyArray2<'_, i32>) -> PyResult<Vec<Pair>> {
         return Err(PyValueError::new_err("pairs must have two columns"));
     }
     Ok(row_major(array).as_chunks().0.iter().map(|&[a, b]| [a as u32, b as u32]).collect())
-}
-
-pub fn from_pairs<'py>(py: Python<'py>, pairs: &[Pair]) -> Out<'py, i32, 2> {
-    Array2::from_shape_fn((pairs.len(), 2), |(row, side)| pairs[row][side] as i32).into_pyarray(py)
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use std::time::Duration;
 
 use fearless_simd::{Level, Simd};
+use hierseg_core::base::tasks::{self, Schedule};
 use hierseg_core::{Context, Result};
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
@@ -17,6 +18,8 @@ const MAX_THREADS: usize = 1024;
 struct Settings {
     n_threads: usize,
     level: Level,
+    schedule: Schedule,
+    grain: usize,
     /// With the process that made it: a forked child inherits the pool but not its threads.
     pool: Option<(u32, Arc<ThreadPool>)>,
 }
@@ -24,7 +27,13 @@ struct Settings {
 /// Locks the settings. Asking for the GIL means that no fork can happen while they are locked.
 fn settings(_: Python<'_>) -> MutexGuard<'static, Settings> {
     static SETTINGS: LazyLock<Mutex<Settings>> = LazyLock::new(|| {
-        Mutex::new(Settings { n_threads: default_thread_count(), level: Level::new(), pool: None })
+        Mutex::new(Settings {
+            n_threads: default_thread_count(),
+            level: Level::new(),
+            schedule: Schedule::Parallel,
+            grain: Context::GRAIN,
+            pool: None,
+        })
     });
     SETTINGS.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
 }
@@ -53,8 +62,8 @@ impl Settings {
         Ok(pool)
     }
 
-    fn context(&self) -> Context {
-        Context::new(self.level)
+    fn context(&self, schedule: Schedule) -> Context {
+        Context::new(self.level, schedule, self.grain)
     }
 }
 
@@ -68,7 +77,7 @@ pub fn run<T: Send>(
     kernel: impl FnOnce(&Context) -> Result<T> + Send,
 ) -> PyResult<T> {
     let mut settings = settings(py);
-    let (pool, context) = (settings.pool()?, &settings.context());
+    let (pool, context) = (settings.pool()?, &settings.context(settings.schedule));
     drop(settings);
     py.detach(|| {
         pool.in_place_scope(|scope| {
@@ -87,13 +96,23 @@ pub fn run<T: Send>(
     })
 }
 
-/// Runs a short kernel that uses no rayon on this thread, which saves waking the pool.
+/// Runs a short kernel that calls no rayon itself on this thread, which saves waking the pool.
 pub fn run_here<T: Send>(
     py: Python<'_>,
     kernel: impl FnOnce(&Context) -> Result<T> + Send,
 ) -> PyResult<T> {
-    let context = settings(py).context();
+    let context = settings(py).context(Schedule::Serial);
     raise(py.detach(|| kernel(&context)))
+}
+
+/// [`run`] for a light kernel over `size` elements, or [`run_here`] if they are few.
+pub fn run_sized<T: Send>(
+    py: Python<'_>,
+    size: usize,
+    kernel: impl FnOnce(&Context) -> Result<T> + Send,
+) -> PyResult<T> {
+    let is_small = size <= 16 * settings(py).grain;
+    if is_small { run_here(py, kernel) } else { run(py, kernel) }
 }
 
 /// The instruction sets of this processor, the widest first.
@@ -121,6 +140,24 @@ pub fn thread_count(py: Python<'_>) -> usize {
 #[pyfunction]
 pub fn set_thread_count(py: Python<'_>, n_threads: usize) {
     settings(py).n_threads = n_threads.clamp(1, MAX_THREADS);
+}
+
+/// Sets the fewest pixels in a task, or restores the default.
+#[pyfunction]
+pub fn set_grain(py: Python<'_>, grain: Option<u16>) {
+    settings(py).grain = grain.map_or(Context::GRAIN, |grain| usize::from(grain).max(1));
+}
+
+/// Makes the kernels' loops run on one thread and add up their `slack`.
+#[pyfunction]
+pub fn set_timing(py: Python<'_>, is_on: bool) {
+    settings(py).schedule = if is_on { Schedule::Timed } else { Schedule::Parallel };
+}
+
+/// The seconds that unlimited cores would have saved while timing was on.
+#[pyfunction]
+pub fn slack() -> f64 {
+    tasks::slack().as_secs_f64()
 }
 
 #[pyfunction]

@@ -1,21 +1,35 @@
-//! Bindings of `hierseg_core::partition::borders`.
+//! Bindings of `hierseg_core::partition::{borders, cracks}`.
 
-use hierseg_core::partition::{arcs, borders};
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
+use hierseg_core::partition::{arcs, borders, cracks};
+use ndarray::{Array2, s};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
-use crate::base::convert::{Out, from_pairs, slice};
-use crate::base::runtime::run;
+use crate::base::convert::{Out, slice};
+use crate::base::runtime::{run, run_here, run_sized};
 
 #[pyclass(frozen)]
 pub struct Borders(pub borders::Borders);
 
+impl Borders {
+    fn count(&self) -> usize {
+        self.0.pieces.iter().map(Vec::len).sum()
+    }
+}
+
 #[pymethods]
 impl Borders {
     #[new]
-    fn new(py: Python<'_>, basins: PyReadonlyArray2<'_, i32>) -> PyResult<Self> {
-        let basins = basins.as_array();
-        run(py, |context| borders::Borders::new(basins, context)).map(Self)
+    #[pyo3(signature = (basins, strength = None, face_areas = None))]
+    fn new(
+        py: Python<'_>,
+        basins: PyReadonlyArrayDyn<'_, i32>,
+        strength: Option<PyReadonlyArrayDyn<'_, f32>>,
+        face_areas: Option<Vec<f64>>,
+    ) -> PyResult<Self> {
+        let (basins, strength) = (basins.as_array(), strength.as_ref().map(|map| map.as_array()));
+        run(py, |context| borders::Borders::new(basins, strength, face_areas.as_deref(), context))
+            .map(Self)
     }
 
     #[getter]
@@ -23,27 +37,60 @@ impl Borders {
         self.0.n_basins
     }
 
-    fn pairs<'py>(&self, py: Python<'py>) -> Out<'py, i32, 2> {
-        from_pairs(py, &self.0.pairs)
+    fn pairs<'py>(&self, py: Python<'py>) -> PyResult<Out<'py, i32, 2>> {
+        let pairs = run_sized(py, self.count(), |context| {
+            context.concat(&self.0.pieces, |border| border.pair.map(|leaf| leaf as i32))
+        })?;
+        Ok(Array2::from(pairs).into_pyarray(py))
     }
 
-    fn lengths<'py>(&self, py: Python<'py>) -> Out<'py, f32, 1> {
-        self.0.lengths().into_pyarray(py)
+    fn faces<'py>(&self, py: Python<'py>) -> PyResult<Out<'py, u32, 2>> {
+        let faces = run_sized(py, self.count(), |context| {
+            context.concat(&self.0.pieces, |border| border.faces)
+        })?;
+        Ok(Array2::from(faces).slice_move(s![.., 3 - self.0.n_axes..]).into_pyarray(py))
     }
 
-    fn crack_pixels<'py>(&self, py: Python<'py>) -> Out<'py, i64, 2> {
-        self.0.crack_pixels().into_pyarray(py)
+    fn lengths<'py>(&self, py: Python<'py>) -> PyResult<Out<'py, f32, 1>> {
+        Ok(run_sized(py, self.count(), |context| self.0.lengths(context))?.into_pyarray(py))
     }
 
-    fn crack_angles<'py>(&self, py: Python<'py>) -> PyResult<Out<'py, f32, 1>> {
-        Ok(run(py, |context| arcs::crack_angles(&self.0, context))?.into_pyarray(py))
+    fn strengths<'py>(&self, py: Python<'py>) -> PyResult<Out<'py, f32, 1>> {
+        Ok(run_sized(py, self.count(), |context| self.0.strengths(context))?.into_pyarray(py))
+    }
+}
+
+#[pyclass(frozen)]
+pub struct Cracks {
+    cracks: cracks::Cracks,
+    #[pyo3(get)]
+    borders: Py<Borders>,
+}
+
+#[pymethods]
+impl Cracks {
+    #[new]
+    fn new(py: Python<'_>, basins: PyReadonlyArray2<'_, i32>) -> PyResult<Self> {
+        let basins = basins.as_array();
+        let (cracks, borders) = run(py, |context| cracks::Cracks::new(basins, context))?;
+        Ok(Self { cracks, borders: Py::new(py, Borders(borders))? })
+    }
+
+    fn pixels<'py>(&self, py: Python<'py>) -> PyResult<Out<'py, i64, 2>> {
+        let count = self.cracks.cracks.len();
+        Ok(run_sized(py, count, |context| Ok(self.cracks.pixels(context)))?.into_pyarray(py))
+    }
+
+    fn angles<'py>(&self, py: Python<'py>) -> PyResult<Out<'py, f32, 1>> {
+        Ok(run(py, |context| arcs::crack_angles(&self.cracks, context))?.into_pyarray(py))
     }
 
     fn average<'py>(
         &self,
         py: Python<'py>,
         values: PyReadonlyArray1<'py, f32>,
-    ) -> Out<'py, f32, 1> {
-        self.0.average(slice(&values).iter().copied()).into_pyarray(py)
+    ) -> PyResult<Out<'py, f32, 1>> {
+        let values = slice(&values);
+        Ok(run_here(py, |_| self.cracks.average(&values))?.into_pyarray(py))
     }
 }

@@ -8,22 +8,13 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::base::convert::Out;
-use crate::base::runtime::{run, run_here};
+use crate::base::runtime::run;
 
 fn table<T: Element, const N: usize>(
     py: Python<'_>,
     rows: impl IntoIterator<Item = [T; N]>,
 ) -> Out<'_, T, 2> {
     Array2::from(Vec::from_iter(rows)).into_pyarray(py)
-}
-
-#[pyfunction]
-pub fn areas<'py>(
-    py: Python<'py>,
-    labels: PyReadonlyArray2<'py, i32>,
-) -> PyResult<Out<'py, i64, 1>> {
-    let labels = labels.as_array();
-    Ok(run_here(py, |_| regions::areas(labels))?.into_pyarray(py))
 }
 
 #[pyclass(frozen, get_all)]

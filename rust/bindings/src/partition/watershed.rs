@@ -1,16 +1,16 @@
 //! Bindings of `hierseg_core::partition::watershed`.
 
-use numpy::{IntoPyArray, PyReadonlyArray3};
+use numpy::{IntoPyArray, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
-use crate::base::convert::Out;
+use crate::base::convert::OutDyn;
 use crate::base::runtime::run;
 
 #[pyfunction]
 pub fn watershed<'py>(
     py: Python<'py>,
-    landscape: PyReadonlyArray3<'py, f32>,
-) -> PyResult<Out<'py, i32, 3>> {
+    landscape: PyReadonlyArrayDyn<'py, f32>,
+) -> PyResult<OutDyn<'py, i32>> {
     let landscape = landscape.as_array();
     let basins =
         run(py, |context| hierseg_core::partition::watershed::watershed(landscape, context))?;

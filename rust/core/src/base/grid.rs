@@ -8,7 +8,17 @@ use crate::{Result, ensure};
 
 /// The elements in row-major order, copied only if the view is laid out otherwise.
 pub fn row_major<'a, T: Copy, D: Dimension>(view: ArrayView<'a, T, D>) -> Cow<'a, [T]> {
-    view.to_slice().map_or_else(|| view.iter().copied().collect(), Cow::Borrowed)
+    if let Some(values) = view.to_slice() {
+        return Cow::Borrowed(values);
+    }
+    let mut values = Vec::with_capacity(view.len());
+    for row in view.rows() {
+        match row.to_slice() {
+            Some(row) => values.extend_from_slice(row),
+            None => values.extend(row),
+        }
+    }
+    Cow::Owned(values)
 }
 
 /// Checks that an array has elements, and few enough for `i32` labels and `u32` indices.

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use fearless_simd::Level;
 
+use crate::base::tasks::Schedule;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Error {
     /// An argument breaks the kernel's contract; the text says how.
@@ -42,12 +44,17 @@ macro_rules! ensure {
 pub struct Context {
     /// Dispatch on this inside each rayon task: CPU features do not cross into its closures.
     pub level: Level,
+    pub schedule: Schedule,
+    /// The fewest pixels that are worth a task. Tests lower it, to have seams in small arrays.
+    pub grain: usize,
     interrupted: AtomicBool,
 }
 
 impl Context {
-    pub fn new(level: Level) -> Self {
-        Self { level, interrupted: AtomicBool::new(false) }
+    pub const GRAIN: usize = 1 << 14;
+
+    pub fn new(level: Level, schedule: Schedule, grain: usize) -> Self {
+        Self { level, schedule, grain, interrupted: AtomicBool::new(false) }
     }
 
     /// Makes every later [`Context::check`] fail.
@@ -64,6 +71,6 @@ impl Context {
 
 impl Default for Context {
     fn default() -> Self {
-        Self::new(Level::new())
+        Self::new(Level::new(), Schedule::Parallel, Self::GRAIN)
     }
 }

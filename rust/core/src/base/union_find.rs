@@ -1,5 +1,12 @@
 //! Disjoint sets of `0..len`, each named by its smallest member.
 
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::base::strips::ranges;
+use crate::base::tasks::offsets;
+use crate::{Context, Result};
+
 pub struct UnionFind {
     links: Vec<u32>,
 }
@@ -40,6 +47,74 @@ impl UnionFind {
             }
         }
         labels
+    }
+}
+
+/// The same for many threads at once. A link only ever moves to a smaller member of its set, so
+/// they may race without changing the sets or their names.
+pub struct SharedUnionFind {
+    links: Vec<AtomicU32>,
+}
+
+impl SharedUnionFind {
+    pub fn new(len: usize, context: &Context) -> Self {
+        Self { links: context.tabulate(len, |member| AtomicU32::new(member as u32)) }
+    }
+
+    #[inline]
+    pub fn find(&self, mut member: u32) -> u32 {
+        loop {
+            let parent = self.links[member as usize].load(Relaxed);
+            let grandparent = self.links[parent as usize].load(Relaxed);
+            if parent == grandparent {
+                return parent;
+            }
+            self.links[member as usize].store(grandparent, Relaxed);
+            member = grandparent;
+        }
+    }
+
+    #[inline]
+    pub fn unite(&self, mut a: u32, mut b: u32) {
+        loop {
+            (a, b) = (self.find(a), self.find(b));
+            let (low, high) = (a.min(b), a.max(b));
+            let link = &self.links[high as usize];
+            if a == b || link.compare_exchange(high, low, Relaxed, Relaxed).is_ok() {
+                return;
+            }
+        }
+    }
+
+    /// Numbers the sets from 1 in the order of their names.
+    pub fn into_labels(self, context: &Context) -> Result<Vec<i32>> {
+        const IS_LABEL: u32 = 1 << 31;
+        let (links, step) = (&self.links, context.task_size(self.links.len()));
+        let names = context.map(ranges(links.len(), step), |members| {
+            let members = members.start as u32..members.end as u32;
+            let mut names = Vec::new();
+            for member in members {
+                let name = self.find(member);
+                links[member as usize].store(name, Relaxed);
+                names.extend((name == member).then_some(name));
+            }
+            names
+        })?;
+        context.for_each(
+            names.iter().zip(offsets(names.iter().map(Vec::len))),
+            |(names, before)| {
+                for (&name, label) in names.iter().zip(before as u32 + 1..) {
+                    links[name as usize].store(IS_LABEL | label, Relaxed);
+                }
+            },
+        )?;
+        Ok(context.tabulate(links.len(), |member| {
+            let mut link = links[member].load(Relaxed);
+            while link & IS_LABEL == 0 {
+                link = links[link as usize].load(Relaxed);
+            }
+            (link ^ IS_LABEL) as i32
+        }))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::f32::consts::PI;
 
-use crate::partition::borders::Borders;
+use crate::partition::cracks::Cracks;
 use crate::{Context, Result};
 
 /// A piece is straight unless a point lies both this many pixels from its chord...
@@ -17,9 +17,9 @@ const IS_JUNCTION: u8 = 1 << 4;
 /// For each crack, the angle `t` in `[0, pi]` of its piece, which runs along `(cos t, sin t)`.
 ///
 /// An arc is a chain of cracks between two junctions, or a closed loop.
-pub fn crack_angles(borders: &Borders, context: &Context) -> Result<Vec<f32>> {
-    let mut lattice = Lattice::new(borders);
-    let mut angles = vec![0.0; borders.cracks.len()];
+pub fn crack_angles(all: &Cracks, context: &Context) -> Result<Vec<f32>> {
+    let mut lattice = Lattice::new(all);
+    let mut angles = vec![0.0; all.cracks.len()];
     let (mut points, mut cracks, mut pieces) = (Vec::new(), Vec::new(), Vec::new());
     let junctions = (0..lattice.exits.len()).filter(|&at| lattice.exits[at] & IS_JUNCTION != 0);
     let junctions: Vec<_> = junctions.collect();
@@ -76,12 +76,12 @@ struct Lattice {
 }
 
 impl Lattice {
-    fn new(borders: &Borders) -> Self {
-        let (height, width) = borders.shape;
+    fn new(all: &Cracks) -> Self {
+        let (height, width) = all.shape;
         let stride = width + 1;
         let mut exits = vec![0_u8; (height + 1) * stride];
         let mut cracks = vec![[0; 2]; exits.len()];
-        for (index, crack) in (0..).zip(&borders.cracks) {
+        for (index, crack) in (0..).zip(&all.cracks) {
             // Both kinds of crack start at the top left corner of their second pixel.
             let [first, second] = crack.pixels;
             let corner = (second + second / width as u32) as usize;

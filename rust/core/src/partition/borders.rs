@@ -1,87 +1,140 @@
-//! The borders between the basins of a label image: its region adjacency graph.
+//! The borders between the basins of a label image or volume: its region adjacency graph.
 
-use ndarray::{Array2, ArrayView2};
+use fearless_simd::Level;
+use ndarray::{ArrayView, Dimension};
 use rustc_hash::FxHashMap;
 
 use crate::base::grid::row_major;
 use crate::base::pairs::{Pair, pair_key};
-use crate::partition::labels::count_labels;
-use crate::{Context, Result};
+use crate::base::pool::pool;
+use crate::base::strips::{Layout, for_each_difference};
+use crate::partition::labels::{ensure_label, largest_label};
+use crate::{Context, Result, ensure};
 
-/// The side shared by two pixels of different basins.
-#[derive(Clone, Copy, Debug)]
-pub struct Crack {
-    /// Flat indices of the pixels, the upper or left one first.
-    pub pixels: [u32; 2],
-    /// Index into [`Borders::pairs`].
-    pub border: u32,
+/// All the faces that two basins share.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Border {
+    /// The leaves on either side, the smaller first.
+    pub pair: Pair,
+    /// How many of the faces lie across each axis. An image has none across the first.
+    pub faces: [u32; 3],
+    /// The sum over the faces of their area times their strength.
+    total_strength: f64,
 }
 
 pub struct Borders {
     pub n_basins: usize,
-    pub shape: (usize, usize),
-    /// The leaves on either side of each border, the smaller first.
-    pub pairs: Vec<Pair>,
-    /// In scan order of their first pixel. The rim of the mask has none.
-    pub cracks: Vec<Crack>,
+    pub n_axes: usize,
+    face_areas: [f64; 3],
+    /// Consecutive pieces of the list of borders, which is sorted by their pairs.
+    pub pieces: Vec<Vec<Border>>,
 }
 
 impl Borders {
-    pub fn new(basins: ArrayView2<i32>, context: &Context) -> Result<Self> {
-        let n_basins = count_labels(basins)?;
-        let (height, width) = basins.dim();
-        let labels = row_major(basins);
-        let mut ids = FxHashMap::with_capacity_and_hasher(3 * n_basins, Default::default());
-        let (mut pairs, mut cracks) = (Vec::new(), Vec::new());
-        let mut found = vec![[0; 2]; 2 * width + 1];
-        for y in 0..height {
-            context.check()?;
-            // Branches on label changes would mispredict, so gather each row's cracks first.
-            let (mut count, end) = (0, (y + 1) * width);
-            let down = if y + 1 < height { width } else { 0 };
-            for pixel in y * width..end {
-                for other in [(pixel + 1).min(end - 1), pixel + down] {
-                    found[count] = [pixel as u32, other as u32];
-                    count += usize::from(labels[pixel] != labels[other]);
-                }
+    /// Finds the borders in one pass that lists no faces. The rim of the mask is no border.
+    ///
+    /// A face has the greater `strength` of its two sides, or 0 if that is greater still. Its area
+    /// is that of the axis which it lies across, among the `face_areas`; by default, 1.
+    pub fn new<D: Dimension>(
+        basins: ArrayView<i32, D>,
+        strength: Option<ArrayView<f32, D>>,
+        face_areas: Option<&[f64]>,
+        context: &Context,
+    ) -> Result<Self> {
+        let (n_axes, layout) = (basins.ndim(), Layout::new("basins", basins.shape(), context)?);
+        let fits = strength.as_ref().is_none_or(|strength| strength.shape() == basins.shape());
+        ensure!(fits, "the strength must have the basins' shape");
+        let given = face_areas.unwrap_or(&[1.0; 3][..n_axes]);
+        ensure!(
+            given.len() == n_axes && given.iter().all(|&area| area > 0.0 && area.is_finite()),
+            "each axis needs a finite, positive area for its faces, not {given:?}"
+        );
+        let mut face_areas = [1.0; 3];
+        face_areas[3 - n_axes..].copy_from_slice(given);
+        let (labels, strength) = (row_major(basins), strength.map(row_major));
+        let bricks = context.map(layout.bricks(), |rows| {
+            let (mut borders, mut slots, mut largest) = (Vec::new(), FxHashMap::default(), 0);
+            for row in rows {
+                largest = largest.max(largest_label(layout.row(&labels, row), context));
+                for_each_face(
+                    context.level,
+                    &labels,
+                    layout,
+                    row,
+                    |axis, [first, second], pair| {
+                        let slot = *slots.entry(pair_key(pair)).or_insert_with(|| {
+                            borders.push(Border { pair, ..Border::default() });
+                            borders.len() as u32 - 1
+                        });
+                        let border = &mut borders[slot as usize];
+                        border.faces[axis] += 1;
+                        if let Some(strength) = &strength {
+                            let crest = strength[first].max(strength[second]).max(0.0);
+                            border.total_strength += face_areas[axis] * f64::from(crest);
+                        }
+                    },
+                );
             }
-            for &pixels in &found[..count] {
-                let [a, b] = pixels.map(|pixel| labels[pixel as usize] as u32);
-                if a.min(b) > 0 {
-                    let pair = [a.min(b) - 1, a.max(b) - 1];
-                    let border = *ids.entry(pair_key(pair)).or_insert_with(|| {
-                        pairs.push(pair);
-                        pairs.len() as u32 - 1
-                    });
-                    cracks.push(Crack { pixels, border });
-                }
+            borders.sort_unstable_by_key(Border::key);
+            borders.shrink_to_fit();
+            (borders, largest)
+        })?;
+        let (lists, largest): (Vec<_>, Vec<_>) = bricks.into_iter().unzip();
+        let n_basins = ensure_label(largest.into_iter().max().unwrap_or(0), layout.size())?;
+        let pieces = pool(&lists, Border::key, Border::absorb, context)?;
+        Ok(Self { n_basins, n_axes, face_areas, pieces })
+    }
+
+    pub fn pairs(&self, context: &Context) -> Result<Vec<Pair>> {
+        context.concat(&self.pieces, |border| border.pair)
+    }
+
+    /// The area of each border, which in an image is its length.
+    pub fn lengths(&self, context: &Context) -> Result<Vec<f32>> {
+        context.concat(&self.pieces, |border| self.area(border) as f32)
+    }
+
+    /// The mean strength over each border.
+    pub fn strengths(&self, context: &Context) -> Result<Vec<f32>> {
+        context.concat(&self.pieces, |border| (border.total_strength / self.area(border)) as f32)
+    }
+
+    fn area(&self, border: &Border) -> f64 {
+        border.faces.iter().zip(self.face_areas).map(|(&count, area)| f64::from(count) * area).sum()
+    }
+}
+
+impl Border {
+    fn key(&self) -> u64 {
+        u64::from(self.pair[0]) << 32 | u64::from(self.pair[1])
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        self.faces.iter_mut().zip(other.faces).for_each(|(count, more)| *count += more);
+        self.total_strength += other.total_strength;
+    }
+}
+
+/// Calls `visit` for each face between a pixel of `row` and a later one of another basin, with the
+/// axis that it lies across, the flat indices of the two, and their leaves in order.
+#[inline]
+pub(super) fn for_each_face(
+    level: Level,
+    labels: &[i32],
+    layout: Layout,
+    row: usize,
+    mut visit: impl FnMut(usize, [usize; 2], Pair),
+) {
+    let (start, width) = (row * layout.width, layout.width);
+    let [behind, below] = layout.rows_after(row).map(|row| Some((row? * width, width)));
+    for (axis, others) in [behind, below, Some((start + 1, width - 1))].into_iter().enumerate() {
+        let Some((other, len)) = others else { continue };
+        let (here, there) = (&labels[start..][..len], &labels[other..][..len]);
+        for_each_difference(level, here, there, |x| {
+            let (a, b) = (here[x] as u32, there[x] as u32);
+            if a.min(b) > 0 {
+                visit(axis, [start + x, other + x], [a.min(b) - 1, a.max(b) - 1]);
             }
-        }
-        Ok(Self { n_basins, shape: (height, width), pairs, cracks })
-    }
-
-    /// The `(2, cracks)` flat indices of the pixels on either side.
-    pub fn crack_pixels(&self) -> Array2<i64> {
-        let mut pixels = Vec::with_capacity(2 * self.cracks.len());
-        for side in 0..2 {
-            pixels.extend(self.cracks.iter().map(|crack| i64::from(crack.pixels[side])));
-        }
-        Array2::from_shape_vec((2, self.cracks.len()), pixels).expect("two pixels a crack")
-    }
-
-    /// The number of cracks in each border.
-    pub fn lengths(&self) -> Vec<f32> {
-        let mut lengths = vec![0_u32; self.pairs.len()];
-        self.cracks.iter().for_each(|crack| lengths[crack.border as usize] += 1);
-        lengths.into_iter().map(|length| length as f32).collect()
-    }
-
-    /// The mean along each border of a value given for each crack, in order.
-    pub fn average(&self, values: impl Iterator<Item = f32>) -> Vec<f32> {
-        let mut sums = vec![0.0; self.pairs.len()];
-        for (crack, value) in self.cracks.iter().zip(values) {
-            sums[crack.border as usize] += f64::from(value);
-        }
-        sums.iter().zip(self.lengths()).map(|(sum, len)| (sum / f64::from(len)) as f32).collect()
+        });
     }
 }

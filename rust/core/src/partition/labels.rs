@@ -1,98 +1,66 @@
-//! Label images: regions numbered from 1, with 0 for masked pixels.
+//! Label images and volumes: regions numbered from 1, with 0 for masked pixels.
 
+mod fill;
+mod patches;
 mod sums;
 
-use std::collections::VecDeque;
-
 use fearless_simd::dispatch;
-use ndarray::{Array2, ArrayView2, ArrayViewMut3, Zip};
+use ndarray::{Array, ArrayView, Dimension};
 
-pub use self::sums::label_sums;
-use crate::base::grid::{ensure_indexable, for_each_neighbour, row_major};
-use crate::base::union_find::UnionFind;
+pub use self::fill::fill_masked;
+pub(super) use self::patches::Patches;
+pub use self::sums::{Run, areas, label_sums, sum_runs};
+use crate::base::grid::{ensure_indexable, row_major};
+use crate::base::strips::Layout;
 use crate::{Context, Result, ensure};
 
 /// The largest label, after checking that none is negative or above the number of pixels.
-pub fn count_labels(labels: ArrayView2<i32>) -> Result<usize> {
+pub fn count_labels<D: Dimension>(labels: ArrayView<i32, D>) -> Result<usize> {
     ensure_indexable("labels", labels.shape())?;
-    // A negative label is huge when unsigned.
-    let largest = labels.fold(0, |largest, &label| largest.max(label as u32)) as usize;
-    ensure!(largest <= labels.len(), "labels must lie between 0 and the number of pixels");
-    Ok(largest)
+    ensure_label(labels.fold(0, |largest, &label| largest.max(label as u32)), labels.len())
 }
 
-/// Gives each 4-connected patch of one non-zero value its own number, in scan order.
-pub fn connected_components(labels: ArrayView2<i32>, context: &Context) -> Result<Array2<i32>> {
-    ensure_indexable("labels", labels.shape())?;
-    let (height, width) = labels.dim();
-    let values = row_major(labels);
-    let mut patches = UnionFind::new(values.len());
-    for y in 0..height {
-        context.check()?;
-        for pixel in y * width..(y + 1) * width {
-            let like_left = pixel > y * width && values[pixel - 1] == values[pixel];
-            if like_left {
-                patches.unite(pixel as u32 - 1, pixel as u32);
-            }
-            let like_above = y > 0 && values[pixel - width] == values[pixel];
-            if like_above && !(like_left && values[pixel - width - 1] == values[pixel]) {
-                patches.unite((pixel - width) as u32, pixel as u32);
-            }
-        }
-    }
-    let numbers = patches.into_labels(|pixel| values[pixel] != 0);
-    Ok(Array2::from_shape_vec((height, width), numbers).expect("one number a pixel"))
+/// Checks the `largest` label, taken as unsigned so that a negative one is huge.
+pub(super) fn ensure_label(largest: u32, n_pixels: usize) -> Result<usize> {
+    ensure!(largest as usize <= n_pixels, "labels must lie between 0 and the number of pixels");
+    Ok(largest as usize)
+}
+
+/// The largest of some labels, taken as unsigned.
+pub(super) fn largest_label(labels: &[i32], context: &Context) -> u32 {
+    dispatch!(context.level, _ => labels.iter().fold(0, |a, &b| a.max(b as u32)))
+}
+
+/// Gives each face-connected patch of one non-zero value its own number, in scan order.
+pub fn connected_components<D: Dimension>(
+    labels: ArrayView<i32, D>,
+    context: &Context,
+) -> Result<Array<i32, D>> {
+    let (shape, layout) = (labels.raw_dim(), Layout::new("labels", labels.shape(), context)?);
+    let patches = Patches::find(&row_major(labels), layout, |label| label, context)?;
+    let mut numbers = context.filled(layout.size(), 0);
+    patches.paint(&mut numbers, context)?;
+    Ok(Array::from_shape_vec(shape, numbers).expect("one number a pixel"))
 }
 
 /// Replaces each label by its entry in `table`.
-pub fn relabel(labels: ArrayView2<i32>, table: &[i32], context: &Context) -> Result<Array2<i32>> {
-    const BLOCK: usize = 4096;
-    // Masking an index into a table of 2^n entries needs no branch, unlike a bounds check.
-    let mask = table.len().next_power_of_two() - 1;
-    let mut padded = table.to_vec();
-    padded.resize(mask + 1, 0);
-    let padded = &padded[..=mask];
-    let mut values = Vec::with_capacity(labels.len());
-    for block in row_major(labels).chunks(BLOCK) {
-        let largest = dispatch!(context.level, _ => block.iter().fold(0, |a, &b| a.max(b as u32)));
-        ensure!((largest as usize) < table.len(), "a label lies outside the table");
-        values.extend(block.iter().map(|&label| padded[label as u32 as usize & mask]));
-    }
-    Ok(Array2::from_shape_vec(labels.dim(), values).expect("one value a pixel"))
-}
-
-/// Overwrites the pixels of `(C, H, W)` planes outside `valid` with the nearest valid pixel,
-/// by city-block distance.
-pub fn fill_masked(
-    mut planes: ArrayViewMut3<f32>,
-    valid: ArrayView2<bool>,
+pub fn relabel<D: Dimension>(
+    labels: ArrayView<i32, D>,
+    table: &[i32],
     context: &Context,
-) -> Result<()> {
-    ensure_indexable("mask", valid.shape())?;
-    ensure!(&planes.shape()[1..] == valid.shape(), "the mask must have the image's shape");
-    let shape = [valid.nrows(), valid.ncols()];
-    let valid = row_major(valid);
-    const UNREACHED: u32 = u32::MAX;
-    let mut sources: Vec<u32> =
-        (0..).zip(&*valid).map(|(pixel, &valid)| if valid { pixel } else { UNREACHED }).collect();
-    let mut front = VecDeque::new();
-    for pixel in (0..valid.len()).filter(|&pixel| !valid[pixel]) {
-        for_each_neighbour(shape, pixel, |other| front.extend(valid[other].then_some(other)));
-    }
-    while let Some(pixel) = front.pop_front() {
-        context.check()?;
-        for_each_neighbour(shape, pixel, |other| {
-            if sources[other] == UNREACHED {
-                sources[other] = sources[pixel];
-                front.push_back(other);
-            }
-        });
-    }
-    Zip::from(planes.outer_iter_mut()).par_for_each(|mut plane| {
-        let at = |pixel: usize| (pixel / shape[1], pixel % shape[1]);
-        for (pixel, &source) in sources.iter().enumerate().filter(|&(pixel, _)| !valid[pixel]) {
-            plane[at(pixel)] = if source == UNREACHED { 0.0 } else { plane[at(source as usize)] };
+) -> Result<Array<i32, D>> {
+    const BLOCK: usize = 4096;
+    let (shape, labels) = (labels.raw_dim(), row_major(labels));
+    let (mut values, step) = (context.filled(labels.len(), 0), context.task_size(labels.len()));
+    context.try_map(values.chunks_mut(step).zip(labels.chunks(step)), |(values, labels)| {
+        for (values, labels) in values.chunks_mut(BLOCK).zip(labels.chunks(BLOCK)) {
+            let largest = largest_label(labels, context) as usize;
+            ensure!(largest < table.len(), "a label lies outside the table");
+            // Clamping an index needs no branch, unlike a bounds check.
+            let entry = |label: i32| table[(label as u32 as usize).min(table.len() - 1)];
+            values.iter_mut().zip(labels).for_each(|(value, &label)| *value = entry(label));
         }
-    });
-    Ok(())
+        Ok(())
+    })?;
+    Ok(Array::from_shape_vec(shape, values).expect("one value a pixel"))
 }

@@ -6,6 +6,6 @@ mod outline;
 mod tally;
 
 pub use hull::{HullSizes, Metric, hull_sizes};
-pub use measure::{Measures, areas, measure};
+pub use measure::{Measures, measure};
 pub use outline::{Outlines, trace};
 pub use tally::{Spread, Tally, tally};

@@ -2,155 +2,170 @@
 //!
 //! A flood that rises from the minima reaches each element from its lowest neighbour. So each
 //! element can point there directly, with no priority queue. Only plateaus need a search.
+//!
+//! One array of *links* becomes the result. A negative link points at another element; any other
+//! is a label.
 
-use std::collections::VecDeque;
-use std::sync::atomic::AtomicU32;
+use std::ops::Range;
+use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ndarray::{Array3, ArrayView3};
-use rayon::prelude::*;
+use fearless_simd::dispatch;
+use ndarray::{Array, ArrayView, Dimension};
 
-use crate::base::grid::{ensure_indexable, for_each_neighbour, row_major};
+use crate::base::grid::{for_each_neighbour, row_major};
+use crate::base::strips::Layout;
+use crate::partition::labels::Patches;
 use crate::{Context, Result};
 
-/// Elements in one task.
-const CHUNK: usize = 1 << 14;
+/// The link of an element with no way down, until the minima have their labels.
+const STUCK: i32 = 1;
+
+#[inline(always)]
+fn link_to(element: usize) -> i32 {
+    i32::MIN | element as i32
+}
+
+#[inline(always)]
+fn target(link: i32) -> usize {
+    (link & i32::MAX) as usize
+}
 
 /// Numbers the catchment basins from 1, in the scan order of their minima.
 ///
-/// Elements are neighbours when they share a face; an image is a volume of depth 1. A plateau
-/// with several outlets is split by distance to them. NaN marks masked elements, which get 0.
-pub fn watershed(landscape: ArrayView3<f32>, context: &Context) -> Result<Array3<i32>> {
-    ensure_indexable("landscape", landscape.shape())?;
-    let shape: [usize; 3] = landscape.dim().into();
-    let heights = row_major(landscape);
-    let mut downhill = steepest_descent(&heights, shape);
-    let stuck = drain_plateaus(&heights, shape, &mut downhill, context)?;
-    let minima = label_minima(&heights, shape, &stuck, context)?;
-    let ends = follow_to_the_end(downhill, context)?;
-    let labels = ends.par_iter().with_min_len(CHUNK).map(|end| minima[end.load(Relaxed) as usize]);
-    Ok(Array3::from_shape_vec(shape, labels.collect()).expect("one label an element"))
+/// Elements are neighbours when they share a face. A plateau with several outlets is split by
+/// distance to them. NaN marks masked elements, which get 0.
+pub fn watershed<D: Dimension>(
+    landscape: ArrayView<f32, D>,
+    context: &Context,
+) -> Result<Array<i32, D>> {
+    let layout = Layout::new("landscape", landscape.shape(), context)?;
+    let (shape, heights) = (landscape.raw_dim(), row_major(landscape));
+    let mut links = context.filled(layout.size(), 0);
+    let outlets = context.map(layout.strips_of(&mut links), |(rows, links)| {
+        dispatch!(context.level, _ => steepest_descent(&heights, layout, rows, links))
+    })?;
+    shared(&mut links, |links| drain_plateaus(&heights, layout, outlets, links, context))?;
+    // Two neighbours that are both stuck are level, so each patch of them is one minimum.
+    Patches::find(&links, layout, |link| link.max(0), context)?.paint(&mut links, context)?;
+    shared(&mut links, |links| {
+        let strips = links.chunks(layout.strip_rows * layout.width);
+        context.for_each(strips, |strip| follow_to_the_end(links, strip))
+    })?;
+    Ok(Array::from_shape_vec(shape, links).expect("one label an element"))
 }
 
-/// Points each element at the end of its path.
+/// Lends the links to threads that all write to them. Both conversions are in place.
+fn shared<T>(links: &mut Vec<i32>, work: impl FnOnce(&[AtomicI32]) -> T) -> T {
+    let atomics: Vec<_> = std::mem::take(links).into_iter().map(AtomicI32::new).collect();
+    let outcome = work(&atomics);
+    *links = atomics.into_iter().map(AtomicI32::into_inner).collect();
+    outcome
+}
+
+/// Links each element of some rows to its lowest neighbour, if that is lower.
 ///
-/// A sweep at least halves every path, and finishes those that run against it. Unlike walking
-/// each path, it has no branch to mispredict. A pointer only ever moves along its own path, so
-/// threads may race without changing the result.
-fn follow_to_the_end(downhill: Vec<u32>, context: &Context) -> Result<Vec<AtomicU32>> {
-    let pointers: Vec<_> = downhill.into_iter().map(AtomicU32::new).collect();
-    let jump = |moved: bool, pointer: &AtomicU32| {
-        let next = pointer.load(Relaxed);
-        let further = pointers[next as usize].load(Relaxed);
-        pointer.store(further, Relaxed);
-        moved | (further != next)
-    };
-    // A chunk in which nothing moved points at ends only, and is done.
-    let mut chunks: Vec<_> = pointers.chunks(CHUNK).collect();
-    while !chunks.is_empty() {
-        context.check()?;
-        chunks = (chunks.into_par_iter())
-            .filter(|chunk| chunk.iter().fold(false, jump) && chunk.iter().rfold(false, jump))
-            .collect();
-    }
-    Ok(pointers)
-}
-
-/// Each element's lowest neighbour if that is lower, and else the element itself.
-fn steepest_descent(heights: &[f32], [depth, height, width]: [usize; 3]) -> Vec<u32> {
-    let mut downhill = vec![0; heights.len()];
-    let rows = downhill.par_chunks_mut(width).with_min_len(4096 / width + 1).enumerate();
-    rows.for_each_init(Vec::new, |lowest, (row, targets)| {
-        let (z, y, start) = (row / height, row % height, row * width);
-        lowest.clear();
-        lowest.extend_from_slice(&heights[start..][..width]);
-        targets.iter_mut().zip(start as u32..).for_each(|(target, own)| *target = own);
-        let mut compare = |skip: usize, len: usize, first: usize| {
-            let candidates = heights[first..][..len].iter().zip(first as u32..);
-            let best = lowest[skip..].iter_mut().zip(&mut targets[skip..]);
-            for ((lowest, target), (&height, element)) in best.zip(candidates) {
-                let lower = height < *lowest;
-                *lowest = if lower { height } else { *lowest };
-                *target = if lower { element } else { *target };
-            }
-        };
-        compare(1, width - 1, start);
-        compare(0, width - 1, start + 1);
-        for (position, len, stride) in [(y, height, width), (z, depth, width * height)] {
-            if position > 0 {
-                compare(0, width, start - stride);
-            }
-            if position + 1 < len {
-                compare(0, width, start + stride);
+/// Returns those so linked that also have a level neighbour: the outlets of plateaus.
+#[inline(always)]
+fn steepest_descent(
+    heights: &[f32],
+    layout: Layout,
+    rows: Range<usize>,
+    links: &mut [i32],
+) -> Vec<u32> {
+    let width = layout.width;
+    let (mut lowest, mut is_level, mut outlets) = (vec![0.0; width], vec![0; width], Vec::new());
+    for (row, links) in rows.zip(links.chunks_mut(width)) {
+        let (start, own) = (row * width, layout.row(heights, row));
+        lowest.copy_from_slice(own);
+        is_level.fill(0);
+        for (link, height) in links.iter_mut().zip(own) {
+            *link = if height.is_nan() { 0 } else { STUCK };
+        }
+        let ([in_front, above], [behind, below]) =
+            (layout.rows_before(row), layout.rows_after(row));
+        let across = [above, below, in_front, behind].map(|row| Some((0..width, row? * width)));
+        let along = [Some((1..width, start)), Some((0..width - 1, start + 1))];
+        for (columns, first) in along.into_iter().chain(across).flatten() {
+            let (own, others) = (&own[columns.clone()], &heights[first..][..columns.len()]);
+            let (lowest, links) = (&mut lowest[columns.clone()], &mut links[columns.clone()]);
+            let is_level = &mut is_level[columns];
+            for x in 0..own.len() {
+                let is_lower = others[x] < lowest[x];
+                lowest[x] = if is_lower { others[x] } else { lowest[x] };
+                links[x] = if is_lower { link_to(first + x) } else { links[x] };
+                is_level[x] |= -i32::from(others[x] == own[x]);
             }
         }
-    });
-    downhill
+        let signs = is_level.iter().zip(&*links).map(|(is_level, link)| is_level & link);
+        if signs.clone().fold(0, |all, sign| all | sign) < 0 {
+            outlets.extend((start as u32..).zip(signs).filter(|found| found.1 < 0).map(|at| at.0));
+        }
+    }
+    outlets
 }
 
-/// Points each plateau at its nearest outlet, and returns the elements that have none.
+/// Links each plateau to its outlets, by fronts that all advance one step at a time.
+///
+/// An element that several reach in the same step links to the first of them in scan order.
 fn drain_plateaus(
     heights: &[f32],
-    shape: [usize; 3],
-    downhill: &mut [u32],
+    layout: Layout,
+    mut fronts: Vec<Vec<u32>>,
+    links: &[AtomicI32],
     context: &Context,
-) -> Result<Vec<u32>> {
-    let is_stuck = |downhill: &[u32], element: usize| downhill[element] as usize == element;
-    let mut stuck: Vec<u32> = (downhill.par_chunks(CHUNK).enumerate())
-        .flat_map_iter(|(chunk, targets)| ((chunk * CHUNK) as u32..).zip(targets))
-        .filter(|&(element, &target)| element == target && !heights[element as usize].is_nan())
-        .map(|(element, _)| element)
-        .collect();
-    let mut front = VecDeque::new();
-    for &element in &stuck {
-        context.check()?;
-        for_each_neighbour(shape, element as usize, |other| {
-            if heights[other] == heights[element as usize] && !is_stuck(downhill, other) {
-                front.push_back(other);
+) -> Result<()> {
+    loop {
+        fronts.retain(|front| !front.is_empty());
+        if fronts.is_empty() {
+            return Ok(());
+        }
+        let steps = context.map(fronts, |front| {
+            let mut steps = Vec::new();
+            for from in front {
+                for_each_neighbour(layout.shape(), from as usize, |to| {
+                    if heights[to] == heights[from as usize] && links[to].load(Relaxed) == STUCK {
+                        steps.push([from, to as u32]);
+                    }
+                });
             }
-        });
+            steps
+        })?;
+        fronts = context.map(steps, |steps| {
+            let is_first = |&[from, to]: &[u32; 2]| {
+                links[to as usize].fetch_min(link_to(from as usize), Relaxed) == STUCK
+            };
+            steps.into_iter().filter(is_first).map(|[_, to]| to).collect()
+        })?;
     }
-    while let Some(element) = front.pop_front() {
-        context.check()?;
-        for_each_neighbour(shape, element, |other| {
-            if heights[other] == heights[element] && is_stuck(downhill, other) {
-                downhill[other] = element as u32;
-                front.push_back(other);
-            }
-        });
-    }
-    stuck.retain(|&element| is_stuck(downhill, element as usize));
-    Ok(stuck)
 }
 
-/// Numbers the plateaus that hold the `stuck` elements, leaving 0 elsewhere.
-fn label_minima(
-    heights: &[f32],
-    shape: [usize; 3],
-    stuck: &[u32],
-    context: &Context,
-) -> Result<Vec<i32>> {
-    let mut labels = vec![0; heights.len()];
-    let mut count = 0;
-    let mut front = Vec::new();
-    for &seed in stuck {
-        if labels[seed as usize] != 0 {
-            continue;
+/// Replaces each link of a strip by the label at the end of its path.
+///
+/// A sweep at least halves every path, and finishes those that run against it. Unlike walking each
+/// path, it has no branch to mispredict. A link only ever moves along its own path, so threads may
+/// race without changing the result.
+fn follow_to_the_end(links: &[AtomicI32], strip: &[AtomicI32]) {
+    let jump = |own: &AtomicI32| {
+        let link = own.load(Relaxed);
+        let further = links[target(link & link >> 31)].load(Relaxed);
+        own.store(std::hint::select_unpredictable(link < 0, further, link), Relaxed);
+    };
+    for _ in 0..2 {
+        strip.iter().for_each(jump);
+        strip.iter().rev().for_each(jump);
+    }
+    for own in strip.iter().filter(|own| own.load(Relaxed) < 0) {
+        let mut label = own.load(Relaxed);
+        while label < 0 {
+            label = links[target(label)].load(Relaxed);
         }
-        count += 1;
-        labels[seed as usize] = count;
-        front.push(seed as usize);
-        while let Some(element) = front.pop() {
-            context.check()?;
-            for_each_neighbour(shape, element, |other| {
-                if heights[other] == heights[element] && labels[other] == 0 {
-                    labels[other] = count;
-                    front.push(other);
-                }
-            });
+        let mut on_path = own;
+        while let link @ ..0 = on_path.load(Relaxed) {
+            on_path.store(label, Relaxed);
+            on_path = &links[target(link)];
         }
     }
-    Ok(labels)
 }
 
 #[cfg(test)]

@@ -1,12 +1,9 @@
 //! What the network says of each basin, as sums that add up when basins merge.
 
-use ndarray::{Array2, ArrayView2, ArrayView3, aview1, s};
-use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use ndarray::{Array2, ArrayView2, ArrayView3, s};
 
 use crate::base::grid::row_major;
-use crate::image::filters::STRIP;
-use crate::partition::labels::count_labels;
+use crate::partition::labels::{Run, sum_runs};
 use crate::{Context, Result, ensure};
 
 pub const N_SUMS: usize = 19;
@@ -27,50 +24,35 @@ pub fn basin_sums(
     [top, left]: [f64; 2],
     context: &Context,
 ) -> Result<Array2<f64>> {
-    let n_basins = count_labels(basins)?;
     let ((height, width), (n_votes, rows, columns)) = (basins.dim(), votes.dim());
     ensure!(masks.dim() == (2, height, width), "two masks must cover the basins");
     ensure!(n_votes == 4 && !votes.is_empty(), "votes need four planes");
     let cell = |pixel: usize, pixels: usize, cells: usize| (2 * pixel + 1) * cells / (2 * pixels);
     let across: Vec<_> = (0..width).map(|x| cell(x, width, columns)).collect();
-    let basins = row_major(basins);
-    let strips = basins.par_chunks(STRIP * width).enumerate().map(|(strip, basins)| {
-        context.check()?;
-        let mut sums = FxHashMap::<i32, [f64; N_SUMS]>::default();
-        for (y, row) in (strip * STRIP..).zip(basins.chunks(width)) {
-            let [b, f] = [0, 1].map(|plane| row_major(masks.slice(s![plane, y, ..])));
-            let down = cell(y, height, rows);
-            let [u, v, size, trust] =
-                [0, 1, 2, 3].map(|plane| row_major(votes.slice(s![plane, down, ..])));
-            let mut start = 0;
-            for run in row.chunk_by(|a, b| a == b) {
-                let mut along = Run::default();
-                for (step, x) in (start..start + run.len()).enumerate() {
-                    let at = across[x];
-                    along.add(step as f64, [b[x], f[x], u[at], v[at], size[at], trust[at]]);
-                }
-                let totals = sums.entry(run[0]).or_default().iter_mut();
-                let parts = along.placed(top + y as f64, left + start as f64, run.len() as f64);
-                totals.zip(parts).for_each(|(total, part)| *total += part);
-                start += run.len();
+    let add = |[_, y]: [usize; 2], runs: &[Run], sums: &mut [f64]| {
+        let [b, f] = [0, 1].map(|plane| row_major(masks.slice(s![plane, y, ..])));
+        let down = cell(y, height, rows);
+        let [u, v, size, trust] =
+            [0, 1, 2, 3].map(|plane| row_major(votes.slice(s![plane, down, ..])));
+        for Run { columns, slot } in runs {
+            let mut along = RunSums::default();
+            for (step, x) in columns.clone().enumerate() {
+                let at = across[x];
+                along.add(step as f64, [b[x], f[x], u[at], v[at], size[at], trust[at]]);
             }
+            let (start, len) = (columns.start as f64, columns.len() as f64);
+            let parts = along.placed(top + y as f64, left + start, len);
+            sums[*slot..].iter_mut().zip(parts).for_each(|(total, part)| *total += part);
         }
-        Ok(sums)
-    });
-    let mut sums = Array2::zeros((n_basins, N_SUMS));
-    for strip in strips.collect::<Result<Vec<_>>>()? {
-        for (&basin, part) in strip.iter().filter(|(basin, _)| **basin > 0) {
-            sums.row_mut(basin as usize - 1).scaled_add(1.0, &aview1(part));
-        }
-    }
-    Ok(sums)
+    };
+    sum_runs(basins, N_SUMS, || add, context)
 }
 
 /// Sums along part of one row, with `x` counted from its start.
 #[derive(Default)]
-struct Run([f64; 12]);
+struct RunSums([f64; 12]);
 
-impl Run {
+impl RunSums {
     fn add(&mut self, x: f64, values: [f32; 6]) {
         let [b, f, u, v, s, t] = values.map(f64::from);
         let w = f * (1.0 - b);

@@ -6,13 +6,6 @@ use crate::base::grid::row_major;
 use crate::partition::labels::count_labels;
 use crate::{Context, Result};
 
-/// The number of pixels in each region.
-pub fn areas(labels: ArrayView2<i32>) -> Result<Vec<i64>> {
-    let mut areas = vec![0; count_labels(labels)? + 1];
-    row_major(labels).iter().for_each(|&label| areas[label as usize] += 1);
-    Ok(areas.split_off(1))
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Measures {
     pub area: i64,

@@ -1,0 +1,169 @@
+//! Parallel loops. Their tasks follow from the data alone, so no result depends on the threads.
+//!
+//! The loops can also time themselves. A loop's *slack* is its processor time less that of its
+//! longest task: the time that unlimited cores would save.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use cpu_time::ThreadTime;
+use rayon::prelude::*;
+
+use crate::{Context, Result};
+
+/// A large loop is cut into about this many tasks, which keeps 64 cores evenly busy.
+const TASKS: usize = 256;
+
+/// How the loops of a call run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Schedule {
+    /// On the current rayon pool.
+    Parallel,
+    /// On the calling thread.
+    Serial,
+    /// On the calling thread, adding to [`slack`] what the pool could have shared out.
+    Timed,
+}
+
+static SLACK_NANOSECONDS: AtomicU64 = AtomicU64::new(0);
+
+/// The slack of all [`Schedule::Timed`] loops so far. Only one of them may run at a time.
+pub fn slack() -> Duration {
+    Duration::from_nanos(SLACK_NANOSECONDS.load(Relaxed))
+}
+
+/// Returns the outcome of `work`, its processor time, and its longest chain.
+fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration, Duration) {
+    let (slack_before, start) = (slack(), ThreadTime::now());
+    let outcome = work();
+    let time = start.elapsed();
+    (outcome, time, time.saturating_sub(slack() - slack_before))
+}
+
+fn add_slack(time: Duration) {
+    SLACK_NANOSECONDS.fetch_add(time.as_nanos() as u64, Relaxed);
+}
+
+impl Context {
+    /// The elements for each task of a loop over `len` light ones, such as pixels.
+    pub fn task_size(&self, len: usize) -> usize {
+        len.div_ceil(TASKS).max(self.grain)
+    }
+
+    /// The same for heavy elements, such as the nodes or edges of a graph.
+    pub fn batch_size(&self, len: usize) -> usize {
+        len.div_ceil(TASKS).max(self.grain.div_ceil(16))
+    }
+
+    /// Runs a task for each item, and returns their outcomes in order.
+    pub fn try_map<T: Send, U: Send>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        task: impl Fn(T) -> Result<U> + Sync,
+    ) -> Result<Vec<U>> {
+        let task = |item| self.check().and_then(|()| task(item));
+        let items = items.into_iter();
+        match self.schedule {
+            Schedule::Parallel => {
+                let items = Vec::from_iter(items).into_par_iter().with_max_len(1);
+                Vec::from_par_iter(items.map(task)).into_iter().collect()
+            }
+            Schedule::Serial => items.map(task).collect(),
+            Schedule::Timed => {
+                let (mut total, mut longest) = (Duration::ZERO, Duration::ZERO);
+                let outcomes = items.map(|item| {
+                    let (outcome, _, chain) = timed(|| task(item));
+                    (total, longest) = (total + chain, longest.max(chain));
+                    outcome
+                });
+                let outcomes = outcomes.collect();
+                add_slack(total - longest);
+                outcomes
+            }
+        }
+    }
+
+    /// [`Context::try_map`] for tasks that cannot fail. The loop still can be interrupted.
+    pub fn map<T: Send, U: Send>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        task: impl Fn(T) -> U + Sync,
+    ) -> Result<Vec<U>> {
+        self.try_map(items, |item| Ok(task(item)))
+    }
+
+    pub fn for_each<T: Send>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        task: impl Fn(T) + Sync,
+    ) -> Result<()> {
+        self.map(items, task).map(drop)
+    }
+
+    /// The value of `element` at each index below `len`.
+    pub fn tabulate<T: Send>(&self, len: usize, element: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        self.tabulate_by(self.batch_size(len), len, element)
+    }
+
+    /// `vec![value; len]`, written by all the threads.
+    pub fn filled<T: Copy + Send + Sync>(&self, len: usize, value: T) -> Vec<T> {
+        const BLOCK: usize = 64;
+        let per_task = (4 * self.task_size(len)).div_ceil(BLOCK);
+        let blocks = self.tabulate_by(per_task, len.div_ceil(BLOCK), |_| [value; BLOCK]);
+        let mut values = blocks.into_flattened();
+        values.truncate(len);
+        values
+    }
+
+    fn tabulate_by<T: Send>(
+        &self,
+        per_task: usize,
+        len: usize,
+        element: impl Fn(usize) -> T + Sync,
+    ) -> Vec<T> {
+        match self.schedule {
+            Schedule::Parallel => {
+                (0..len).into_par_iter().with_min_len(per_task).map(&element).collect()
+            }
+            Schedule::Serial => (0..len).map(element).collect(),
+            Schedule::Timed => {
+                let (values, time, _) = timed(|| (0..len).map(element).collect());
+                add_slack(time - time / (len / per_task).max(1) as u32);
+                values
+            }
+        }
+    }
+
+    /// Converts the elements of some lists, and joins them end to end.
+    pub fn concat<T: Sync, U: Copy + Default + Send + Sync>(
+        &self,
+        lists: &[Vec<T>],
+        convert: impl Fn(&T) -> U + Sync,
+    ) -> Result<Vec<U>> {
+        let mut joined = self.filled(lists.iter().map(Vec::len).sum(), U::default());
+        let places = split_by_lengths(&mut joined, lists.iter().map(Vec::len));
+        self.for_each(places.zip(lists), |(places, list)| {
+            places.iter_mut().zip(list).for_each(|(place, element)| *place = convert(element));
+        })?;
+        Ok(joined)
+    }
+}
+
+/// Cuts consecutive pieces off a slice, which must be long enough.
+pub fn split_by_lengths<T>(
+    mut values: &mut [T],
+    lengths: impl IntoIterator<Item = usize>,
+) -> impl Iterator<Item = &mut [T]> {
+    lengths.into_iter().map(move |len| values.split_off_mut(..len).expect("enough values"))
+}
+
+/// The sum of the `counts` before each, and at last that of all.
+pub fn offsets(counts: impl IntoIterator<Item = usize>) -> Vec<usize> {
+    let mut total = 0;
+    let ends = counts.into_iter().map(|count| {
+        total += count;
+        total
+    });
+    std::iter::once(0).chain(ends).collect()
+}
