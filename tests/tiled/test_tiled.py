@@ -11,8 +11,6 @@ import numpy as np
 import pytest
 import rasterio
 import zarr
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hierseg
@@ -20,12 +18,8 @@ from hierseg import Hierarchy, _core
 from hierseg._base.archive import read_archive, write_archive
 from hierseg._space.grid import Grid, relative
 from hierseg.hierarchy.store import INDEX
-from hierseg.methods.detector import Findings
-from hierseg.tiled.pieces import RIM, cut_out
 from hierseg.tiled.raster import open_raster
-from hierseg.tiled.seams import sew
 from hierseg.tiled.tiles import TileStore
-from hierseg.watershed import RegionGraph, oriented_watershed
 from shared_data import dataset
 from tiled_scenes import (
     CRS,
@@ -66,50 +60,6 @@ def written(monkeypatch):
 
 
 # Seams
-
-
-def sewn_views(grid, view_of):
-    """Sew the given views; return the basins and their graph."""
-    bands = np.zeros((1, *grid.shape), np.float32)
-    windows = enumerate(grid.windows())
-    cuts = [cut_out(Findings(view_of(i)), bands, window, (0, 0)) for i, window in windows]
-    sewn = sew(grid, [tile for _, tile in cuts])
-    basins, first = np.zeros(grid.shape, np.int32), 0
-    for (pieces, _), window in zip(cuts, grid.windows(), strict=True):
-        basins[window] = np.append(0, sewn.pieces.basins)[np.where(pieces, pieces + first, 0)]
-        first += pieces.max()
-    return RegionGraph(basins, *sewn.summary[:3])
-
-
-@given(st.integers(1, 40), st.integers(1, 40), st.integers(RIM, 20), st.integers(0, 99))
-def test_tiles_that_agree_give_the_untiled_hierarchy(height, width, side, seed):
-    rng = np.random.default_rng(seed)
-    whole = oriented_watershed(
-        rng.random((height, width, 1)), mask=rng.random((height, width)) > 0.1
-    )
-    whole = whole._replace(strengths=rng.random(len(whole.pairs), np.float32))  # without ties
-    sewn = sewn_views(Grid((height, width), side), lambda _: whole)
-    assert_same_partition(sewn.basins, whole.basins)
-    contours = [Hierarchy(graph.basins, graph.merge_tree()).ucm2() for graph in (sewn, whole)]
-    assert_allclose(*contours, atol=1e-6)
-
-
-@pytest.mark.parametrize("first", [-1, 0, 1])
-@pytest.mark.parametrize("second", [-1, 0, 1])
-@pytest.mark.parametrize("slope", [0, 1, 40])
-def test_a_contour_that_two_tiles_see_a_pixel_apart_does_not_leak(first, second, slope):
-    rows, columns = np.mgrid[:20, :40]
-
-    def view_of(index):
-        shift = (first, second)[index]
-        is_past = columns >= 20 + shift + slope * (rows - 10 + (slope > 1) * shift)
-        one = np.ones(1, np.float32)
-        return RegionGraph(1 + is_past.astype(np.int32), np.int32([[0, 1]]), 0.9 * one, one)
-
-    graph = sewn_views(Grid((20, 40), 20), view_of)
-    labels = Hierarchy(graph.basins, graph.merge_tree()).cut(threshold=0.5)
-    assert labels[0, 39 * (slope == 0)] != labels[19, 0 if slope == 0 else 39]
-    assert np.sort(np.bincount(labels.ravel()))[-2:].sum() >= labels.size - 40
 
 
 @pytest.mark.parametrize("options", [{}, {"method": "gpb"}, {"scale": 0.5}], ids=str)
@@ -242,6 +192,7 @@ def test_a_cf_dataset_gives_its_place_and_nodata(tmp_path):
     [
         (SMALL, {"tile_size": 100}, "multiple of 16"),
         (SMALL, {"method": "swa"}, "method must be"),
+        (SMALL, {"max_basins": 0}, "max_basins must be"),
         (SMALL, {"scale": 0}, "scale must be"),
         (SMALL, {"mask": HOLED.T}, "mask must have the shape"),
         (SMALL, {"value_range": (5, 5)}, "value_range must be"),

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 Window = tuple[slice, ...]  # a span along each axis
-PerAxis = float | Sequence[float]  # one number stands for all axes
 
 MAX_TILES = 250_000
 
@@ -34,13 +34,21 @@ class Grid:
         """The tiles' lengths along each axis, as Dask takes them."""
         return tuple(shape_of(spans) for spans in self._spans())
 
+    @property
+    def tile_shape(self) -> tuple[int, ...]:
+        """That of the first tile, which no other exceeds."""
+        return tuple(map(min, self.sides, self.shape))
+
     def windows(self) -> list[Window]:
         return list(itertools.product(*self._spans()))
 
-    def grown(self, window: Window, halo: PerAxis, step: PerAxis, overlap: PerAxis = 0) -> Window:
+    def grown(
+        self, window: Window, halo: ArrayLike, step: ArrayLike, overlap: ArrayLike = 0
+    ) -> Window:
         """Widen a window by at least `halo`, as far as the raster goes.
 
-        It then starts at a multiple of `step`, and ends `overlap` past one.
+        It then starts at a multiple of `step`, and ends `overlap` past one. Each is one number,
+        or one for each axis.
         """
         rules = (np.broadcast_to(rule, len(self.shape)).tolist() for rule in (halo, step, overlap))
         return tuple(map(_grown, window, self.shape, *rules))

@@ -166,6 +166,7 @@ class Segmenting:
             raster.source,
             store,
             tile_size=self.tiling.tile_size,
+            max_basins=self.tiling.max_basins,
             channel_axis=reading.channel_axis,
             mask=raster.mask,
             value_range=self.reading.value_range,

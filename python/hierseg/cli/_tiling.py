@@ -26,6 +26,7 @@ class Tiling:
     tiled: bool | None = None
     tile_size: int | None = None
     cluster: str | None = None
+    max_basins: int | None = None
 
     def __post_init__(self) -> None:
         if self.tiled is False and self.is_asked_for:
@@ -62,7 +63,7 @@ class Tiling:
         if self.cluster is None:
             yield
             return
-        with needs_extra("cluster"):
+        with needs_extra("tiled"):
             from distributed import Client
 
         with Client(self.cluster):
@@ -82,6 +83,12 @@ tiling_options = option_group(
         type=click.IntRange(min=64),
         metavar="PIXELS",
         help="Use tiles of this side, a multiple of 16.  [default: 2048]",
+    ),
+    click.option(
+        "--max-basins",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Keep at most so many basins of a tiled raster.  [default: what fits 8 GB]",
     ),
     click.option(
         "--cluster", metavar="ADDRESS", help="Run the tiles on the Dask scheduler at this address."

@@ -13,7 +13,7 @@ from hierseg._base.checks import MAX_PIXELS
 from hierseg._base.extras import needs_extra
 from hierseg._base.types import Bools, Doubles, Floats, Ints
 from hierseg._space.areas import PixelAreas
-from hierseg._space.grid import Window
+from hierseg._space.grid import Window, shape_of
 from hierseg.hierarchy.basins import BasinsInMemory
 from hierseg.hierarchy.store import Run
 from hierseg.tree import Tree
@@ -21,13 +21,13 @@ from hierseg.tree import Tree
 
 @dataclass(frozen=True, eq=False)
 class BasinsOnDisk:
-    """`Basins` whose *pieces*, their connected parts inside one tile, are stored by a `Run`."""
+    """`Basins` whose *pieces*, their parts inside one tile, are stored by a `Run`."""
 
     run: Run
     piece_counts: NDArray[np.int64]  # for each tile
     piece_basins: Ints  # the label of each piece's basin
-    piece_areas: NDArray[np.int64]
-    piece_boxes: NDArray[np.int64]
+    piece_areas: NDArray[np.integer]
+    piece_boxes: NDArray[np.integer]
 
     def __reduce__(self) -> tuple[Any, ...]:
         pieces = self.piece_counts, self.piece_basins, self.piece_areas, self.piece_boxes
@@ -42,19 +42,24 @@ class BasinsOnDisk:
 
     def map_areas(self, pixels: PixelAreas) -> Doubles:
         """A piece is small enough that the pixel in the middle of its box stands for all."""
-        middles = (self.piece_boxes[:, :2] + self.piece_boxes[:, 2:] - 1) / 2
+        middles = (np.add(*np.hsplit(self.piece_boxes, 2), dtype=np.float64) - 1) / 2
         totals = np.bincount(self.piece_basins, self.piece_areas * pixels.at(*middles.T))
         return totals[1:].astype(np.float64)
 
     def boxes(self) -> NDArray[np.int64]:
-        boxes = np.tile([*self.run.grid.shape, 0, 0], (self._n_basins + 1, 1))
-        for column, extreme in enumerate([np.minimum, np.minimum, np.maximum, np.maximum]):
-            extreme.at(boxes[:, column], self.piece_basins, self.piece_boxes[:, column])
+        shape = self.run.grid.shape
+        boxes = np.empty((self._n_basins + 1, 2 * len(shape)), np.int64)
+        ends = [(np.minimum, length) for length in shape] + [(np.maximum, 0)] * len(shape)
+        for column, of_pieces, (extreme, start) in zip(
+            boxes.T, self.piece_boxes.T, ends, strict=True
+        ):
+            column[:] = start
+            extreme.at(column, self.piece_basins, of_pieces.astype(np.int64))
         return boxes[1:]
 
     def at(self, pixels: NDArray[np.intp]) -> Ints:
-        rows, columns = pixels.reshape(-1, 2).T
-        return np.asarray(self.labels.vindex[rows, columns]).reshape(pixels.shape[:-1])
+        indices = pixels.reshape(-1, pixels.shape[-1]).T
+        return np.asarray(self.labels.vindex[*indices]).reshape(pixels.shape[:-1])
 
     def paint(self, table: Ints) -> Any:
         """Each task carries only its own tile's part of the table."""
@@ -67,7 +72,7 @@ class BasinsOnDisk:
         name = f"hierseg-labels-{tokenize(str(self.run.path), self.piece_basins, table)}"
         tiles = zip(np.ndindex(grid.counts), grid.windows(), values, strict=True)
         graph = {(name, *at): (_paint_tile, self.run, window, own) for at, window, own in tiles}
-        return da.Array(graph, name, grid.chunks, meta=np.empty((0, 0), np.int32))
+        return da.Array(graph, name, grid.chunks, meta=np.empty((0,) * len(grid.shape), np.int32))
 
     def regrouped(self, table: Ints) -> Self:
         return replace(self, piece_basins=table[self.piece_basins])
@@ -83,8 +88,8 @@ class BasinsOnDisk:
         return blocks.map_blocks(_ucm2_block, shared_tree, chunks=chunks, meta=meta)
 
     def near(self, leaves: Bools) -> BasinsInMemory:
-        boxes = self.piece_boxes[leaves[self.piece_basins - 1]]
-        starts, stops = np.maximum(boxes[:, :2].min(axis=0) - 1, 0), boxes[:, 2:].max(axis=0) + 1
+        starts, stops = np.hsplit(self.piece_boxes[leaves[self.piece_basins - 1]], 2)
+        starts, stops = np.maximum(starts.min(axis=0) - 1, 0), stops.max(axis=0) + 1
         window = self.labels[*map(slice, starts.tolist(), stops.tolist())]
         if window.size > MAX_PIXELS:
             raise ValueError(
@@ -94,10 +99,10 @@ class BasinsOnDisk:
         return BasinsInMemory(window.compute())
 
     def in_memory(self) -> BasinsInMemory:
-        height, width = self.run.grid.shape
-        if height * width > MAX_PIXELS:
+        if math.prod(shape := self.run.grid.shape) > MAX_PIXELS:
+            size = " x ".join(map(str, shape))
             raise ValueError(
-                f"this needs all {height} x {width} pixels in memory, which is over the limit of "
+                f"this needs all {size} pixels in memory, which is over the limit of "
                 f"{MAX_PIXELS:,}; slice the Dask array that cut returns, or stream it with "
                 "to_geotiff, to_zarr or to_geopackage"
             )
@@ -106,8 +111,8 @@ class BasinsOnDisk:
     def check(self, n_basins: int) -> None:
         """Refuse arrays from a file that do not describe the run's tiles and so many basins."""
         arrays = self.piece_counts, self.piece_basins, self.piece_areas, self.piece_boxes
-        total = int(self.piece_counts.sum())
-        shapes = [(math.prod(self.run.grid.counts),), (total,), (total,), (total, 4)]
+        total, counts = int(self.piece_counts.sum()), self.run.grid.counts
+        shapes = [(math.prod(counts),), (total,), (total,), (total, 2 * len(counts))]
         if not (
             [array.shape for array in arrays] == shapes
             and all(array.dtype.kind == "i" for array in arrays)
@@ -124,7 +129,7 @@ class BasinsOnDisk:
 
 def _paint_tile(run: Run, window: Window, values: Ints) -> Ints:
     if not values.any():
-        return np.zeros([span.stop - span.start for span in window], np.int32)
+        return np.zeros(shape_of(window), np.int32)
     return _core.partition.relabel(run.read_pieces(window, len(values)), np.insert(values, 0, 0))
 
 

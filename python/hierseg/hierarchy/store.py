@@ -1,12 +1,13 @@
 """The folder of a tiled hierarchy; docs/formats.md describes its format."""
 
+import hashlib
 import re
 import shutil
 import tempfile
 import weakref
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -55,6 +56,12 @@ class Run:
         if not RUN_NAME.fullmatch(self.name):
             raise ValueError(f"{self.name!r} is not the name of a run")
 
+    @classmethod
+    def of(cls, folder: Folder, grid: Grid, *causes: object) -> Self:
+        """Digest all that the tiles depend on, so that no run takes over those of another."""
+        digest = hashlib.sha256(repr((grid, *causes)).encode()).hexdigest()
+        return cls(folder, f"run-{digest[:16]}", grid)
+
     @property
     def path(self) -> Path:
         return self.folder.path / self.name
@@ -75,7 +82,7 @@ class Run:
             zarr.create_array(
                 self.pieces_path,
                 shape=self.grid.shape,
-                chunks=tuple(min(self.grid.side, length) for length in self.grid.shape),
+                chunks=self.grid.tile_shape,
                 dtype=np.int32,
                 compressors=ZstdCodec(level=1, checksum=True),
                 zarr_format=3,

@@ -47,8 +47,8 @@ class Entry(NamedTuple):
     prepare: Callable[[Plan, Sequence[Picture]], Detector]
     takes_model: bool = True
     is_spectral: bool = False
-    n_samples: int = 0  # the parts that it wants of a tiled raster; 0 if it cannot be tiled
-    sample_side: int = 256
+    # The number and the side of the squares that it wants of a tiled raster, if it can be tiled.
+    sampling: Callable[[Model | None], tuple[int, int]] | None = None
 
 
 def _learned(plan: Plan, sample: Sequence[Picture]) -> Detector:
@@ -59,6 +59,12 @@ def _learned(plan: Plan, sample: Sequence[Picture]) -> Detector:
     from hierseg.methods.learned import Learned
 
     return Learned(plan.model, palette_of(len(sample[0].bands)), plan.device)
+
+
+def _learned_sampling(model: Model | None) -> tuple[int, int]:
+    from hierseg.methods.objects.detector import N_SAMPLES, SAMPLE_SIDE
+
+    return N_SAMPLES if model and model.kind == "objects" else 0, SAMPLE_SIDE
 
 
 def _gpb(plan: Plan, sample: Sequence[Picture]) -> Detector:
@@ -74,11 +80,11 @@ def _swa(plan: Plan, sample: Sequence[Picture]) -> Detector:
 
 
 METHODS: dict[Method, Entry] = {
-    "learned": Entry(_learned, n_samples=12, sample_side=512),
-    "gpb": Entry(_gpb, is_spectral=True, n_samples=48),
+    "learned": Entry(_learned, sampling=_learned_sampling),
+    "gpb": Entry(_gpb, is_spectral=True, sampling=lambda _: (48, 256)),
     "swa": Entry(_swa, takes_model=False),
 }
-TILED_METHODS = [name for name, entry in METHODS.items() if entry.n_samples]
+TILED_METHODS = [name for name, entry in METHODS.items() if entry.sampling]
 
 
 def photo_model(method: Method) -> str | None:

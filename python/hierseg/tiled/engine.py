@@ -8,17 +8,21 @@ import dask
 from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.delayed import Delayed
+from dask.system import CPU_COUNT
+from distributed import as_completed
+from distributed.system import memory_limit
 from tqdm.auto import tqdm
 
 from hierseg import _core
 
-# Each tile takes memory, and is itself spread over the core's threads.
-_MAX_TILES_AT_ONCE = 3
+_SHARE_OF_MEMORY = 0.5
 _SECONDS_BETWEEN_LOG_LINES = 10
 
 
-def compute(tasks: Sequence[Delayed], label: str = "", *, progress: bool = False) -> list[Any]:
-    """Return the results of one task for each tile, in order."""
+def compute(
+    tasks: Sequence[Delayed], label: str = "", *, progress: bool = False, task_bytes: float = 0
+) -> list[Any]:
+    """Return the results of one task for each tile, in order. Each may take `task_bytes`."""
     if not tasks:
         return []
     is_logged = not (sys.stderr.isatty() or "ipykernel" in sys.modules)
@@ -27,22 +31,29 @@ def compute(tasks: Sequence[Delayed], label: str = "", *, progress: bool = False
         desc=label, total=len(tasks), unit="tile", disable=not progress, mininterval=interval
     ) as bar:
         client = getattr(get_scheduler(), "__self__", None)
-        return _locally(tasks, bar) if client is None else _on_cluster(client, tasks, bar)
+        if client is not None:
+            return _on_cluster(client, tasks, bar)
+        return _locally(tasks, bar, dask.config.get("num_workers", None) or at_once(task_bytes))
 
 
-def _locally(tasks: Sequence[Delayed], bar: Any) -> list[Any]:
+def at_once(task_bytes: float) -> int:
+    """Return how many tasks to run here: one for each thread, as far as memory allows.
+
+    A process that is limited to some of the cores has neighbours, and takes that share of memory.
+    """
+    n_threads = _core.runtime.thread_count()
+    memory = memory_limit() * _SHARE_OF_MEMORY * min(n_threads / CPU_COUNT, 1)
+    return max(min(n_threads, int(memory / max(task_bytes, 1))), 1)
+
+
+def _locally(tasks: Sequence[Delayed], bar: Any, n_workers: int) -> list[Any]:
     keys = {task.key for task in tasks}
     counter = Callback(posttask=lambda key, *_: bar.update(key in keys))
-    n_workers = dask.config.get("num_workers", None) or min(
-        _core.runtime.thread_count(), _MAX_TILES_AT_ONCE
-    )
     with counter:
         return list(dask.base.compute(*tasks, num_workers=n_workers))
 
 
 def _on_cluster(client: Any, tasks: Sequence[Delayed], bar: Any) -> list[Any]:
-    from distributed import as_completed
-
     futures = client.compute(list(tasks))
     try:
         for _ in as_completed(futures, with_results=True, loop=client.loop):

@@ -1,8 +1,7 @@
 """One tile's share of the region graph."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self, get_args
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,94 +9,99 @@ from numpy.typing import NDArray
 from hierseg import _core
 from hierseg._base.types import Doubles, Floats, Ints
 from hierseg._space.grid import Window
-from hierseg.methods.detector import Findings
 from hierseg.picture.scale import source_labels
-
-Edge = Literal["top", "bottom", "left", "right"]
-_EDGES: tuple[Edge, ...] = get_args(Edge)
 
 RIM = 8  # pixels on either side of a seam, over which two tiles compare their basins
 
 
-class Rim(NamedTuple):
-    """`RIM` rows of labels on either side of one edge of a tile. The first lies at the edge."""
+class View(NamedTuple):
+    """The basins that a tile finds in itself and its halo."""
 
-    inside: Ints  # the tile's pieces
-    beyond: Ints  # the basins of its view
+    basins: Ints
+    pairs: Ints
+    strengths: Floats  # (N, K): the last is the one to merge by, and any other is as examined
+    sums: Callable[[Ints], Doubles]  # over any labels, of what the detector finishes its tree with
+    face_areas: tuple[float, ...]  # of a pixel, across each axis
 
 
-@dataclass(frozen=True, eq=False)
-class TileGraph:
-    """A tile's pieces, and its *view*: the basins that it found in itself and its halo."""
+class TileGraph(NamedTuple):
+    """A tile's pieces, and the borders between them."""
 
     pairs: Ints  # (N, 2) pieces that touch, numbered from 0
     strengths: Floats
     lengths: Floats
-    areas: NDArray[np.int64]  # of each piece
-    boxes: NDArray[np.int64]  # in the tile's own rows and columns
+    areas: Ints  # of each piece
+    boxes: Ints  # from the tile's own corner
     colors: Floats  # sums of up to three bands
-    sums: Doubles  # of whatever the detector needs for merging
+    sums: Doubles
+
+    def pooled(self, groups: Ints) -> "TileGraph":
+        """Make one piece of each group. They are numbered from 0, without gaps."""
+        keys, pairs = _keys(groups[self.pairs]), groups[self.pairs]
+        live = np.flatnonzero(pairs[:, 0] != pairs[:, 1])
+        _, firsts, pools = np.unique(keys[live], return_index=True, return_inverse=True)
+        lengths = _pooled(self.lengths[live], pools)
+        starts, stops = np.hsplit(self.boxes, 2)
+        return TileGraph(
+            pairs[live[firsts]],
+            _pooled((self.strengths * self.lengths[:, None])[live], pools) / lengths[:, None],
+            lengths,
+            _pooled(self.areas, groups),
+            np.hstack([_pooled(starts, groups, np.minimum), _pooled(stops, groups, np.maximum)]),
+            _pooled(self.colors, groups),
+            _pooled(self.sums, groups),
+        )
+
+
+class Rim(NamedTuple):
+    """What a tile knows of one of its ends. Labels lie in `RIM` layers, the first at the seam."""
+
+    inside: Ints  # the tile's pieces
+    beyond: Ints  # the basins of its view
     origins: Ints  # for each piece's label, the label of its basin in the view
-    view_pairs: Ints  # the borders of the view that come near a seam, by label
-    view_strengths: Floats
-    rims: Mapping[Edge, Rim]
-
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
-        arrays = {name: value for name, value in vars(self).items() if name != "rims"}
-        for edge, rim in self.rims.items():
-            arrays |= {f"inside_{edge}": rim.inside, f"beyond_{edge}": rim.beyond}
-        return arrays
-
-    @classmethod
-    def from_arrays(cls, **arrays: NDArray[Any]) -> Self:
-        rims = {
-            edge: Rim(arrays.pop(f"inside_{edge}"), arrays.pop(f"beyond_{edge}")) for edge in _EDGES
-        }
-        return cls(**arrays, rims=rims)
+    pairs: Ints  # the view's borders that come near the seam, by label
+    strengths: Floats
+    face_area: Floats  # of a pixel on the seam
 
 
-def cut_out(
-    view: Findings, bands: Floats, core: Window, origin: tuple[int, int]
-) -> tuple[Ints, TileGraph]:
-    """Drop the halo; return the tile's pieces, numbered from 1, and their graph.
+End = tuple[int, bool]  # an axis, and whether it is the far end
 
-    The view starts at `origin` in the raster, and the tile is the `core` of the view.
-    """
-    graph, basins = view.graph, np.ascontiguousarray(view.graph.basins[core])
+
+def cut_out(view: View, bands: Floats, core: Window) -> tuple[Ints, TileGraph, dict[End, Rim]]:
+    """Drop the halo around the `core`; return its pieces from 1, their graph, and its rims."""
+    basins = np.ascontiguousarray(view.basins[core])
     pieces = _core.partition.connected_components(basins)
     borders, regions = _core.partition.Borders(pieces), _core.partition.measure(pieces)
     origins = source_labels(pieces, borders.n_basins, basins)
-    pairs, view_pairs = borders.pairs(), graph.pairs + 1
-    rims = _rims(pieces, graph.basins, core)
-    near = [labels.ravel() for rim in rims.values() for labels in (origins[rim.inside], rim.beyond)]
-    is_near = np.isin(view_pairs, np.concatenate(near), kind="table").all(axis=1)
-    without_halo = np.zeros_like(graph.basins)
+    pairs, view_pairs = borders.pairs(), view.pairs + 1
+    without_halo = np.zeros_like(view.basins)
     without_halo[core] = pieces
-    return pieces, TileGraph(
+    graph = TileGraph(
         pairs=pairs,
-        strengths=strengths_between(view_pairs, graph.strengths, origins[pairs + 1]),
+        strengths=strengths_between(view_pairs, view.strengths, origins[pairs + 1]),
         lengths=borders.lengths(),
-        areas=regions.areas,
-        boxes=regions.boxes,
+        areas=regions.areas.astype(np.int32),
+        boxes=regions.boxes.astype(np.int32),
         colors=_core.partition.label_sums(pieces, bands[:, *core], 1).astype(np.float32),
-        sums=view.sums(without_halo, origin),
-        origins=origins,
-        view_pairs=view_pairs[is_near],
-        view_strengths=graph.strengths[is_near],
-        rims=rims,
+        sums=view.sums(without_halo),
     )
 
+    def rim(axis: int, inside: Ints, beyond: Ints) -> Rim:
+        is_near = np.zeros(view_pairs.max(initial=0) + 1, np.bool_)
+        for labels in (origins[inside], beyond):
+            is_near[labels[labels < len(is_near)]] = True
+        kept, area = is_near[view_pairs].all(axis=1), np.float32([view.face_areas[axis]])
+        return Rim(inside, beyond, origins, view_pairs[kept], view.strengths[kept], area)
 
-def _rims(pieces: Ints, view: Ints, core: Window) -> dict[Edge, Rim]:
-    rows, columns = core
-    down, across = view[:, columns], view[rows].T
-    sides: dict[Edge, tuple[Ints, Ints]] = {
-        "top": (pieces, down[: rows.start][::-1]),
-        "bottom": (pieces[::-1], down[rows.stop :]),
-        "left": (pieces.T, across[: columns.start][::-1]),
-        "right": (pieces.T[::-1], across[columns.stop :]),
-    }
-    return {edge: Rim(inside[:RIM], beyond[:RIM]) for edge, (inside, beyond) in sides.items()}
+    rims = {}
+    for axis, span in enumerate(core):
+        own = np.moveaxis(pieces, axis, 0)
+        seen = np.moveaxis(view.basins[*core[:axis], :, *core[axis + 1 :]], axis, 0)
+        if span.start > 0:
+            rims[axis, False] = rim(axis, own[:RIM], seen[: span.start][::-1][:RIM])
+        if span.stop < len(seen):
+            rims[axis, True] = rim(axis, own[::-1][:RIM], seen[span.stop :][:RIM])
+    return pieces, graph, rims
 
 
 def strengths_between(pairs: Ints, strengths: Floats, wanted: Ints) -> Floats:
@@ -107,7 +111,7 @@ def strengths_between(pairs: Ints, strengths: Floats, wanted: Ints) -> Floats:
     keys = np.append(keys[order], -1)
     places = np.searchsorted(keys[:-1], sought)
     places[keys[places] != sought] = -1
-    found: Floats = np.append(strengths[order], strengths.max(initial=0))[places]
+    found: Floats = np.vstack([strengths[order], strengths.max(axis=0, initial=0)])[places]
     found[wanted[:, 0] == wanted[:, 1]] = 0
     return found
 
@@ -115,3 +119,9 @@ def strengths_between(pairs: Ints, strengths: Floats, wanted: Ints) -> Floats:
 def _keys(pairs: Ints) -> NDArray[np.int64]:
     first, second = pairs.T.astype(np.int64)
     return np.asarray(np.minimum(first, second) << 32 | np.maximum(first, second))
+
+
+def _pooled(rows: NDArray[Any], groups: NDArray[Any], how: np.ufunc = np.add) -> NDArray[Any]:
+    order = np.argsort(groups, kind="stable")
+    starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
+    return how.reduceat(rows[order], starts, dtype=rows.dtype)

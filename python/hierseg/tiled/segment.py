@@ -1,6 +1,5 @@
 """From a raster of any size to its hierarchy."""
 
-import hashlib
 import math
 from collections.abc import Iterable
 from importlib.metadata import distributions
@@ -13,17 +12,16 @@ from numpy.typing import ArrayLike
 from hierseg._base.checks import as_count, as_number, check_choice
 from hierseg._base.types import PathLike, Seed
 from hierseg._space.bands import BandChoice
-from hierseg._space.grid import MAX_TILES, Grid
+from hierseg._space.grid import MAX_TILES, Grid, corner_of
 from hierseg._space.place import as_place, with_pixel_size
 from hierseg.hierarchy import Hierarchy, assemble
 from hierseg.hierarchy.file import FORMAT_VERSION
-from hierseg.hierarchy.on_disk import BasinsOnDisk
 from hierseg.hierarchy.store import Folder, Run
 from hierseg.io.hidden import Alpha
 from hierseg.io.source import Source, open_source
-from hierseg.methods.detector import LocalDetector, with_mean_colors
+from hierseg.methods.detector import LocalDetector
 from hierseg.methods.recipe import Recipe
-from hierseg.methods.registry import METHODS, TILED_METHODS, Entry, Method
+from hierseg.methods.registry import METHODS, TILED_METHODS, Method
 from hierseg.model import Model
 from hierseg.picture import Picture
 from hierseg.picture.overview import Overview
@@ -32,10 +30,11 @@ from hierseg.picture.windows import ALIGNMENT
 from hierseg.provenance import Provenance
 from hierseg.spectral import SpectralStep
 from hierseg.tiled.engine import compute
+from hierseg.tiled.merging import merge
 from hierseg.tiled.raster import Raster, open_raster, readable_in_windows
-from hierseg.tiled.seams import sew
 from hierseg.tiled.survey import Survey, survey
-from hierseg.tiled.tiles import TileStore, Worker
+from hierseg.tiled.tiles import TileStore
+from hierseg.tiled.worker import Worker
 
 _MIN_SCALE = 1 / 8
 
@@ -50,6 +49,7 @@ def segment_tiled(
     scale: float | None = None,
     device: str | None = None,
     tile_size: int | None = None,
+    max_basins: int | None = None,
     page: int | None = None,
     channel_axis: int | None = -1,
     bands: BandChoice | None = None,
@@ -85,6 +85,10 @@ def segment_tiled(
     tile_size : int, optional
         The side of a tile, a multiple of 16. By default 2048, or less for many bands or a
         `scale` above 1.
+    max_basins : int, optional
+        If the raster has more basins, the regions of the finest cut that has no more replace them,
+        as by `Hierarchy.coarsen`, though never at over half the default threshold. By default 20
+        million, or 10 million for objects, which fit in 8 GB.
     page, channel_axis, bands, nodata, alpha
         As for `hierseg.read_image`, for files and arrays alike. The planes of a stack are pages.
     mask : path-like or (H, W) array, optional
@@ -111,6 +115,8 @@ def segment_tiled(
     check_choice(method, "method", TILED_METHODS)
     if scale is not None:
         scale = as_number(scale, "scale", minimum=_MIN_SCALE, maximum=MAX_SCALE)
+    if max_basins is not None:
+        max_basins = as_count(max_basins, "max_basins")
     generator = np.random.default_rng(rng)
     recipe = Recipe.of(method, model, scale, SpectralStep(), generator, diameter, device)
     if not isinstance(image, Source):
@@ -131,45 +137,48 @@ def segment_tiled(
     with readable_in_windows(raster, folder.path / ".input") as raster:
         found = survey(raster, grid, value_range, recipe.range_rule, progress=progress)
         raster.source.check_not_empty(any(found.has_data))
-        sample = _sample(raster, found, METHODS[method], generator)
         recipe = recipe.with_model(
             lambda: Overview.of(found.thumbnail(), place, raster.bands, grid.shape)
         )
+        sample = _sample(raster, found, recipe, generator)
         plan = recipe.plan(sample, place)
         detector = plan.detector([resized(part, plan.scale) for part in sample])
         assert isinstance(detector, LocalDetector)
         provenance = plan.provenance(detector, place)
-        tiles = TileStore(Run(folder, _run_name(found, grid, detector, provenance), grid))
+        tiles = TileStore(Run.of(folder, grid, found.digest, *_causes(detector, provenance)))
         worker = Worker(tiles, found.tones, detector, plan.scale)
-        worker.segment(raster, found.has_data, progress=progress)
+        counts = worker.segment(raster, found.has_data, progress=progress)
 
-    sewn = sew(grid, [tiles.read(i) if has else None for i, has in enumerate(found.has_data)])
-    basins = BasinsOnDisk(tiles.run, *sewn.pieces)
-    tree = with_mean_colors(detector.merge(sewn.summary), sewn.color_sums, basins.areas())
+    basins, tree = merge(tiles, counts, detector, max_basins)
     hierarchy = assemble(basins, tree, provenance)
-    if store is not None:
+    if store is None:
+        basins.run.remove_others()
+    else:
         hierarchy.save(store)
     return hierarchy
 
 
 def _sample(
-    raster: Raster, found: Survey, method: Entry, rng: np.random.Generator
+    raster: Raster, found: Survey, recipe: Recipe, rng: np.random.Generator
 ) -> list[Picture]:
-    """Read small parts from all over the raster."""
-    cells = found.cells or [(slice(0, 1), slice(0, 1))]
-    chosen = np.sort(rng.permutation(len(cells))[: method.n_samples])
-    grid = Grid(raster.shape, method.sample_side)
-    grown = [grid.grown(cells[index], 0, grid.side) for index in chosen]
-    windows = {(rows.start, columns.start): (rows, columns) for rows, columns in grown}.values()
+    """Read small parts from all over the raster, or else show the method how many bands it has."""
+    sampling = METHODS[recipe.method].sampling
+    assert sampling is not None
+    count, side = sampling(recipe.model)
+    if not (count and found.cells):
+        return [Picture(np.zeros((found.tones.n_bands, *[1] * len(raster.shape)), np.float32))]
+    chosen = np.sort(rng.permutation(len(found.cells))[:count])
+    grid = Grid(raster.shape, side)
+    grown = [grid.grown(found.cells[index], 0, grid.sides) for index in chosen]
+    windows = {corner_of(window): window for window in grown}.values()
     return compute([delayed(found.tones.picture)(raster.part(window)) for window in windows])
 
 
-def _run_name(found: Survey, grid: Grid, detector: LocalDetector, provenance: Provenance) -> str:
-    """Digest all that the tiles depend on, so that no run takes over those of another."""
+def _causes(detector: LocalDetector, provenance: Provenance) -> tuple[object, ...]:
+    """Return all that the tiles depend on, besides the pixels and the grid."""
     release = [package.version for package in distributions(name="hierseg")]
     recipe = provenance.method, provenance.model, provenance.scale, detector.adaptation
-    causes = (FORMAT_VERSION, release, found.digest, grid, recipe)
-    return f"run-{hashlib.sha256(repr(causes).encode()).hexdigest()[:16]}"
+    return FORMAT_VERSION, release, recipe
 
 
 def _as_tile_size(tile_size: int | None, n_bands: int, scale: float) -> int:

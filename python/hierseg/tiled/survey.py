@@ -1,6 +1,7 @@
 """One pass over a raster, for what all its tiles must agree on."""
 
 import hashlib
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from hierseg.tiled.engine import compute
 from hierseg.tiled.raster import Raster
 
 _CELL = 256
+_BYTES_A_VALUE = 32  # a few copies, of up to 8 bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +66,8 @@ def survey(
     """Read each tile once."""
     ranges = None if value_range is None else as_ranges(value_range, raster.n_bands)
     tasks = [delayed(_examine)(raster.part(w), w, grid.shape) for w in grid.windows()]
-    findings: list[_Findings] = compute(tasks, "Surveying", progress=progress)
+    size = _BYTES_A_VALUE * raster.n_bands * math.prod(grid.tile_shape)
+    findings: list[_Findings] = compute(tasks, "Surveying", progress=progress, task_bytes=size)
     found = [tile for tile in findings if tile.cells]
     across = grid.counts[1]
     rows = [findings[at : at + across] for at in range(0, len(findings), across)]

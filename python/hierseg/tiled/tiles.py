@@ -1,111 +1,82 @@
-"""Segmenting each tile, and keeping it on disk so that an interrupted run can resume."""
+"""The finished tiles of a run, which stay on disk so that an interrupted one can resume."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
-from dask.delayed import delayed
 
+from hierseg import _core
 from hierseg._base.files import atomic_path
 from hierseg._base.types import Ints
-from hierseg._space.grid import Window, relative
+from hierseg._space.grid import Window
 from hierseg.hierarchy.store import Run
-from hierseg.io.source import Part
-from hierseg.methods.detector import Findings, LocalDetector
-from hierseg.picture import Picture
-from hierseg.picture.scale import enlarged, resized
-from hierseg.tiled.engine import compute
-from hierseg.tiled.pieces import TileGraph, cut_out
-from hierseg.tiled.raster import Raster
-from hierseg.tiled.survey import Tones
+from hierseg.tiled.pieces import End, Rim, TileGraph
 
 
 @dataclass(frozen=True, eq=False)
 class TileStore:
-    """The finished tiles of a run: their pieces, and beside those their graphs."""
+    """The tiles' pieces, and beside those a file with the graph and the rims of each."""
 
     run: Run
 
     def start(self) -> None:
         self.run.start()
-        self._graph_path(0).parent.mkdir(exist_ok=True)
+        self._path(0).parent.mkdir(exist_ok=True)
 
-    def has(self, index: int, window: Window) -> bool:
-        """Whether a tile is done, and can still be read."""
+    def count(self, index: int, window: Window) -> int:
+        """Return a tile's number of pieces; 0 unless it is done and all of it can still be read."""
         try:
-            count = len(self.read(index).areas)
+            with self._open(index) as arrays:
+                count = len(dict(arrays)["areas"])
             self.run.read_pieces(window, count)
         except (OSError, ValueError):
-            return False
-        return True
+            return 0
+        return count
 
-    def write(self, index: int, window: Window, pieces: Ints, graph: TileGraph) -> None:
+    def write(
+        self, index: int, window: Window, pieces: Ints, graph: TileGraph, rims: Mapping[End, Rim]
+    ) -> None:
         """Store a tile. Its graph comes last and in one step, so it marks the tile as done."""
         self.run.write_pieces(window, pieces)
-        with atomic_path(self._graph_path(index)) as draft:
+        arrays: dict[str, Any] = graph._asdict()
+        for end, rim in rims.items():
+            arrays |= zip(_rim_names(end), rim, strict=True)
+        with atomic_path(self._path(index)) as draft:
             # Not deflated, for speed. Before NumPy 2.2, allow_pickle would be saved as an array.
-            np.savez(draft, **graph.to_arrays())  # type: ignore[arg-type]
+            np.savez(draft, **arrays)
 
-    def read(self, index: int) -> TileGraph:
-        path = self._graph_path(index)
+    def graph(self, index: int) -> TileGraph:
+        with self._open(index) as arrays:
+            return TileGraph(*(arrays[name] for name in TileGraph._fields))
+
+    def rim(self, index: int, end: End) -> Rim:
+        with self._open(index) as arrays:
+            return Rim(*(arrays[name] for name in _rim_names(end)))
+
+    def pool_into(self, other: "TileStore", index: int, window: Window, basins: Ints) -> Ints:
+        """Copy a tile with one piece for each of its `basins`; return those of the new pieces."""
+        distinct, groups = np.unique(basins, return_inverse=True)
+        groups = groups.astype(np.int32)
+        pieces = self.run.read_pieces(window, len(basins))
+        pieces = _core.partition.relabel(pieces, np.insert(groups + 1, 0, 0))
+        other.write(index, window, pieces, self.graph(index).pooled(groups), {})
+        return distinct
+
+    @contextmanager
+    def _open(self, index: int) -> Iterator[Mapping[str, Any]]:
         try:
-            with np.load(path, allow_pickle=False) as arrays:
-                return TileGraph.from_arrays(**arrays)
+            with np.load(self._path(index), allow_pickle=False) as arrays:
+                yield arrays
         except (BadZipFile, EOFError, KeyError, RuntimeError, TypeError, ValueError) as error:
-            raise ValueError(f"{path} is damaged: {error}") from error
+            raise ValueError(f"{self._path(index)} is damaged: {error}") from error
 
-    def _graph_path(self, index: int) -> Path:
+    def _path(self, index: int) -> Path:
         return self.run.path / "graphs" / f"{index}.npz"
 
 
-@dataclass(frozen=True, eq=False)
-class Worker:
-    """Segments one tile and stores it. Doing so twice does no harm, so Dask may retry."""
-
-    tiles: TileStore
-    tones: Tones
-    detector: LocalDetector
-    scale: float
-
-    def segment(self, raster: Raster, wanted: Sequence[bool], *, progress: bool) -> None:
-        """Do the `wanted` tiles that are not on disk, or are damaged there."""
-        grid, growth = self.tiles.run.grid, [n / self.scale for n in self.detector.tile_rule]
-        self.tiles.start()
-        work, tasks = delayed(self, traverse=False), []
-        for index, window in enumerate(grid.windows()):
-            if wanted[index] and not self.tiles.has(index, window):
-                grown = grid.grown(window, *growth)
-                tasks.append(work(raster.part(grown), index, window, grown))
-        compute(tasks, "Segmenting", progress=progress)
-
-    def __call__(self, part: Part, index: int, window: Window, grown: Window) -> None:
-        picture, core = self.tones.picture(part), relative(window, grown)
-        origin = grown[0].start, grown[1].start
-        pieces, graph = cut_out(self._view(picture), picture.bands[:3], core, origin)
-        self.tiles.write(index, window, pieces, graph)
-
-    def _view(self, picture: Picture) -> Findings:
-        """Find the basins at the working scale, and draw them at full size under their labels."""
-        working = resized(picture, self.scale)
-        graph, sums = self._examine(working)
-        if working is not picture:
-            large = enlarged(np.ascontiguousarray(graph.basins), working, picture)
-            graph = graph._replace(basins=np.insert(large.sources + 1, 0, 0)[large.basins])
-        return Findings(graph, sums)
-
-    def _examine(self, picture: Picture) -> Findings:
-        """At the raster's end, masked pixels fill up the last of any overlapping windows."""
-        _, stride, overlap = self.detector.tile_rule
-        padding = [
-            (0, (overlap - length) % stride if overlap and count > 1 else 0)
-            for length, count in zip(picture.shape, self.tiles.run.grid.counts, strict=True)
-        ]
-        if not np.any(padding):
-            return self.detector.examine(picture)
-        valid = np.ones(picture.shape, np.bool_) if picture.mask is None else picture.mask
-        bands = np.pad(picture.bands, [(0, 0), *padding], "symmetric")
-        graph, sums = self.detector.examine(Picture(bands, np.pad(valid, padding)))
-        height, width = picture.shape
-        return Findings(graph._replace(basins=graph.basins[:height, :width]), sums)
+def _rim_names(end: End) -> list[str]:
+    return [f"{name}_{end[0]}_{end[1]:d}" for name in Rim._fields]

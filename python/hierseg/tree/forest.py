@@ -83,9 +83,12 @@ class Tree:
         array([0.   , 0.   , 0.   , 0.1  , 0.625], dtype=float32)
         """
         removed, heights = _core.tree.average_linkage(n_leaves, pairs, strengths, lengths, np.inf)
-        # Rounding in the map must not make a height fall.
-        heights = np.maximum.accumulate(np.clip(calibrate(heights), 0, 1))
-        return cls(n_leaves, pairs[removed], heights)
+        return cls.from_merges(n_leaves, pairs[removed], calibrate(heights))
+
+    @classmethod
+    def from_merges(cls, n_leaves: int, joins: Ints, heights: Floats) -> Self:
+        """Take merges in order. Heights are clipped to [0, 1], and raised if they round down."""
+        return cls(n_leaves, joins, np.maximum.accumulate(np.clip(heights, 0, 1)))
 
     @classmethod
     def from_ranked_pairs(
