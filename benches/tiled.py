@@ -1,28 +1,43 @@
-"""Measure `segment_tiled` on mosaics of BSDS500's validation images.
+"""Measure `segment_tiled` on mosaics of validation images. Memory is read as on Linux.
 
-``python benches/tiled.py`` prints the costs of a 16-megapixel GeoTIFF, ``--megapixels 100`` those
-of a larger one, and ``--seams`` compares a tiled run with an untiled one.
+``python benches/tiled.py`` prints the costs of a 16-megapixel GeoTIFF. ``seams`` and ``objects``
+compare tiled runs with untiled ones, and ``memory`` merges copies of one tile.
 """
 
 import argparse
 import itertools
+import math
 import multiprocessing
-import resource
-import sys
+import os
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
+import dask.array as da
 import numpy as np
 import rasterio
 
 import hierseg
-from harness import DATA, print_table, race
-from hierseg import _core
+from harness import DATA, print_table
+from hierseg._space.grid import Grid
+from hierseg.hierarchy import assemble
+from hierseg.hierarchy.store import Folder, Run
+from hierseg.io import read_values
+from hierseg.tiled.merging import MAX_BASINS, merge
+from hierseg.tiled.tiles import TileStore
+from hierseg.tiled.worker import Worker
+from object_sets import files
 
 BSDS = DATA / "bsds500"
 HEIGHT, WIDTH = 321, 481
+OBJECT_SETS = ("nuclei_dsb2018", "cells_phase_usiigaci", "particles_emps", "grains_gravel")
+SQUARE = 256
+TILE = 2048
+GOAL = 10**10  # pixels
+MAP = {"crs": "EPSG:32633", "transform": (0.1, 0, 5e5, 0, -0.1, 5e6)}
 
 
 def photos(count, split="val"):
@@ -36,6 +51,40 @@ def mosaic(images, down, across, first=0):
     return np.vstack([np.hstack([next(cycle) for _ in range(across)]) for _ in range(down)])
 
 
+def object_mosaic(name, count):
+    """Return a mosaic of grey squares from a set of objects, and its labels."""
+
+    def squares():
+        for image_path, labels_path in itertools.cycle(files(name, "val")):
+            labels = read_values(labels_path).astype(np.int32)
+            if min(labels.shape) >= SQUARE and ("dsb" not in name or "fluo" in image_path.name):
+                grey = np.atleast_3d(hierseg.read_image(image_path).data).mean(axis=2)
+                yield (255 * grey / grey.max())[:SQUARE, :SQUARE], labels[:SQUARE, :SQUARE]
+
+    images, labels = zip(*itertools.islice(squares(), count**2), strict=True)
+    labels = [np.where(own, own + 10_000 * index, 0) for index, own in enumerate(labels)]
+    return mosaic(images, count, count).astype(np.uint8), mosaic(labels, count, count)
+
+
+def scaled_limit(model, n_pixels):
+    """Return the `max_basins` that is as tight as the default is on 10 gigapixels."""
+    return round(MAX_BASINS[model] * n_pixels / GOAL)
+
+
+def three_runs(image, tile_size, **options):
+    with tempfile.TemporaryDirectory() as store:  # in which the last run finds its tiles
+        limits = {
+            "tiled": None,
+            "limited": scaled_limit(options["model"], math.prod(image.shape[:2])),
+        }
+        return {"untiled": hierseg.segment(image, **options)} | {
+            name: hierseg.segment_tiled(
+                image, store, tile_size=tile_size, max_basins=limit, progress=False, **options
+            ).in_memory()
+            for name, limit in limits.items()
+        }
+
+
 def density_ratio(labels, tile_size):
     """Divide the share of cracks that are boundaries on the seams by that 3 to 10 pixels away."""
     on, near = [], []
@@ -47,137 +96,175 @@ def density_ratio(labels, tile_size):
     return sum(on) / sum(near)
 
 
-def seams(method, split, tile_size, down=5, across=5):
+def seams(method, count=5):
     """With tiles of a multiple of 208, no join of the mosaic comes within 10 pixels of a seam."""
-    images = photos(down * across, split)
-    image = mosaic(images.values(), down, across)
-    truths = [BSDS / "groundTruth" / split / f"{name}.mat" for name in images]
-    runs = {
-        "untiled": hierseg.segment(image, method=method, model="photo", scale=1),
-        "tiled": hierseg.segment_tiled(
-            image, method=method, model="photo", tile_size=tile_size
-        ).in_memory(),
-    }
-    rows = []
+    images, tile_size, rows = photos(count**2), 416 if method == "gpb" else 208, []
+    truths = [BSDS / "groundTruth" / "val" / f"{name}.mat" for name in images]
+    image = mosaic(images.values(), count, count)
+    runs = three_runs(image, tile_size, method=method, model="photo", scale=1)
     for name, hierarchy in runs.items():
         cells = hierarchy.ucm2()
         crops = [
             cells[2 * HEIGHT * row :, 2 * WIDTH * column :][: 2 * HEIGHT + 1, : 2 * WIDTH + 1]
-            for row, column in np.ndindex(down, across)
+            for row, column in np.ndindex(count, count)
         ]
-        ods = hierseg.evaluate(crops, truths, n_thresholds=49, measures="boundaries").ods
-        default = hierarchy.default_threshold
-        levels = [hierarchy.basins, *(hierarchy.cut(threshold=t) for t in (default / 4, default))]
-        rows.append([name, f"{ods:.4f}", *(f"{density_ratio(x, tile_size):.3f}" for x in levels)])
-    print_table([method, "ODS", "density: basins", "a quarter of the default", "default"], rows)
+        scores = hierseg.evaluate(crops, truths, n_thresholds=25, measures="boundaries")
+        figures = scores.ods, scores.ap, density_ratio(hierarchy.cut(), tile_size)
+        rows.append([name, hierarchy.n_basins, *(f"{figure:.3f}" for figure in figures)])
+    print_table([method, "Basins", "ODS", "AP", "Boundary on the seams, against nearby"], rows)
 
 
-def write_mosaic(path, side, images, *, empty=False):
+def objects():
+    rows = []
+    for name in OBJECT_SETS:
+        image, truth = object_mosaic(name, 6)
+        runs = three_runs(image, 592, model="objects")
+        scores = [hierseg.evaluate_objects([run.objects()], [truth]).f1 for run in runs.values()]
+        rows.append([name, *(f"{f1:.3f}" for f1 in scores), *(r.n_basins for r in runs.values())])
+    print_table(["Set", *(f"{of}, {name}" for of in ("F1", "Basins") for name in runs)], rows)
+
+
+def write_mosaic(path, side, images):
     profile = {"dtype": "uint8", "tiled": True, "compress": "deflate", "zlevel": 1, "nodata": 0}
-    place = {"crs": "EPSG:32633", "transform": rasterio.Affine(0.1, 0, 5e5, 0, -0.1, 5e6)}
+    place = MAP | {"transform": rasterio.Affine(*MAP["transform"])}
     with rasterio.open(path, "w", "GTiff", side, side, 3, **profile, **place) as file:
-        for row, top in enumerate(range(0, 0 if empty else side, 4 * HEIGHT)):
+        for row, top in enumerate(range(0, side, 4 * HEIGHT)):
             band = mosaic(images, 4, side // WIDTH + 1, 7 * row)[: side - top, :side]
             window = (top, top + len(band)), (0, side)
             file.write(np.moveaxis(band.clip(1), 2, 0), window=window)
 
 
-def cpu_seconds(call):
+def cost(call):
+    """Return the CPU seconds of a call, and the most bytes that the process holds during it."""
+    Path("/proc/self/clear_refs").write_text("5")
     start = time.process_time()
     call()
-    return time.process_time() - start
+    peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+    return time.process_time() - start, 1024 * int(peak)
 
 
-def peak_megabytes():
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
+def alone(call, *arguments):
+    """Call in a new process, whose memory is all its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(call, *arguments).result()
 
 
 def costs(folder, megapixels, method):
-    """Runs in a new process, so that the peak of memory is its own."""
     images, store = list(photos(20).values()), folder / "store"
-    hierseg.segment_tiled(images[0], method=method, model="photo", progress=False)
-
-    def small():
-        with hierseg.limit_threads(1):
-            seconds = cpu_seconds(
-                lambda: [hierseg.segment(i, method=method, model="photo") for i in images]
-            )
-        return seconds / (len(images) * HEIGHT * WIDTH / 1e6)
-
-    merge, merges = _core.tree.average_linkage, []
-
-    def timed_merge(*graph):
-        start = time.process_time()
-        result = merge(*graph)
-        merges.append(time.process_time() - start)
-        return result
-
-    before = small()
-    _core.tree.average_linkage = timed_merge
-    start = time.perf_counter()
-    whole = cpu_seconds(
-        lambda: hierseg.segment_tiled(folder / "full.tif", store, method=method, model="photo")
-    )
-    waited = (time.perf_counter() - start) / megapixels
-    _core.tree.average_linkage = merge
-    peak, photo = peak_megabytes(), (before + small()) / 2
-    hierarchy = hierseg.Hierarchy.load(store)
+    options = {"method": method, "model": "photo", "progress": False}
+    alone(write_mosaic, folder / "full.tif", round(1000 * megapixels**0.5), images)
+    hierseg.segment_tiled(images[0], **options)
+    with hierseg.limit_threads(1):
+        small, _ = cost(lambda: [hierseg.segment(i, method=method, model="photo") for i in images])
+    rows = [
+        ["`segment` on small photos", f"{small * 1e6 / (len(images) * HEIGHT * WIDTH):.3f}", ""]
+    ]
+    load = partial(hierseg.Hierarchy.load, store)
     steps = {
-        "`segment` on 481 x 321 photos": photo * megapixels,
-        "`segment_tiled`": whole,
-        "of which merging": merges[-1],
-        "`segment_tiled` on nodata": cpu_seconds(
-            lambda: hierseg.segment_tiled(
-                folder / "empty.tif", method=method, model="photo", progress=False
-            )
-        ),
-        "`to_zarr`": cpu_seconds(lambda: hierarchy.to_zarr(folder / "labels.zarr")),
-        "`to_geotiff`": cpu_seconds(lambda: hierarchy.to_geotiff(folder / "labels.tif")),
-        "`to_geopackage`": cpu_seconds(lambda: hierarchy.to_geopackage(folder / "regions.gpkg")),
+        "`segment_tiled`": lambda: hierseg.segment_tiled(folder / "full.tif", store, **options),
+        "`to_zarr`": lambda: load().to_zarr(folder / "labels.zarr"),
+        "`to_geotiff`": lambda: load().to_geotiff(folder / "labels.tif"),
+        "`region_table` with the image": lambda: load().region_table(folder / "full.tif"),
+        "`to_geopackage`": lambda: load().to_geopackage(folder / "regions.gpkg"),
     }
-    rows = [[k, f"{s / megapixels:.3f}", f"{s / megapixels / photo:.2f}"] for k, s in steps.items()]
-    print_table([f"{megapixels} megapixels", "CPU seconds a megapixel", "ratio"], rows)
-    each = race(
-        {0: lambda: [hierseg.segment(image, method=method, model="photo") for image in images]}, 3
-    )[0]
-    ratio = waited / (each / (len(images) * HEIGHT * WIDTH / 1e6))
-    print(f"on all cores: {waited:.3f} s a megapixel by the clock, {ratio:.2f} times a photo's")
+    for name, step in steps.items():
+        seconds, peak = cost(step)
+        rows.append([name, f"{seconds / megapixels:.3f}", f"{peak / 1e9:.2f}"])
+    print_table([f"{megapixels} megapixels", "CPU seconds a megapixel", "Peak, GB"], rows)
     on_disk = sum(path.stat().st_size for path in store.rglob("*")) / 1e6
-    print(f"{hierarchy.n_basins:,} basins; a folder of {on_disk:.0f} MB")
-    print(f"peak memory {peak:.0f} MB, and {peak_megabytes():.0f} MB with the writers")
+    print(f"{load().n_basins:,} basins; a folder of {on_disk:.0f} MB")
 
 
-def merge_memory(folder, method):
-    """Repeat the run in a new process. Its tiles are done, so the merge makes the peak."""
-    hierseg.segment_tiled(np.eye(8), method=method, model="photo", progress=False)
-    before, source = peak_megabytes(), folder / "full.tif"
-    hierarchy = hierseg.segment_tiled(
-        source, folder / "store", method=method, model="photo", progress=False
+def repeated(pattern, count):
+    return da.tile(da.from_array(np.atleast_3d(pattern), chunks=-1), (count, count, 1))
+
+
+def middle_tile(pattern, model, folder):
+    """Segment one tile of a raster that repeats it, so that it can stand for any other."""
+    segment, found = Worker.segment, []
+
+    def only_middle(worker, raster, wanted, progress):
+        found.append(worker)
+        return segment(worker, raster, np.arange(9) == 4, progress=progress)
+
+    with mock.patch.object(Worker, "segment", only_middle):
+        hierarchy = hierseg.segment_tiled(
+            repeated(pattern, 3), folder, model=model, progress=False, **MAP
+        )
+    return found[0], hierarchy.provenance
+
+
+def merge_copies(worker, provenance, count, folder):
+    """Link a tile's files into a grid, and merge and save that."""
+    grid, source = Grid((count * TILE,) * 2, TILE), worker.tiles.run
+    tiles = TileStore(Run.of(Folder(folder), grid))
+    tiles.start()
+    for index, (row, column) in enumerate(np.ndindex(grid.counts)):
+        (chunks := tiles.run.pieces_path / f"c/{row}").mkdir(parents=True, exist_ok=True)
+        os.link(source.pieces_path / "c/1/1", chunks / str(column))
+        os.link(source.path / "graphs/4.npz", tiles.run.path / f"graphs/{index}.npz")
+    counts = np.full(count**2, len(tiles.graph(0).areas))
+    limit = scaled_limit(provenance.model_kind, math.prod(grid.shape))
+    return counts.sum(), cost(
+        lambda: assemble(*merge(tiles, counts, worker.detector, limit), provenance).save(folder)
     )
-    growth = (peak_megabytes() - before) * 1e6
-    print(f"sewing and merging: {growth / hierarchy.n_basins:.0f} bytes a basin")
+
+
+USES = {
+    "`load`": lambda _: None,
+    "`cut`": lambda h: h.cut(),
+    "`cut` with `min_map_area`": lambda h: h.cut(min_map_area=25),
+    "`objects`": lambda h: h.objects(),
+    "`coarsen`": lambda h: h.coarsen(),
+}
+
+
+def use(folder, name):
+    return cost(lambda: USES[name](hierseg.Hierarchy.load(folder)))
+
+
+def memory(folder, model, counts):
+    """Peaks lie on a line, whose slope between the last two sizes gives the estimate."""
+    pattern = object_mosaic("grains_gravel", TILE // SQUARE)[0]
+    if model == "photo":
+        pattern = mosaic(photos(35).values(), 7, 5)[:TILE, :TILE]
+    tile, pixels, found = middle_tile(pattern, model, folder / "tile"), [], []
+    for count in counts:
+        n_pieces, merging = alone(merge_copies, *tile, count, store := folder / str(count))
+        pixels.append((count * TILE) ** 2)
+        found.append(
+            {"Merging and saving": merging} | {name: alone(use, store, name) for name in USES}
+        )
+    loaded, rows = hierseg.Hierarchy.load(store), []
+    for name, (seconds, _) in found[-1].items():
+        peaks = [steps[name][1] for steps in found]
+        slope = (peaks[-1] - peaks[-2]) / (pixels[-1] - pixels[-2])
+        sizes = (f"{peak / 1e9:.2f}" for peak in (*peaks, peaks[-1] + slope * (GOAL - pixels[-1])))
+        each = f"{slope:.2f}", f"{slope * pixels[-1] / loaded.n_basins:.0f}"
+        rows.append([name, *sizes, *each, f"{seconds * 1e9 / pixels[-1]:.1f}"])
+    sizes = (f"GB at {count / 1e9:.2f} gigapixels" for count in (*pixels, GOAL))
+    print_table([model, *sizes, "Bytes a pixel", "Bytes a basin", "CPU s a gigapixel"], rows)
+    n_objects = len(loaded.object_nodes().nodes)
+    print(
+        f"{n_pieces:,} pieces, {loaded.n_basins:,} basins and {n_objects:,} objects at the largest"
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", nargs="?", choices=["seams", "objects", "memory"])
     parser.add_argument("--megapixels", type=int, default=16)
     parser.add_argument("--method", default="learned")
-    parser.add_argument("--seams", action="store_true")
-    parser.add_argument("--split", default="val", help="with --seams; tune on 'train'")
-    parser.add_argument("--tile-size", type=int, default=208, help="with --seams")
-    arguments = parser.parse_args()
-    if arguments.seams:
-        return seams(arguments.method, arguments.split, arguments.tile_size)
-    side, images = round(arguments.megapixels**0.5 * 1000), list(photos(60).values())
-    spawn = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(1, spawn, max_tasks_per_child=1)
-    with tempfile.TemporaryDirectory() as name, pool:
-        # Not in this process, whose peak of memory its children would inherit.
-        pool.submit(write_mosaic, Path(name, "full.tif"), side, images).result()
-        pool.submit(write_mosaic, Path(name, "empty.tif"), side, images, empty=True).result()
-        pool.submit(costs, Path(name), arguments.megapixels, arguments.method).result()
-        pool.submit(merge_memory, Path(name), arguments.method).result()
+    parser.add_argument("--model", default="photo", help="for memory")
+    parser.add_argument("--tiles", type=int, nargs="+", default=[5, 10], help="a side, for memory")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        {
+            None: lambda: costs(Path(name), given.megapixels, given.method),
+            "seams": lambda: seams(given.method),
+            "objects": objects,
+            "memory": lambda: memory(Path(name), given.model, given.tiles),
+        }[given.what]()
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ from tiled_scenes import assert_same, assert_same_partition, tiled
 LINKAGE = SimpleNamespace(calibrate=np.asarray, default_threshold=1, finish=lambda draft, *_: draft)
 
 
-def merged(grid, graph_of, max_basins=None):
+def merged(grid, graph_of, max_basins=10**6):
     """Return the hierarchy of tiles that each see the whole raster, as the given graph."""
     tiles, counts = TileStore(Run.of(Folder(None), grid)), []
     tiles.start()

@@ -131,9 +131,13 @@ class Hierarchy:
     @cached_property
     def boxes(self) -> NDArray[np.int64]:
         """Each node's first row and column, then one past its last."""
-        starts, stops = np.hsplit(self._basins.boxes(), 2)
-        corners = self.tree.accumulate(starts, "min"), self.tree.accumulate(stops, "max")
-        return frozen(np.hstack(corners).astype(np.int64))
+        sides = self._basins.boxes().T
+        boxes = np.empty((len(self.parents), len(sides)), np.int64)
+        for index, side in enumerate(sides):  # one by one, as a tiled raster has many nodes
+            boxes[:, index] = self.tree.accumulate(
+                side, "min" if index < len(self.shape) else "max"
+            )
+        return frozen(boxes)
 
     # Levels
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from hierseg._base.checks import as_number
+from hierseg._base.checks import MAX_PHOTO_PIXELS, as_number
 from hierseg._base.types import Bools, Floats
 from hierseg.hierarchy.pick.objectness import objectness
 from hierseg.hierarchy.pick.scorers import shipped_scorers
@@ -34,7 +34,8 @@ def is_photograph(hierarchy: BasinTree) -> bool:
     """Tell whether to expect a few objects in a scene, rather than cells, grains or fields."""
     is_measured = hierarchy.place.is_on_map or hierarchy.place.spacing is not None
     is_scene = hierarchy.provenance.model_kind != "objects" and not is_measured
-    return is_scene and len(hierarchy.shape) == 2 and hierarchy.n_basins > 0
+    fits_a_camera = math.prod(hierarchy.shape) <= MAX_PHOTO_PIXELS
+    return is_scene and fits_a_camera and len(hierarchy.shape) == 2 and hierarchy.n_basins > 0
 
 
 def node_scores(hierarchy: BasinTree) -> Floats:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from hierseg import _core
 from hierseg._base.types import Floats, Ints
 from hierseg.tiled.engine import compute
+from hierseg.tiled.pieces import pooled_borders
 from hierseg.tiled.seams import Sewn
 from hierseg.tiled.tiles import TileStore
 
@@ -32,7 +33,7 @@ class Merges(NamedTuple):
 
 
 class _Borders(NamedTuple):
-    basins: Ints  # (N, 2)
+    basins: Ints  # (N, 2) on the sides of each one's weakest part
     regions: Ints  # those that hold them by now, each named after one of its basins
     releases: Levels  # for each, the first level at which one block has all its borders
     strengths: Floats
@@ -49,7 +50,7 @@ def link(tiles: TileStore, sewn: Sewn) -> Merges:
 
     seams, parts = defaultdict(list), defaultdict(list)
     for (both, pairs, strengths, lengths), level in zip(sewn.seams, levels, strict=True):
-        borders = _Borders(pairs, pairs, releases[pairs], strengths[:, -1], lengths)
+        borders = _between(pairs, releases[pairs], strengths, lengths)
         seams[level, _halved(places[both[0]], level)].append(borders)
     for index, basins in sewn.basins.items():
         read = partial(_borders_inside, tiles, index, basins, releases[basins])
@@ -79,29 +80,32 @@ def _halved(place: tuple[int, ...], times: int) -> tuple[int, ...]:
 
 def _borders_inside(tiles: TileStore, index: int, basins: Ints, releases: Levels) -> _Borders:
     graph = tiles.graph(index)
-    pairs = basins[graph.pairs]
-    return _Borders(pairs, pairs, releases[graph.pairs], graph.strengths[:, -1], graph.lengths)
+    return _between(basins[graph.pairs], releases[graph.pairs], graph.strengths, graph.lengths)
+
+
+def _between(pairs: Ints, releases: Levels, strengths: Floats, lengths: Floats) -> _Borders:
+    apart = pairs[:, 0] != pairs[:, 1]
+    pairs = pairs[apart]
+    return _Borders(pairs, pairs, releases[apart], strengths[apart, -1], lengths[apart])
 
 
 def _settle(level: int, *parts: _Borders) -> tuple[Merges, _Borders]:
     """Return the merges that one block is sure of, and the borders that outlast them."""
-    borders = _Borders(*map(np.concatenate, zip(*parts, strict=True)))
-    borders = _between(borders)
-    names, places = np.unique(borders.regions, return_inverse=True)
-    pairs, releases = places.reshape(-1, 2).astype(np.int32), np.zeros(len(names), np.int8)
-    releases[pairs] = borders.releases
+    basins, regions, given, strengths, lengths = map(np.concatenate, zip(*parts, strict=True))
+    names = np.unique(regions)
+    pairs, releases = (
+        np.searchsorted(names, regions).astype(np.int32),
+        np.zeros(len(names), np.int8),
+    )
+    releases[pairs] = given
     held = releases > level
-    removed, strengths = _core.tree.partial_linkage(held, pairs, borders.strengths, borders.lengths)
+    removed, heights = _core.tree.partial_linkage(held, pairs, strengths, lengths)
 
     # Other blocks know a held region by its name, and no two of them have merged.
     groups = _core.tree.leaf_regions(len(names), pairs[removed])[1:] - 1
     _, leaders = np.unique(groups, return_index=True)
     leaders[groups[held]] = np.flatnonzero(held)
-    sides = leaders[groups][pairs]
-    rest = _between(borders._replace(regions=names[sides], releases=releases[sides]))
-    return Merges(borders.basins[removed], strengths), rest
-
-
-def _between(borders: _Borders) -> _Borders:
-    apart = borders.regions[:, 0] != borders.regions[:, 1]
-    return _Borders(*(column.compress(apart, axis=0) for column in borders))
+    pairs = leaders.astype(np.int32)[groups][pairs]
+    kept, means, totals = pooled_borders(pairs, strengths[:, None], lengths)
+    rest = _Borders(basins[kept], names[pairs[kept]], releases[pairs[kept]], means[:, 0], totals)
+    return Merges(basins[removed], heights), rest

@@ -24,17 +24,15 @@ from hierseg.tiled.tiles import TileStore
 from hierseg.tree import Tree
 
 # Each keeps a run, and what is done with its result, within 8 GB.
-_MAX_BASINS = 20_000_000
-_MAX_BASINS_WITH_SUMS = 10_000_000
+MAX_BASINS = {"photo": 20_000_000, "objects": 10_000_000}
 _HIGHEST_FLOOR = 0.5  # of the default threshold; no merge above it is given up to save memory
 
 
 def merge(
-    tiles: TileStore, counts: NDArray[np.int64], detector: LocalDetector, max_basins: int | None
+    tiles: TileStore, counts: NDArray[np.int64], detector: LocalDetector, max_basins: int
 ) -> tuple[BasinsOnDisk, Tree]:
     """Sew and merge the tiles, given their numbers of pieces."""
     has_sums = counts.any() and tiles.graph(int(counts.argmax())).sums.shape[1] > 0
-    max_basins = max_basins or (_MAX_BASINS_WITH_SUMS if has_sums else _MAX_BASINS)
     tiles, sewn, tree = _drafted(tiles, sew(tiles, counts), detector, max_basins)
     if has_sums or not tree.n_leaves:
         tree = detector.finish(tree, *_summary(tiles, sewn))

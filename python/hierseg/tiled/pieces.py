@@ -37,14 +37,12 @@ class TileGraph(NamedTuple):
 
     def pooled(self, groups: Ints) -> "TileGraph":
         """Make one piece of each group. They are numbered from 0, without gaps."""
-        keys, pairs = _keys(groups[self.pairs]), groups[self.pairs]
-        live = np.flatnonzero(pairs[:, 0] != pairs[:, 1])
-        _, firsts, pools = np.unique(keys[live], return_index=True, return_inverse=True)
-        lengths = _pooled(self.lengths[live], pools)
+        pairs = groups[self.pairs]
+        weakest, strengths, lengths = pooled_borders(pairs, self.strengths, self.lengths)
         starts, stops = np.hsplit(self.boxes, 2)
         return TileGraph(
-            pairs[live[firsts]],
-            _pooled((self.strengths * self.lengths[:, None])[live], pools) / lengths[:, None],
+            pairs[weakest],
+            strengths,
             lengths,
             _pooled(self.areas, groups),
             np.hstack([_pooled(starts, groups, np.minimum), _pooled(stops, groups, np.maximum)]),
@@ -114,6 +112,23 @@ def strengths_between(pairs: Ints, strengths: Floats, wanted: Ints) -> Floats:
     found: Floats = np.vstack([strengths[order], strengths.max(axis=0, initial=0)])[places]
     found[wanted[:, 0] == wanted[:, 1]] = 0
     return found
+
+
+def pooled_borders(
+    pairs: Ints, strengths: Floats, lengths: Floats
+) -> tuple[NDArray[np.intp], Floats, Floats]:
+    """Make one border of all that part the same two regions, and drop those inside a region.
+
+    Return for each the weakest of its parts, its mean strengths and its length.
+    """
+    live = np.flatnonzero(pairs[:, 0] != pairs[:, 1])
+    keys = _keys(pairs[live])
+    order = np.lexsort((strengths[live, -1], keys))
+    live, starts = live[order], np.flatnonzero(np.diff(keys[order], prepend=-1))
+    weights = lengths[live, None].astype(np.float64)
+    totals = np.add.reduceat(weights, starts)
+    means = np.add.reduceat(strengths[live] * weights, starts) / totals
+    return live[starts], means.astype(np.float32), totals[:, 0].astype(np.float32)
 
 
 def _keys(pairs: Ints) -> NDArray[np.int64]:

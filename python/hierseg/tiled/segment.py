@@ -30,7 +30,7 @@ from hierseg.picture.windows import ALIGNMENT
 from hierseg.provenance import Provenance
 from hierseg.spectral import SpectralStep
 from hierseg.tiled.engine import compute
-from hierseg.tiled.merging import merge
+from hierseg.tiled.merging import MAX_BASINS, merge
 from hierseg.tiled.raster import Raster, open_raster, readable_in_windows
 from hierseg.tiled.survey import Survey, survey
 from hierseg.tiled.tiles import TileStore
@@ -149,7 +149,7 @@ def segment_tiled(
         worker = Worker(tiles, found.tones, detector, plan.scale)
         counts = worker.segment(raster, found.has_data, progress=progress)
 
-    basins, tree = merge(tiles, counts, detector, max_basins)
+    basins, tree = merge(tiles, counts, detector, max_basins or MAX_BASINS[plan.model.kind])
     hierarchy = assemble(basins, tree, provenance)
     if store is None:
         basins.run.remove_others()
