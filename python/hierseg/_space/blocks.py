@@ -1,6 +1,6 @@
 """Label images and volumes that may be Dask arrays, taken a few blocks at a time."""
 
-import itertools
+import math
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -8,8 +8,10 @@ import numpy as np
 
 from hierseg._base.checks import as_labels
 from hierseg._base.types import Ints
+from hierseg._space.grid import corner_of
 
 _BLOCKS_AT_ONCE = 8
+_PIXELS_AT_ONCE = 2**26
 
 
 def is_lazy(labels: Any) -> bool:
@@ -37,8 +39,13 @@ def each_block(labels: Any, *, halo: int = 0) -> Iterator[tuple[tuple[int, ...],
         return
     import dask.array as da
 
-    corners = itertools.product(*(np.cumsum([0, *own[:-1]]).tolist() for own in labels.chunks))
-    blocks = (da.overlap.overlap(labels, halo, 0) if halo else labels).to_delayed().ravel()
-    for first in range(0, len(blocks), _BLOCKS_AT_ONCE):
-        for block in da.compute(*blocks[first : first + _BLOCKS_AT_ONCE]):
-            yield next(corners), block
+    # Dask's own overlap would hold all the neighbours of a block, through its views of them.
+    framed = da.pad(labels, halo) if halo else labels
+    windows = da.core.slices_from_chunks(labels.chunks)
+    count = min(max(_PIXELS_AT_ONCE // math.prod(labels.chunksize), 1), _BLOCKS_AT_ONCE)
+    for first in range(0, len(windows), count):
+        batch = windows[first : first + count]
+        grown = ([slice(span.start, span.stop + 2 * halo) for span in window] for window in batch)
+        yield from zip(
+            map(corner_of, batch), da.compute(*(framed[*spans] for spans in grown)), strict=True
+        )

@@ -21,7 +21,7 @@ from hierseg.tiled.survey import Tones
 from hierseg.tiled.tiles import TileStore
 
 # The most that a tile takes for each pixel that it sees, at full size and at the working scale.
-_BYTES_A_PIXEL, _BYTES_A_VALUE, _BYTES_A_WORKING_PIXEL = 40, 20, 100
+_BYTES_A_PIXEL, _BYTES_A_VALUE, _BYTES_A_WORKING_PIXEL = 40, 20, 140
 
 
 @dataclass(frozen=True, eq=False)
