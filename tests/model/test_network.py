@@ -107,6 +107,13 @@ def test_the_core_runs_what_torch_fitted_and_torch_resumes_it(rng):
                 np.testing.assert_allclose(planes, twin(*batch)[name][0], atol=1e-4)
 
 
+def test_a_flat_image_stays_exactly_flat(simd_level):
+    layers = (Layer("first", "image", 5), Layer("second", "first", 5, shortcut="first"))
+    shape = Architecture((Input("image", 3),), layers, (Output("map", "second"),), "reflect")
+    planes = random_network(shape, np.random.default_rng(0))(np.full((3, 23, 70), 0.3, np.float32))
+    assert not np.ptp(planes["map"], axis=(1, 2)).any()
+
+
 def test_any_size_is_mirrored_and_cropped():
     network = Model.shipped().networks["network"]
     image = np.random.default_rng(0).random((3, 21, 5), np.float32)

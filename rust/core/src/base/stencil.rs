@@ -16,7 +16,7 @@ const GROUP: usize = 4;
 
 #[derive(Clone)]
 pub struct Stencil {
-    offsets: Vec<usize>,
+    offsets: Arc<[usize]>,
     /// Whole groups as `[tap][output]`, then the remaining outputs one by one.
     weights: Arc<[f32]>,
     biases: Vec<f32>,
@@ -39,19 +39,19 @@ impl Stencil {
         for output in grouped..biases.len() {
             weights.extend((0..offsets.len()).map(|tap| weight(output, tap)));
         }
-        Self { offsets, weights: weights.into(), biases }
+        Self { offsets: offsets.into(), weights: weights.into(), biases }
     }
 
     /// One output, from `(offset, weight)` taps.
     pub fn from_taps(taps: impl IntoIterator<Item = (usize, f32)>) -> Self {
-        let (offsets, weights): (_, Vec<_>) = taps.into_iter().unzip();
-        Self { offsets, weights: weights.into(), biases: vec![0.0] }
+        let (offsets, weights): (Vec<_>, Vec<_>) = taps.into_iter().unzip();
+        Self { offsets: offsets.into(), weights: weights.into(), biases: vec![0.0] }
     }
 
     /// The same weights, shared, at as many other offsets.
-    pub fn with_offsets(&self, offsets: Vec<usize>) -> Self {
+    pub fn with_offsets(&self, offsets: &Arc<[usize]>) -> Self {
         assert_eq!(offsets.len(), self.offsets.len());
-        Self { offsets, weights: Arc::clone(&self.weights), biases: self.biases.clone() }
+        Self { offsets: Arc::clone(offsets), ..self.clone() }
     }
 
     pub fn n_outputs(&self) -> usize {

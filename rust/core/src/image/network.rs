@@ -3,12 +3,15 @@
 //! Stacks of planes are numbered: first the network's inputs, then each layer's result.
 
 mod convolution;
+mod window;
+mod winograd;
 
 use std::mem::replace;
 
 use ndarray::{Array3, ArrayView3, CowArray, Ix3, s};
 
-pub use self::convolution::{Convolution, Padding};
+pub use self::convolution::Convolution;
+pub use self::window::Padding;
 use crate::base::grid::ensure_indexable;
 use crate::{Context, Result, ensure};
 
