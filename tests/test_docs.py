@@ -72,7 +72,8 @@ def run(words):
 
 def shorten_training(monkeypatch):
     pytest.importorskip("torch")
-    monkeypatch.setattr("hierseg.training.fit._STEP_LIMITS", (2, 2))
+    limits = {"adapting": (2, 2), "anew": (2, 2)}
+    monkeypatch.setattr("hierseg.training.adapt.teacher._STEP_LIMITS", limits)
     monkeypatch.setattr("hierseg.training.merging._STEPS", 10)
     monkeypatch.setattr("hierseg.training.gpb._STEPS", 1)
     monkeypatch.setattr("hierseg.training.gpb._LINE_STEPS", ())

@@ -46,15 +46,13 @@ def test_a_model_learns_its_users_boundaries(tmp_path):
     assert fitted.provenance.model == Model.load(tmp_path / "own.npz").fingerprint
 
 
-def test_the_seed_fixes_the_network():
+def test_the_seed_fixes_a_model_from_scratch(monkeypatch):
     pytest.importorskip("torch")
-    from hierseg.training.examples import load_examples
-    from hierseg.training.network import fit_network
-
-    examples = load_examples(*zip(*map(cells, range(3)), strict=True), "labels")
-    fits = (fit_network(examples, steps=2, seed=seed, on_step=float) for seed in (0, 0, 1))
-    first, again, other = (Model(network.weights).fingerprint for network in fits)
-    assert first == again != other
+    monkeypatch.setattr("hierseg.training.merging._STEPS", 3)
+    fits = (hierseg.train(*cells(0), base=None, steps=2, seed=seed) for seed in (0, 0, 1))
+    first, again, other = fits
+    assert first.fingerprint == again.fingerprint != other.fingerprint
+    assert (first.base, first.scale_rule) == (None, "native")
 
 
 @pytest.mark.parametrize(
@@ -64,7 +62,7 @@ def test_the_seed_fixes_the_network():
         (lambda folder: (folder / "images" / "1.png").unlink(), "no image for"),
         (lambda folder: Image.new("L", (40, 40)).save(folder / "labels" / "1.png"), "has shape"),
         (lambda folder: (folder / "images" / "1.png").write_bytes(b"junk"), "1.png"),
-        (lambda folder: [path.unlink() for path in folder.glob("*/1.png")], "at least 3"),
+        (lambda folder: [path.unlink() for path in folder.glob("*/*.png")], "holds no labels"),
     ],
 )
 def test_bad_files_stop_training_before_it_starts(tmp_path, spoil, message):

@@ -11,8 +11,6 @@ The rules are checked before the work and again after it. docs/cli.md states the
 
 import os
 import shutil
-import signal
-import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -21,6 +19,7 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 
 from hierseg._base import files
+from hierseg._base.signals import uninterrupted
 from hierseg.cli import _digests, _receipts
 from hierseg.cli._digests import State, content_digest, fingerprint
 from hierseg.cli._drafts import Drafts, excluding_others, open_drafts, tidy
@@ -115,7 +114,7 @@ class Outputs:
                 raise OSError(f"{error}. The new results are kept in {drafts.folder}") from error
             stale = changing - new.files.keys()
             writing.removed = sorted(file for file in stale if (self._folder / file).exists())
-            with _uninterrupted():
+            with uninterrupted():  # so that an input's files are all old or all new
                 self._publish(review, changing, drafts)
 
     def _check(self, claims: Sequence[Claim]) -> set[str]:
@@ -242,21 +241,3 @@ def _stem(name: str) -> str:
     while stem.suffix in (*SUFFIXES, *HIERARCHIES, ".zarr"):
         stem = stem.with_suffix("")
     return stem.name
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C and SIGTERM, so that an input's files are all old or all new."""
-    received: list[int] = []
-    handlers = {
-        number: signal.signal(number, lambda number, _: received.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
-        if threading.current_thread() is threading.main_thread()
-    }
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        for pending in received:
-            signal.raise_signal(pending)

@@ -13,6 +13,8 @@ from safetensors import safe_open
 from torch import Tensor
 from torch.nn import functional
 
+from hierseg.model.device import choose_device
+
 _PREFIX = "vision_encoder."  # of its weights' names in the published file
 
 _MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # of ImageNet's colours
@@ -110,25 +112,14 @@ class Hiera(NamedTuple):
 @functools.cache
 def load_hiera(path: Path, device: str | None) -> Hiera:
     """Put the published weights on a device; by default on a GPU, if there is one."""
-    try:
-        probe = torch.zeros(1, device=_best_device() if device is None else device)
-        probe.cpu()
-    except (AssertionError, ImportError, RuntimeError) as error:
-        raise ValueError(
-            f"device {device!r} cannot be used; pass 'cpu', or a GPU that PyTorch finds, such as "
-            f"'cuda' or 'mps' ({str(error).splitlines()[0]:.120})"
-        ) from error
+    chosen = choose_device(device)
     # Where a processor has bfloat16, that takes under half the time.
-    is_low = probe.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    is_low = chosen.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     dtype = torch.bfloat16 if is_low else torch.float32
     with safe_open(path, "pt") as file:
         names = [name for name in file.offset_keys() if name.startswith(_PREFIX)]
-        weights = {name: file.get_tensor(name).to(probe.device, dtype) for name in names}
+        weights = {name: file.get_tensor(name).to(chosen, dtype) for name in names}
     return Hiera({name.removeprefix(_PREFIX): tensor for name, tensor in weights.items()})
-
-
-def _best_device() -> torch.device | str:
-    return torch.accelerator.current_accelerator(check_available=True) or "cpu"
 
 
 def _pooled(tokens: Tensor) -> Tensor:

@@ -19,6 +19,7 @@ _MAX_PEOPLE = 5
 _UPRIGHT_SHARE = 0.6  # photographs have an up; maps and micrographs do not
 _GREY_SHARE = 0.15
 _ZOOM = (0.65, 1.4)
+_NEIGHBOURS = ((0, 1), (2, 1), (1, 0), (1, 2))  # of the middle of 3 x 3 pixels
 
 
 class Batch(NamedTuple):
@@ -55,12 +56,9 @@ class CropSampler:
         crops = [self._crop(example, shape) for example in examples]
         rgb, labels = (torch.stack(part) for part in zip(*crops, strict=True))
         centre = labels[..., 1:-1, 1:-1]
-        beside = (
-            (centre != labels[..., :-2, 1:-1])
-            | (centre != labels[..., 2:, 1:-1])
-            | (centre != labels[..., 1:-1, :-2])
-            | (centre != labels[..., 1:-1, 2:])
-        )
+        around = [labels[..., y:, x:][..., : shape[0], : shape[1]] for y, x in _NEIGHBOURS]
+        # The rim of a mask is no boundary.
+        beside = torch.stack([(other != centre) & (other > 0) for other in around]).any(0)
         return Batch(
             rgb[..., 1:-1, 1:-1].contiguous(memory_format=torch.channels_last),
             centre[..., 2::4, 2::4].contiguous(),

@@ -62,7 +62,7 @@ def fit_decoder(
 
     def loss_at(step: int) -> Tensor:
         rng = np.random.default_rng(step)
-        image, *rest = _crops(
+        image, *rest = random_crops(
             [views[i] for i in rng.integers(len(views), size=_N_CROPS)], side, rng
         )
         inputs = [image.float()]
@@ -80,7 +80,7 @@ def fit_decoder(
     return _unstandardised(network.export(), moments)
 
 
-def _crops(views: Sequence[View], side: int, rng: np.random.Generator) -> list[Tensor]:
+def random_crops(views: Sequence[View], side: int, rng: np.random.Generator) -> list[Tensor]:
     """Cut the same square from all the planes of each view, and stack them."""
 
     def crop(view: View) -> list[Tensor]:

@@ -1,36 +1,45 @@
-"""Training images with their segmentations, checked before any long work starts."""
+"""Images with their segmentations, as the photo models learn from them."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Unpack
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hierseg._base.checks import is_path
 from hierseg._base.types import Floats, Ints
-from hierseg.benchmark import load_ground_truth, pair_files
-from hierseg.benchmark.folders import describe, pair_by_name
-from hierseg.benchmark.masks import in_all
 from hierseg.benchmark.truth import TruthKind
 from hierseg.color import to_grey
-from hierseg.io.read import read_whole
-from hierseg.io.source import Source, open_source
 from hierseg.model import Palette
-from hierseg.picture import ImageOptions, Picture, as_picture
-
-MIN_EXAMPLES = 3
-MIN_SIDE = 32
-MAX_PIXELS = 500_000_000  # in all, since they are held in memory
+from hierseg.picture import Picture
+from hierseg.training.labels.lesson import UNLABELLED, Lesson, even_slices, spread
+from hierseg.training.labels.reading import Reader
 
 _HELD_OUT = 8  # one example in this many is kept from the network
 _PIECE_SIDE = 512
+_RIM = 2  # pixels around an outlined object, which are known not to be part of it
 
 
 class Example(NamedTuple):
     """An image, and how each of P people parted it."""
 
     bands: Floats  # (C, H, W) in [0, 1]
-    labels: Ints  # (P, H, W) from 1; 0 where the image is masked
+    labels: Ints  # (P, H, W) from 1; 0 where nothing is known
+
+    @classmethod
+    def of(cls, lesson: Lesson) -> Self:
+        """Take the background, with the rims of outlined objects, as one region."""
+        from scipy.ndimage import binary_dilation
+
+        labels = lesson.labels
+        if lesson.is_partial:
+            is_near = binary_dilation(labels[0] > 0, iterations=_RIM)
+            labels = np.where(is_near & (labels == UNLABELLED), np.int32(0), labels)
+        return cls(lesson.picture.bands, np.maximum(labels + 1, 0))
+
+    @property
+    def has_boundary(self) -> bool:
+        known = self.labels[:, self.labels[0] > 0]
+        return bool((known != known[:, :1]).any())
 
     @property
     def picture(self) -> Picture:
@@ -49,37 +58,9 @@ class Example(NamedTuple):
         return Example(bands, self.labels)
 
 
-def load_examples(
-    images: Any,
-    ground_truth: Any,
-    truth_kind: TruthKind,
-    opener: Callable[..., Source] = open_source,
-    **options: Unpack[ImageOptions],
-) -> list[Example]:
+def load_examples(images: Any, ground_truth: Any, truth_kind: TruthKind) -> list[Example]:
     """Read two folders, or two sequences or mappings of paths or arrays."""
-    pairs: Mapping[Any, tuple[Any, Any]]
-    if is_path(images) and is_path(ground_truth):
-        pairs = pair_files(images, ground_truth, noun="image")
-    elif is_path(images) or is_path(ground_truth):
-        raise TypeError("images and ground_truth must both be folders, or both be collections")
-    else:
-        pairs = pair_by_name(_by_name(images), _by_name(ground_truth), "image")
-    if len(pairs) < MIN_EXAMPLES:
-        raise ValueError(
-            f"training needs at least {MIN_EXAMPLES} labelled images, but got {len(pairs)}; "
-            "cut a large one into pieces"
-        )
-    examples, n_pixels, axis = [], 0, options.get("channel_axis", -1)
-    options["channel_axis"] = -1 if axis == -1 else 2  # where reading puts the bands
-    for key, (image, truth) in pairs.items():
-        name = describe(image, key)
-        values = read_whole(opener(image, channel_axis=axis, name=name))
-        examples.append(_load(values, truth, name, truth_kind, options))
-        if (n_pixels := n_pixels + examples[-1].labels[0].size) > MAX_PIXELS:
-            raise ValueError(f"the training images hold over {MAX_PIXELS:,} pixels; use fewer")
-    if not all(any(map(_has_boundary, part)) for part in hold_out(examples)):
-        raise ValueError("too few of the segmentations have more than one region to learn from")
-    return examples
+    return list(map(Example.of, Reader(truth_kind=truth_kind).lessons(images, ground_truth)))
 
 
 def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
@@ -92,41 +73,9 @@ def pieces(examples: Sequence[Example], limit: int) -> list[Example]:
     cut = (
         Example(bands[:, rows, columns], labels[:, rows, columns])
         for bands, labels in examples
-        for rows, columns in itertools.product(*map(_even_slices, labels.shape[1:]))
-    )
-    found = list(filter(_has_boundary, cut))
-    chosen = np.linspace(0, len(found), min(limit, len(found)), endpoint=False).astype(int)
-    return [Example(found[index].bands.copy(), found[index].labels.copy()) for index in chosen]
-
-
-def _even_slices(length: int) -> list[slice]:
-    ends = np.linspace(0, length, max(round(length / _PIECE_SIDE), 1) + 1).astype(int)
-    return list(map(slice, ends[:-1], ends[1:]))
-
-
-def _by_name(items: Any) -> Mapping[Any, Any]:
-    return items if isinstance(items, Mapping) else {f"item {i}": x for i, x in enumerate(items)}
-
-
-def _load(image: Any, truth: Any, name: str, kind: TruthKind, options: ImageOptions) -> Example:
-    picture = as_picture(image, name=name, **options)
-    truth_name = describe(truth, f"the ground truth of {name}")
-    drawn = load_ground_truth(truth, kind=kind, name=truth_name)
-    if drawn.shape != picture.shape:
-        raise ValueError(f"{name} has shape {picture.shape}, but {truth_name} has {drawn.shape}")
-    if min(picture.shape) < MIN_SIDE:
-        raise ValueError(f"{name} has shape {picture.shape}; both sides must reach {MIN_SIDE}")
-    if not drawn.labels:
-        raise ValueError(
-            f"{truth_name} holds lines, but training needs regions; if the lines enclose them, "
-            "set truth_kind (--truth-kind) to 'membranes'"
+        for rows, columns in itertools.product(
+            *(even_slices(length, _PIECE_SIDE) for length in labels.shape[1:])
         )
-    # Numbered without gaps, labels stay exact when they are resampled as float32.
-    labels = np.array([np.unique(x, return_inverse=True)[1] + 1 for x in drawn.labels], np.int32)
-    mask = in_all(picture.mask, drawn.mask)
-    return Example(picture.bands, labels if mask is None else labels * mask)
-
-
-def _has_boundary(example: Example) -> bool:
-    known = example.labels[:, example.labels[0] > 0]
-    return bool((known != known[:, :1]).any())
+    )
+    found = [piece for piece in cut if piece.has_boundary]
+    return [Example(bands.copy(), labels.copy()) for bands, labels in spread(found, limit)]

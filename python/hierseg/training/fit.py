@@ -1,59 +1,82 @@
 """The whole of training, in order."""
 
-import functools
-from collections.abc import Mapping
-from typing import Any, Unpack, get_args
+import sys
+from collections.abc import Callable
+from typing import Any
 
-import numpy as np
+from numpy.typing import ArrayLike
 
-from hierseg import _core
 from hierseg._base.checks import as_count
 from hierseg._base.extras import needs_extra
-from hierseg._base.types import Floats
+from hierseg._base.types import PathLike
 from hierseg._space.bands import BandChoice
 from hierseg.benchmark.truth import TruthKind
 from hierseg.io.hidden import Alpha
-from hierseg.io.source import open_source
-from hierseg.model import Model, Palette
-from hierseg.picture import ImageOptions
-from hierseg.training.examples import hold_out, load_examples
+from hierseg.model import Model, as_model, leaves_kind_open
+from hierseg.ranges import image_ranges
+from hierseg.training.adapt.bases import kind_for
+from hierseg.training.labels.completeness import check_complete
+from hierseg.training.labels.reading import Reader
 
-_PIXELS_A_STEP = 1200  # each pixel is then seen about 170 times
-_STEP_LIMITS = (1000, 20_000)
+AUTOMATIC = "auto"
+
+_MIN_FOR_GPB = 3  # fully labelled images
 
 
 def train(
     images: Any,
     ground_truth: Any,
     *,
+    base: Model | PathLike | None = AUTOMATIC,
+    partial: bool | None = None,
+    background: Any = None,
     truth_kind: TruthKind = "auto",
     steps: int | None = None,
     seed: int = 0,
+    device: str | None = None,
     progress: bool = False,
+    report: Callable[[str], object] | None = None,
     bands: BandChoice | None = None,
     nodata: float | None = None,
     alpha: Alpha = "auto",
-    **options: Unpack[ImageOptions],
+    channel_axis: int | None = -1,
+    mask: ArrayLike | None = None,
+    value_range: ArrayLike | None = None,
 ) -> Model:
-    """Fit every weight of ``method="learned"`` and ``method="gpb"`` to labelled images.
+    """Adapt a model to labelled images, of which one is enough. This needs the ``train`` extra.
 
-    This needs the ``train`` extra. The images are used at their own resolution.
+    A part of the labels is held out, and the result is never worse there than its base. After
+    Ctrl-C, the same call goes on from where it stopped.
 
     Parameters
     ----------
-    images, ground_truth : path-like, sequence or mapping
-        Two folders whose files pair up by name, or two collections of arrays or paths; at least
-        three images. Ground truth is a label image in which every value is a region, a list of
-        them from several people, a map of membranes, or a BSDS ``.mat`` file.
+    images, ground_truth : array_like, path-like, sequence or mapping
+        One image and its labels, two folders whose files pair up by name, or two collections.
+        Labels are a label image, a corrected `Hierarchy`, an ImageJ ROI set, GeoJSON or GeoPackage
+        polygons, a map of membranes, a list of label images from several people, or a BSDS
+        ``.mat`` file. Masked or transparent labels are unlabelled.
+    base : str, Model, path-like or None
+        The model to start from, as for `hierseg.segment`. "auto" is the small shipped one that
+        suits the images and labels, and None fits a photo model from scratch.
+    partial : bool, optional
+        Whether 0 is unlabelled, and not background or a region. If this is left out, labels that
+        look partial are refused.
+    background : int, array_like, path-like, sequence or mapping, optional
+        Strokes that mark background among partial labels: the label that they have, or masks of
+        them, given as `images` are. Selections and polygons named "background" are such strokes.
     truth_kind : {"auto", "labels", "membranes"}
         What the ground truth holds; see `hierseg.benchmark.load_ground_truth`.
     steps : int, optional
-        For the network, each on eight crops of 160 x 160 pixels. By default from 1,000 to
-        20,000, by the amount of data.
+        Of the network's fit. By default from 200, or 1,000 from scratch, to 20,000, by the amount
+        of labels.
     seed : int
         With the same processor and thread count, one seed gives one model.
+    device : str, optional
+        Where PyTorch computes, such as "cpu" or "cuda:1". By default on a GPU, if there is one.
     progress : bool
         Show a progress bar.
+    report : callable, optional
+        Takes the line with the scores before and after, which otherwise goes to standard error.
     bands, nodata, alpha
         As for `hierseg.read_image`, for every image.
     channel_axis, mask, value_range
@@ -66,52 +89,46 @@ def train(
 
     Examples
     --------
-    >>> model = train("cells/images", "cells/labels", progress=True)  # doctest: +SKIP
-    >>> hierseg.segment(image, model=model)  # doctest: +SKIP
+    >>> model = train("a.tif", "a_rois.zip", partial=True)  # doctest: +SKIP
+    F1 on the held-out labels: 0.615 before, 0.857 after
+    >>> hierseg.segment(image, model=model).objects()  # doctest: +SKIP
     """
-    from tqdm import tqdm
-
     seed = as_count(seed, "seed", minimum=0, maximum=2**63)
-    opener = functools.partial(open_source, bands=bands, nodata=nodata, alpha=alpha)
-    examples = load_examples(images, ground_truth, truth_kind, opener, **options)
-    seen, _ = hold_out(examples)
-    if steps is None:
-        steps = int(np.clip(sum(e.labels[0].size for e in seen) // _PIXELS_A_STEP, *_STEP_LIMITS))
-    steps = as_count(steps, "steps")
+    steps = None if steps is None else as_count(steps, "steps")
+    is_automatic = isinstance(base, str) and base == AUTOMATIC
+    is_open = is_automatic or (base is not None and leaves_kind_open(base))
+    start = None if is_open or base is None else as_model(base)
+    lessons = Reader(
+        truth_kind=truth_kind,
+        partial=partial,
+        background=background,
+        bands=bands,
+        nodata=nodata,
+        alpha=alpha,
+        channel_axis=channel_axis,
+        mask=mask,
+        value_range=value_range,
+        range_rule=image_ranges if start is None else start.range_rule,
+    ).lessons(images, ground_truth)
+    check_complete(lessons)
+    if is_open:
+        start = as_model(None if is_automatic else base, kind_for(lessons))
     with needs_extra("train"):
-        import torch
+        from hierseg.model.device import choose_device
+        from hierseg.training.adapt.teacher import Teacher
 
-        from hierseg.training.gpb import fit_gpb
-        from hierseg.training.learned import fit_merging
-        from hierseg.training.network import fit_network
-
-    arrays: dict[str, Floats] = {}
-
-    def keep(part: str, fitted: Mapping[str, Floats]) -> None:
-        arrays.update({f"{part}.{name}": array for name, array in fitted.items()})
-
-    short_part = 5 * min(len(examples), 200)  # about its time, in steps of the network
-    total = steps + 4 * short_part
-    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-    threads_before = torch.get_num_threads()
-    torch.set_num_threads(min(threads_before, _core.runtime.thread_count()))
-    bar = tqdm(desc="network", total=total, disable=not progress, bar_format=layout)
-
-    def advance(share: float) -> None:
-        bar.update(min(share * short_part, total - bar.n))
-
-    try:
-        network = fit_network(seen, steps=steps, seed=seed, on_step=lambda _: bar.update())
-        keep("network", network.weights)
-        for palette in get_args(Palette):
-            converted = [example.in_palette(palette) for example in examples]
-            bar.set_description_str(f"merging, {palette}")
-            rng = np.random.default_rng(seed)
-            keep(f"learned.{palette}", fit_merging(network, *hold_out(converted), rng, advance))
-            bar.set_description_str(f"gPb, {palette}")
-            keep(f"gpb.{palette}", fit_gpb(converted, palette, advance))
-        advance(4)  # the line searches may stop early
-    finally:
-        bar.close()
-        torch.set_num_threads(threads_before)
-    return Model(arrays, training_data=f"{len(examples)} labelled images")
+    serves_gpb = is_automatic or start is None or bool(start.part("gpb"))
+    n_complete = sum(not lesson.is_partial for lesson in lessons)
+    model, summary = Teacher(
+        base=start,
+        steps=steps,
+        seed=seed,
+        device=str(choose_device(device)),
+        fits_gpb=serves_gpb and n_complete == len(lessons) >= _MIN_FOR_GPB,
+        progress=progress,
+    ).teach(lessons)
+    if report is None:
+        print(summary, file=sys.stderr)
+    else:
+        report(summary)
+    return model

@@ -10,6 +10,8 @@ from torch.nn import functional
 from hierseg._base.types import Floats
 from hierseg.model import Architecture, Layer, Network
 
+_SIZE = 0.2  # the root mean square of a scaled kernel's matrix
+
 
 class NormalisedConvolution(nn.Module):
     """Convolution and batch normalisation, with the kernel kept as the matrix that Muon needs."""
@@ -51,6 +53,29 @@ class PlainConvolution(nn.Conv2d):
         return self.weight, self.bias
 
 
+class ScaledConvolution(nn.Module):
+    """A fitted convolution, whose kernel is kept as a matrix of a standard size.
+
+    Folded kernels differ in size a hundredfold. Kept thus, one rate moves all by the same share.
+    """
+
+    def __init__(self, fitted: PlainConvolution) -> None:
+        super().__init__()
+        self.stride, self.padding = fitted.stride, fitted.padding
+        kernel = fitted.weight.detach().permute(0, 2, 3, 1)
+        self.shape, self.gain = kernel.shape, float(kernel.square().mean().sqrt() / _SIZE) or 1
+        self.matrix, self.bias = nn.Parameter(kernel.flatten(1) / self.gain), fitted.bias
+
+    def forward(self, planes: Tensor) -> Tensor:
+        return functional.conv2d(planes, *self.folded(), self.stride, self.padding)
+
+    def folded(self) -> tuple[Tensor, Tensor]:
+        return (self.gain * self.matrix).view(self.shape).permute(0, 3, 1, 2), self.bias
+
+
+Convolution = NormalisedConvolution | PlainConvolution | ScaledConvolution
+
+
 class TorchNetwork(nn.Module):
     """Maps (B, C, H, W) inputs, whose sides are multiples of the coarsest cell, to named outputs.
 
@@ -61,7 +86,7 @@ class TorchNetwork(nn.Module):
     def __init__(self, architecture: Architecture, *, normalise: bool = True) -> None:
         super().__init__()
         self.architecture = architecture
-        self.convolutions: dict[str, NormalisedConvolution | PlainConvolution] = {}
+        self.convolutions: dict[str, Convolution] = {}
         heads = {output.source for output in architecture.outputs}
         for layer in architecture.layers:
             is_plain = layer.name in heads or not normalise
@@ -88,6 +113,15 @@ class TorchNetwork(nn.Module):
             kernel = torch.tensor(network.weights[f"{name}.kernel"]).permute(3, 2, 0, 1)
             bias = torch.tensor(network.weights[f"{name}.bias"])
             convolution.load_state_dict({"weight": kernel, "bias": bias})
+        return module
+
+    @classmethod
+    def resuming(cls, network: Network) -> Self:
+        """As `starting_from`, but with the kernels as the matrices that `descend` needs."""
+        module = cls.starting_from(network)
+        for index, (name, plain) in enumerate(module.convolutions.items()):
+            assert isinstance(plain, PlainConvolution)
+            module.layers[index] = module.convolutions[name] = ScaledConvolution(plain)
         return module
 
     def forward(self, *inputs: Tensor) -> dict[str, Tensor]:

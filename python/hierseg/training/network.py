@@ -1,6 +1,5 @@
-"""Fit the contour network with PyTorch."""
+"""The losses of a contour network."""
 
-from collections.abc import Callable, Sequence
 from types import EllipsisType
 
 import numpy as np
@@ -8,14 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hierseg.model import Architecture, Network
-from hierseg.model.photo import CONTOUR_NETWORK
-from hierseg.training.augment import Batch, CropSampler
-from hierseg.training.descent import descend, in_low_precision
-from hierseg.training.examples import Example
+from hierseg.model import Architecture
+from hierseg.training.augment import Batch
 from hierseg.training.layers import TorchNetwork
 
-_LEARNING_RATE = 6e-3
 BOUNDARY_WEIGHT = 4.0  # boundary pixels are rare
 _FIRST_LOGIT = -2.0  # likewise
 PAIR_WEIGHT = 0.3
@@ -66,30 +61,7 @@ def contour_loss(outputs: dict[str, Tensor], batch: Batch, rng: np.random.Genera
     return loss + PAIR_WEIGHT * pair_loss(outputs["embedding"], batch, rng)
 
 
-def loss_on_crops(network: TorchNetwork, crops: CropSampler, rng: np.random.Generator) -> Tensor:
-    batch = crops.draw()
-    with in_low_precision():
-        outputs = network(batch.rgb - 0.5)
-    return contour_loss(outputs, batch, rng)
-
-
 def new_contour_network(architecture: Architecture, seed: int) -> TorchNetwork:
     network = TorchNetwork.seeded(architecture, seed)
     torch.nn.init.constant_(network.convolutions["boundary"].get_parameter("bias"), _FIRST_LOGIT)
     return network
-
-
-def fit_network(
-    examples: Sequence[Example], *, steps: int, seed: int, on_step: Callable[[float], object]
-) -> Network:
-    """Fit the contour network from scratch, reporting each step's loss, and export it."""
-    rng = np.random.default_rng(seed)
-    network, crops = new_contour_network(CONTOUR_NETWORK, seed), CropSampler(examples, rng)
-    descend(
-        network,
-        lambda _: loss_on_crops(network, crops, rng),
-        steps=steps,
-        rate=_LEARNING_RATE,
-        on_step=on_step,
-    )
-    return network.export()

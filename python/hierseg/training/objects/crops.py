@@ -9,14 +9,13 @@ import numpy as np
 from numpy.random import Generator
 
 from hierseg import _core
-from hierseg._base.types import Floats, Ints
+from hierseg._base.types import Doubles, Floats, Ints
 from hierseg.methods.objects.stretch import Stretch
 from hierseg.picture import Picture
-
-UNKNOWN = -1  # the label of pixels that no loss looks at
+from hierseg.training.labels.lesson import UNKNOWN, median_diameter
 
 _USUAL_DIAMETER = 23  # pixels, in a crop
-_OUTSIDE = -2
+_OUTSIDE = -3
 _MIN_LEVEL = 16  # pixels on a side
 
 
@@ -29,31 +28,38 @@ class Source:
     pyramid : tuple of (H, W, 3) ndarray
         Stretched contrast, at full size and at each half of the last.
     labels : (H, W) ndarray
-        0 is background, and `UNKNOWN` is unlabelled.
+        As those of a `Lesson`.
     diameter : float
         The median of the objects, in pixels.
     inversion : float
         How often a crop has light and dark swapped.
+    keeps_colors : bool
+        Whether hues only drift, since they may be what tells objects from the rest.
     """
 
     pyramid: tuple[Floats, ...]
     labels: Ints
     diameter: float
     inversion: float
+    keeps_colors: bool = False
 
     @classmethod
     def prepare(cls, image: Floats, labels: Ints, *, inversion: float = 0.25) -> Self:
         """Take an (H, W) or (H, W, 3) image."""
         picture = Picture(np.moveaxis(np.atleast_3d(image), -1, 0).astype(np.float32))
+        return cls.of(picture, labels, inversion)
+
+    @classmethod
+    def of(
+        cls, picture: Picture, labels: Ints, inversion: float, *, keeps_colors: bool = False
+    ) -> Self:
         contrast = np.broadcast_to(Stretch.measure([picture]).apply(picture), (3, *labels.shape))
         pyramid = [np.ascontiguousarray(np.moveaxis(contrast, 0, -1))]
         while min(pyramid[-1].shape[:2]) >= 2 * _MIN_LEVEL:
             half = cv2.resize(pyramid[-1], None, None, 0.5, 0.5, cv2.INTER_AREA)
             pyramid.append(np.asarray(half, np.float32))
-        areas = np.bincount(labels[labels > 0])
-        areas = areas[areas > 0]
-        diameter = 2 * math.sqrt(np.median(areas) / math.pi) if len(areas) else _USUAL_DIAMETER
-        return cls(tuple(pyramid), labels.astype(np.int32), diameter, inversion)
+        diameter = median_diameter(labels) or _USUAL_DIAMETER
+        return cls(tuple(pyramid), labels.astype(np.int32), diameter, inversion, keeps_colors)
 
     def random_zoom(self, rng: Generator) -> float:
         """Mostly show the objects near the working size, and at times as the size search does."""
@@ -66,9 +72,13 @@ class Source:
             diameter = _USUAL_DIAMETER * math.exp(rng.normal(0, 0.35))
         return min(max(diameter / self.diameter, 0.08), 3.5)
 
-    def crop(self, rng: Generator, side: int, zoom: float) -> tuple[Floats, Ints]:
-        """Return (side, side, 3) contrast, and its labels."""
+    def crop(
+        self, rng: Generator, side: int, zoom: float, showing: Doubles | None = None
+    ) -> tuple[Floats, Ints]:
+        """Return (side, side, 3) contrast and its labels, from anywhere or `showing` a pixel."""
         to_source = self._placement(rng, side, zoom)
+        if showing is not None:
+            to_source[:, 2] = showing[::-1] - to_source[:, :2] @ rng.uniform(0.15, 0.85, 2) * side
         level = min(max(math.floor(0.45 - math.log2(zoom)), 0), len(self.pyramid) - 1)
         to_level = to_source / 2**level
         to_level[:, 2] += 0.5 / 2**level - 0.5
@@ -78,12 +88,12 @@ class Source:
         image = _warp(self.pyramid[level], to_level, side, cv2.INTER_LINEAR, cv2.BORDER_REFLECT)
         numbers = self.labels.astype(np.float32)
         labels = _warp(numbers, to_source, side, cv2.INTER_NEAREST, border).astype(np.int32)
-        image = _spoil(_recolor(image, rng, self.inversion), rng)
+        image = _spoil(_recolor(image, rng, self.inversion, self.keeps_colors), rng)
         image[labels == _OUTSIDE] = 0
         if is_mirrored:  # each copy of an object is one of its own
             copies = _core.partition.connected_components(np.maximum(labels, 0))
             labels = np.where(labels > 0, copies, labels)
-        return image, np.maximum(labels, UNKNOWN)
+        return image, np.where(labels == _OUTSIDE, UNKNOWN, labels)
 
     def _placement(self, rng: Generator, side: int, zoom: float) -> Floats:
         """Return an affine map from a crop to the source, which stays inside it if it can."""
@@ -110,8 +120,8 @@ def _warp(image: Floats, to_source: Floats, side: int, blend: int, border: int) 
     return np.asarray(warped, np.float32)
 
 
-def _recolor(image: Floats, rng: Generator, inversion: float) -> Floats:
-    mixing, choice = np.eye(3), rng.random()
+def _recolor(image: Floats, rng: Generator, inversion: float, keeps_colors: bool) -> Floats:
+    mixing, choice = np.eye(3), rng.uniform(0.35 * keeps_colors, 1)
     if choice < 0.12:
         mixing = np.tile(rng.dirichlet([3, 3, 3]), (3, 1))
     elif choice < 0.2:  # one dye, shown in a colour

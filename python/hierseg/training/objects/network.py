@@ -19,7 +19,7 @@ from hierseg.training.objects.targets import targets
 _LEARNING_RATE = 5e-3
 _FREEZE = 0.6
 _BATCHES = ((11, 128), (11, 128), (11, 128), (5, 192))  # crops, and pixels on a side, in turn
-_LOSS_WEIGHTS = (2, 1, 1.2, 0.5, 0.3)
+LOSS_WEIGHTS = (2, 1, 1.2, 0.5, 0.3)
 
 
 def losses(outputs: dict[str, Tensor], wanted: list[Tensor]) -> Tensor:
@@ -44,7 +44,7 @@ def losses(outputs: dict[str, Tensor], wanted: list[Tensor]) -> Tensor:
 
 def object_loss(outputs: dict[str, Tensor], wanted: list[Tensor]) -> Tensor:
     parts = losses(outputs, wanted)
-    return parts @ parts.new_tensor(_LOSS_WEIGHTS)
+    return parts @ parts.new_tensor(LOSS_WEIGHTS)
 
 
 def fit_object_network(

@@ -6,7 +6,7 @@ import numpy as np
 
 from hierseg._base.types import Floats, Ints
 from hierseg.model.objects import UNIT_RADIUS
-from hierseg.training.objects.crops import UNKNOWN
+from hierseg.training.labels.lesson import UNKNOWN, UNLABELLED
 
 
 class Targets(NamedTuple):
@@ -21,15 +21,15 @@ class Targets(NamedTuple):
 
 
 def targets(labels: Ints) -> Targets:
-    """Take labels with even sides, in which 0 is background."""
-    known = labels != UNKNOWN
+    """Take labels with even sides, as a `Lesson` has them."""
+    known, objects = labels != UNKNOWN, np.maximum(labels, 0)
     boundary = np.zeros(labels.shape, bool)
-    for plane, marks, sure in ((labels, boundary, known), (labels.T, boundary.T, known.T)):
+    for plane, marks, sure in ((objects, boundary, known), (objects.T, boundary.T, known.T)):
         differ = (plane[1:] != plane[:-1]) & sure[1:] & sure[:-1]
         marks[1:] |= differ
         marks[:-1] |= differ
+    known &= (labels != UNLABELLED) | boundary
 
-    objects = np.maximum(labels, 0)
     flat = objects.ravel().astype(np.intp)
     grid = np.indices(labels.shape, np.float32)
     areas = np.maximum(np.bincount(flat), 1)

@@ -1,0 +1,1 @@
+"""Adapt a model to lessons, or teach a new one."""

@@ -1,0 +1,101 @@
+"""The course for a model of objects. Its gate and scorers stay: refitting them gains nothing."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from hierseg._base.types import Doubles, Ints
+from hierseg.benchmark import ObjectScores
+from hierseg.benchmark.matching import Matches, match_objects
+from hierseg.methods.objects.scales import OCTAVES
+from hierseg.methods.objects.stretch import compress
+from hierseg.model import Model
+from hierseg.model.objects import WORKING_DIAMETER
+from hierseg.training.adapt.course import Crop, hierarchies, presence_loss
+from hierseg.training.labels import lesson
+from hierseg.training.labels.lesson import UNKNOWN, UNLABELLED, Lesson
+from hierseg.training.objects.crops import Source
+from hierseg.training.objects.network import LOSS_WEIGHTS, object_loss
+from hierseg.training.objects.targets import targets
+
+_PIECE_SIDE, _PIECE_DIAMETERS = 1024, 16  # whichever is more
+_MAX_JUDGED = 12  # pieces
+_LEAST_STEPS = 150  # and one more for each object
+_OBJECTS_A_GROUND_SPOT = 3
+_MAX_ZOOM = 2  # the detector enlarges no further
+_ODD_ZOOMS = 0.15  # the share of crops that keep the network fit for the search among sizes
+_TRUSTED = 0.7  # about the share of an object's pixels whose votes are right
+
+
+class ObjectCourse:
+    """See `Course`."""
+
+    measure, batch, view_side = "F1", (6, 128), 160
+
+    def __init__(self, lessons: Sequence[Lesson]) -> None:
+        pieces = []
+        for one in (one.as_objects() for one in lessons):
+            diameter = lesson.median_diameter(one.labels[0])
+            pieces += one.pieces(max(_PIECE_SIDE, round(_PIECE_DIAMETERS * diameter)))
+        seen, held = lesson.hold_out(pieces, by_objects=True)
+        self._held = lesson.spread(held, _MAX_JUDGED)
+        self._n_objects = sum(len(lesson.areas(one.labels[0])) for one in seen)
+        if not (self._n_objects and held):
+            raise ValueError("the labels hold fewer than two objects; outline a few dozen")
+        self._sources = [Source.of(x.picture, x.labels[0], 0, keeps_colors=True) for x in seen]
+        self._spots = [(one, spot) for one in self._sources for spot in _spots(one.labels)]
+
+    @property
+    def steps(self) -> int:
+        return _LEAST_STEPS + self._n_objects
+
+    def crop(self, rng: Generator, side: int) -> Crop:
+        source, spot = self._spots[rng.integers(len(self._spots))]
+        zoom = min(max(WORKING_DIAMETER / source.diameter, OCTAVES[-1]), _MAX_ZOOM)
+        is_odd = rng.random() < _ODD_ZOOMS
+        zoom = source.random_zoom(rng) if is_odd else zoom * math.exp(rng.normal(0, 0.3))
+        contrast, labels = source.crop(rng, side, zoom, spot)
+        wanted = targets(labels)
+        masks = np.array([*wanted[:3], (labels == UNLABELLED) > wanted.known], np.float32)
+        votes = np.array([*wanted.centre, wanted.size, wanted.weight], np.float32)
+        image = torch.from_numpy(compress(contrast)).permute(2, 0, 1)
+        return Crop(image, [torch.from_numpy(masks), torch.from_numpy(votes)])
+
+    def loss(self, outputs: dict[str, Tensor], targets: list[Tensor], rng: Generator) -> Tensor:
+        masks, votes = targets
+        boundary, foreground, known, unlabelled = masks.unbind(1)
+        wanted = [boundary, foreground, known, votes[:, :2], votes[:, 2], votes[:, 3]]
+        share, trust = foreground.mean(), outputs["votes"][:, 3]
+        return (
+            object_loss(outputs, wanted)
+            + LOSS_WEIGHTS[0] * presence_loss(outputs["masks"][:, 0], unlabelled, boundary.mean())
+            + LOSS_WEIGHTS[1] * presence_loss(outputs["masks"][:, 1], unlabelled, share)
+            + LOSS_WEIGHTS[4] * presence_loss(trust, unlabelled[:, ::2, ::2], _TRUSTED * share)
+        )
+
+    def completed(self, model: Model, device: str, advance: Callable[[float], object]) -> Model:
+        return model
+
+    def score(self, model: Model, device: str) -> float:
+        found = (hierarchy.objects() for hierarchy in hierarchies(model, self._held, device))
+        matches = tuple(map(_matches, found, (one.labels[0] for one in self._held)))
+        return ObjectScores(tuple(one.name for one in self._held), matches).f1
+
+
+def _spots(labels: Ints) -> Doubles:
+    """List the pixels that crops are to show: each object's centre, and some of the background."""
+    centres, ground = lesson.centroids(labels), np.argwhere(labels == 0)
+    count = (len(centres) // _OBJECTS_A_GROUND_SPOT + 1) * bool(len(ground))
+    return np.vstack([centres, np.random.default_rng(0).choice(ground, count)])
+
+
+def _matches(found: Ints, labels: Ints) -> Matches:
+    """Match objects, of which those that lie mostly on unlabelled pixels do not count."""
+    numbers = found.ravel()
+    counts = 2 * np.bincount(numbers, labels.ravel() >= 0) >= np.bincount(numbers)
+    true = np.maximum(labels, 0)
+    return match_objects(found * counts[found], true, labels == UNKNOWN, partial=False)

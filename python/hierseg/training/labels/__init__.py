@@ -1,0 +1,1 @@
+"""From images and their labels, as people keep them, to lessons."""

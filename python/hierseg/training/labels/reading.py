@@ -1,0 +1,136 @@
+"""Images and labels as lessons, checked before any long work starts."""
+
+import math
+from dataclasses import dataclass, field
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hierseg._base.checks import as_mask, check_choice, is_path
+from hierseg._base.types import Bools
+from hierseg._space.bands import BandChoice
+from hierseg._space.grid import Window
+from hierseg.benchmark.folders import describe
+from hierseg.benchmark.truth import TRUTH_KINDS, TruthKind
+from hierseg.io import read_mask
+from hierseg.io.formats import naming
+from hierseg.io.hidden import Alpha
+from hierseg.io.outlines import OUTLINE_SUFFIXES, Outlines
+from hierseg.io.read import as_result
+from hierseg.io.source import Source, open_source
+from hierseg.picture import as_picture
+from hierseg.picture.overview import Overview
+from hierseg.ranges import RangeRule, image_ranges
+from hierseg.training.labels.drawings import Drawing, read_drawing
+from hierseg.training.labels.lesson import UNKNOWN, Lesson
+from hierseg.training.labels.pairs import Pair, pair_up
+
+MIN_SIDE = 32
+MAX_PIXELS = 500_000_000  # in all, since they are held in memory
+
+_MARGIN = 1024  # pixels around partial outlines, beyond which a map is not read
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reader:
+    """The options of `hierseg.train` that say how images and labels are read."""
+
+    truth_kind: TruthKind = "auto"
+    partial: bool | None = None
+    background: Any = None
+    bands: BandChoice | None = None
+    nodata: float | None = None
+    alpha: Alpha = "auto"
+    channel_axis: int | None = -1
+    mask: ArrayLike | None = None
+    value_range: ArrayLike | None = None
+    range_rule: RangeRule = field(default_factory=lambda: image_ranges)
+
+    def lessons(self, images: Any, ground_truth: Any) -> list[Lesson]:
+        check_choice(self.truth_kind, "truth_kind", TRUTH_KINDS)
+        if not isinstance(self.partial, bool | np.bool_ | None):
+            raise TypeError(f"partial must be True, False or None, not {self.partial!r}")
+        strokes = None if isinstance(self.background, Integral) else self.background
+        lessons: list[Lesson] = []
+        room, is_marked = MAX_PIXELS, False
+        for pair in pair_up(images, ground_truth, strokes, partial=bool(self.partial)):
+            lesson, drawing = self._lesson(pair, room)
+            lessons.append(lesson)
+            room -= lesson.labels[0].size
+            is_marked |= drawing.ground is not None and bool(drawing.ground.any())
+        if self.background is not None and not is_marked:
+            what = describe(strokes, "it") if strokes is not None else f"label {self.background}"
+            raise ValueError(f"background is given, but {what} marks no pixel")
+        return lessons
+
+    def _lesson(self, pair: Pair, room: int) -> tuple[Lesson, Drawing]:
+        source = open_source(
+            pair.image,
+            channel_axis=self.channel_axis,
+            bands=self.bands,
+            nodata=self.nodata,
+            alpha=self.alpha,
+            name=pair.name,
+        )
+        if min(source.shape) < MIN_SIDE:
+            raise ValueError(
+                f"{pair.name} has shape {source.shape}; both sides must reach {MIN_SIDE}"
+            )
+        drawing, window = self._drawing(pair, source, room)
+        with naming(source.path):
+            image = as_result(source.read(window), source.place, source.bands)
+        picture = as_picture(
+            image,
+            channel_axis=-1 if self.channel_axis == -1 else 2,  # where reading puts the bands
+            mask=None if self.mask is None else as_mask(self.mask, "mask", source.shape)[window],
+            value_range=self.value_range,
+            rule=self.range_rule,
+            name=pair.name,
+        )
+        if pair.strokes is not None:
+            strokes = _as_strokes(pair.strokes, source.shape)[window]
+            ground = strokes if drawing.ground is None else strokes | drawing.ground
+            drawing = drawing._replace(ground=ground)
+        labels = drawing.settled(partial=bool(self.partial))
+        if picture.mask is not None:
+            labels[:, ~picture.mask] = UNKNOWN
+        overview = Overview.of(picture, source.place, source.bands)
+        is_in_doubt = self.partial is None and not drawing.is_vouched_for
+        return Lesson(picture, labels, pair.name, overview, is_in_doubt), drawing
+
+    def _drawing(self, pair: Pair, source: Source, room: int) -> tuple[Drawing, Window]:
+        """Return the labels, and the part of the image that they lie over."""
+        window: Window = slice(0, source.shape[0]), slice(0, source.shape[1])
+        if is_path(pair.truth) and Path(pair.truth).suffix.lower() in OUTLINE_SUFFIXES:
+            outlines = Outlines.read(Path(pair.truth), source.shape, source.place)
+            if self.partial and outlines.shapes:
+                window = outlines.window(source.shape, _MARGIN)
+            _check_room(window, room)
+            labels, ground = outlines.painted(window)
+            return Drawing(labels[None], ground=ground), window
+        _check_room(window, room)
+        name = describe(pair.truth, f"the ground truth of {pair.name}")
+        drawing = read_drawing(
+            pair.truth,
+            source.place,
+            name=name,
+            kind=self.truth_kind,
+            partial=bool(self.partial),
+            ground_label=int(self.background) if isinstance(self.background, Integral) else None,
+        )
+        if (shape := drawing.labels.shape[1:]) != source.shape:
+            raise ValueError(f"{pair.name} has shape {source.shape}, but {name} has {shape}")
+        return drawing, window
+
+
+def _as_strokes(strokes: Any, shape: tuple[int, int]) -> Bools:
+    marked = read_mask(strokes) if is_path(strokes) else np.ma.filled(strokes, 0) != 0
+    return as_mask(marked, describe(strokes, "background"), shape)
+
+
+def _check_room(window: Window, room: int) -> None:
+    if math.prod(span.stop - span.start for span in window) > room:
+        raise ValueError(f"the training images hold over {MAX_PIXELS:,} pixels; use fewer")
