@@ -78,10 +78,10 @@ class PhotoCourse:
             unseen = self._seen
         arrays, architectures = dict(model.arrays), dict(model.architectures)
         for palette in palettes:
-            parts = ([x.in_palette(palette) for x in part] for part in (self._seen, unseen))
             fitted = fit_merging(
                 image_network(model, device),
-                *parts,
+                [example.in_palette(palette) for example in self._seen],
+                [example.in_palette(palette) for example in unseen],
                 np.random.default_rng(0),
                 lambda share: advance(share / len(palettes)),
             )
@@ -118,4 +118,5 @@ def _around_labels(example: Example, rng: Generator, side: int) -> Example:
     shape = example.labels.shape[1:]
     pixel = np.unravel_index(rng.choice(np.flatnonzero(example.labels[0])), shape)
     top, left = np.clip(np.subtract(pixel, side // 2), 0, np.maximum(np.subtract(shape, side), 0))
-    return Example(*(x[:, top : top + side, left : left + side].copy() for x in example))
+    window = np.s_[:, top : top + side, left : left + side]
+    return Example(example.bands[window].copy(), example.labels[window].copy())

@@ -132,7 +132,7 @@ def _with_network(base: Model | None, network: Network, share: float) -> Model:
 
 
 def _gpb_arrays(pieces: Sequence[Example], bar: "tqdm[Any]") -> Mapping[str, Floats]:
-    arrays, time = {}, _PIECE_TIME * len(pieces)
+    arrays, time = dict[str, Floats](), _PIECE_TIME * len(pieces)
     for palette in get_args(Palette):
         converted = [piece.in_palette(palette) for piece in pieces]
         fitted = fit_gpb(converted, palette, lambda share: _advance(bar, share * time))
@@ -141,7 +141,7 @@ def _gpb_arrays(pieces: Sequence[Example], bar: "tqdm[Any]") -> Mapping[str, Flo
 
 
 def _advance(bar: "tqdm[Any]", time: float) -> None:
-    bar.update(min(time, bar.total - bar.n))
+    bar.update(min(time, (bar.total or 0) - bar.n))
 
 
 @contextmanager

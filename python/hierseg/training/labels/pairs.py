@@ -33,6 +33,8 @@ def pair_up(images: Any, truths: Any, strokes: Any = None, *, partial: bool = Fa
     """
     if _is_single(images) and not _is_folder(truths):
         return [Pair(describe(images, "the image"), images, truths, strokes)]
+    found: Mapping[Any, Any]
+    drawn: Mapping[Any, Any]
     if _is_folder(images) and is_path(truths):
         found, drawn, may_lack_labels = _files(Path(images), Path(truths))
     elif is_path(images) or is_path(truths) or isinstance(truths, Hierarchy | GroundTruth):
