@@ -13,7 +13,7 @@ from skimage.measure import regionprops
 
 from hierseg import Hierarchy, Place
 from hierseg._space import Bands, GeoImage
-from hierseg.regions import BOX_COLUMNS, region_table
+from hierseg.regions import box_columns, region_table
 from hierseg.tree import Tree
 from strategies import generators, label_images
 
@@ -28,7 +28,7 @@ def test_the_table_agrees_with_regionprops(labels, rng, spacing, dtype):
     peers = regionprops(labels, image), regionprops(labels, spacing=spacing)
     for row, region, scaled in zip(table.itertuples(), *peers, strict=True):
         assert (row.label, row.area) == (region.label, region.area)
-        assert tuple(getattr(row, name) for name in BOX_COLUMNS) == region.bbox
+        assert tuple(getattr(row, name) for name in box_columns(2)) == region.bbox
         assert (row.row, row.column) == pytest.approx(region.centroid)
         for figure in ("mean", "std", "min", "max"):
             assert getattr(row, f"{figure}_1") == pytest.approx(
@@ -155,3 +155,31 @@ def test_a_transform_adds_the_place_and_area_on_the_map():
 def test_an_image_of_another_shape_is_refused():
     with pytest.raises(ValueError, match="image's shape"):
         region_table([[1, 2]], np.zeros((2, 1)))
+
+
+@pytest.mark.parametrize("spacing", [(1, 1, 1), (2, 0.5, 0.7)])
+def test_a_ball_has_its_volume_and_surface(spacing):
+    places = np.meshgrid(*(np.arange(-18, 18, step) for step in spacing), indexing="ij")
+    table = region_table(np.linalg.norm(places, axis=0) < 15.3, spacing=spacing)
+    assert_allclose(table["physical_volume"], 4 / 3 * np.pi * 15.3**3, rtol=0.02)
+    assert_allclose(table["physical_surface"], 4 * np.pi * 15.3**2, rtol=0.02)
+    assert_allclose(table["physical_middle_axis"], 30.6, rtol=0.02)
+
+
+def test_a_volume_agrees_with_scikit_image_whole_and_by_blocks():
+    import dask.array as da
+    from skimage.measure import regionprops
+
+    rng = np.random.default_rng(0)
+    labels = np.kron(rng.integers(0, 9, (3, 4, 3)), np.ones((2, 2, 3), int)) * 3
+    volume = rng.random((*labels.shape, 2))
+    table = region_table(labels, volume, spacing=(2, 1, 0.5))
+    for row, region in enumerate(regionprops(labels, volume, spacing=(2, 1, 0.5))):
+        assert tuple(table[name][row] for name in box_columns(3)) == region.bbox
+        ours = ("physical_volume", "physical_major_axis", "physical_minor_axis", "std_1", "row")
+        axes = region.axis_major_length, region.axis_minor_length
+        theirs = region.area, *axes, region.intensity_std[1], region.centroid[1]
+        assert_allclose([table[name][row] for name in ours], theirs)
+    by_blocks = region_table(da.from_array(labels, chunks=(3, 5, 4)), volume, spacing=(2, 1, 0.5))
+    for name in table.keys() - {"unit"}:
+        assert_allclose(by_blocks[name], table[name], err_msg=name)

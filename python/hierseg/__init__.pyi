@@ -19,6 +19,7 @@ from .benchmark import evaluate as evaluate
 from .benchmark import evaluate_objects as evaluate_objects
 from .hierarchy import Hierarchy as Hierarchy
 from .io import read_image as read_image
+from .io import read_volume as read_volume
 from .methods.active_contour import active_contour as active_contour
 from .methods.active_contour import box_mask as box_mask
 from .methods.active_contour import ellipse_mask as ellipse_mask

@@ -39,12 +39,12 @@ def propagate(hierarchy: BasinTree, scribbles: ArrayLike) -> Ints:
     ----------
     hierarchy : Hierarchy
         Its attribute ``"color"`` is used if it has one.
-    scribbles : (H, W) array_like of int
+    scribbles : (H, W) or (D, H, W) array_like of int
         0 is unmarked. Any other numbers are labels; the background needs one too.
 
     Returns
     -------
-    labels : (H, W) ndarray of int32
+    labels : ndarray of int32
         The scribbles' own numbers, which marked pixels keep. 0 on masked pixels, and on a mask's
         islands that hold no mark.
 
@@ -56,7 +56,7 @@ def propagate(hierarchy: BasinTree, scribbles: ArrayLike) -> Ints:
     >>> Hierarchy(np.array([[1, 2, 3, 4]]), tree).propagate([[7, 0, 0, 3]])
     array([[7, 7, 3, 3]], dtype=int32)
     """
-    if np.ndim(scribbles) == 3:
+    if np.ndim(scribbles) == len(hierarchy.shape) + 1:
         raise ValueError(
             f"scribbles of shape {np.shape(scribbles)} must be one label a pixel, not colours; "
             "number the colours from 1, with 0 for unmarked"
@@ -84,15 +84,16 @@ class _BasinGraph:
     """Basins and their borders. Heights, contrasts and spans are relative to their means."""
 
     def __init__(self, hierarchy: BasinTree, basins: Ints, leaves: Ints) -> None:
-        borders, regions = _core.partition.Borders(basins), _core.partition.measure(basins)
-        self.tree, self.leaves = hierarchy.tree, leaves
+        faces, regions = hierarchy.place.face_areas(basins.ndim), _core.partition.measure(basins)
+        borders = _core.partition.Borders(basins, None, faces.tolist())
+        self.tree, self.leaves, self.ndim = hierarchy.tree, leaves, basins.ndim
         self.pairs, self.lengths = borders.pairs(), borders.lengths().astype(np.float64)
         self.areas = regions.areas.astype(np.float64)
         self.colors = _whitened(_leaf_colors(hierarchy)[leaves])
         heights = np.minimum(self.tree.meeting_heights(*leaves[self.pairs].T), 1, dtype=np.float64)
         self.mean_height = self._mean(heights)
         self.heights = heights / self.mean_height
-        self.contrasts, self.spans = self._gaps(self.colors), self._gaps(regions.centroids)
+        self.contrasts, self.spans = self._gaps(self.colors), self._gaps(regions.centroids / faces)
 
     def _mean(self, values: Doubles) -> float:
         total = (values * self.lengths).sum()
@@ -135,7 +136,7 @@ class _BasinGraph:
         first, second = seeds[self.pairs].T
         within_strokes = self.pairs[(first == second) & (first > 0)]
         n_links = _core.tree.spanning_forest(len(seeds), within_strokes).sum()
-        room = np.sqrt(self.areas.sum() / (np.count_nonzero(seeds) - n_links))
+        room = (self.areas.sum() / (np.count_nonzero(seeds) - n_links)) ** (1 / self.ndim)
         likeness = np.exp(-_BOND_HEIGHT * self.heights - _BOND_COLOR * self.contrasts)
         return np.asarray(_SMOOTHNESS * room * self.lengths * (_BOND_FLOOR + likeness))
 

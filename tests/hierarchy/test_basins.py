@@ -46,7 +46,7 @@ def test_a_volume_is_cut_measured_and_saved(tmp_path):
     assert (loaded.place.spacing, loaded.place.unit) == ((2, 0.5, 0.5), "um")
 
 
-@pytest.mark.parametrize("name", ["ucm2", "to_polygons", "to_html", "to_higra"])
+@pytest.mark.parametrize("name", ["ucm2", "to_polygons", "to_html"])
 def test_what_needs_an_image_refuses_a_volume(name):
     with pytest.raises(ValueError, match="not of a volume"):
         getattr(VOLUME, name)()

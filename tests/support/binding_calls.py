@@ -150,6 +150,12 @@ CALLS = {
     "methods.fragments.vote": lambda s: (*fragments(s), s.floats(2), 1),
     "methods.objects.basin_sums": lambda s: (s.basins, s.planes(2), s.floats(4, 3, 5), (7, 9)),
     "methods.objects.resize": lambda s: (s.planes(2), (s.count(1, 20), s.count(1, 20))),
+    "methods.objects.solid_sums": lambda s: (
+        s.basins[None],
+        s.planes(2)[:, None],
+        s.floats(5, 2, 3, 5),
+        (1, 7, 9),
+    ),
     "methods.pb_lite.dither": lambda s: (s.planes(3), s.floats(4, 3)),
     "methods.pb_lite.hysteresis_levels": lambda s: (s.plane(), s.rising(3), 0.5),
     "methods.swa.Pyramid": lambda s: (s.planes(2), np.ones(s.shape, bool), Settings()),

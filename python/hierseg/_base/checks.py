@@ -74,11 +74,11 @@ def check_shape(array: NDArray[Any], name: str, shape: tuple[int, ...]) -> None:
         raise ValueError(f"{name} must have the image's shape {shape}, not {array.shape}")
 
 
-def check_size(name: str, height: int, width: int) -> None:
-    """Refuse an image that is too large to hold whole."""
-    if height * width > MAX_PIXELS:
+def check_size(name: str, *shape: int) -> None:
+    """Refuse an image or a volume that is too large to hold whole."""
+    if math.prod(shape) > MAX_PIXELS:
         raise ValueError(
-            f"{name} has {height} x {width} pixels, over the limit of {MAX_PIXELS:,}; "
+            f"{name} has {' x '.join(map(str, shape))} pixels, over the limit of {MAX_PIXELS:,}; "
             "use hierseg.segment_tiled"
         )
 
@@ -94,7 +94,7 @@ def check_lazy_size(values: object, name: str) -> None:
 
 def as_mask(mask: ArrayLike, name: str, shape: tuple[int, ...]) -> Bools:
     """Check an image-sized mask, which is true unless it is 0, NaN or itself masked."""
-    array = as_real_array(mask, name, ndim=(2,))
+    array = as_real_array(mask, name, ndim=(len(shape),))
     check_shape(array, name, shape)
     if array.dtype.kind == "f":
         array = np.abs(array) > 0
@@ -111,7 +111,7 @@ def as_labels(
 ) -> Ints:
     """Check an image of whole numbers from 0, keeping the numbers. Masked entries become 0."""
     check_lazy_size(labels, name)
-    array = as_real_array(np.ma.filled(labels, 0), name, ndim=ndim)
+    array = as_real_array(np.ma.filled(labels, 0), name, ndim=(len(shape),) if shape else ndim)
     check_size(name, *array.shape[-2:])
     if shape is not None:
         check_shape(array, name, shape)

@@ -1,6 +1,7 @@
 """The areas and shapes of pixels, on a map or under a microscope."""
 
 import functools
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -53,7 +54,7 @@ class PixelAreas:
         return np.asarray(upper * (1 - down) + lower * down)
 
     def of_regions(
-        self, labels: Ints, counts: ArrayLike, corner: tuple[int, int] = (0, 0)
+        self, labels: Ints, counts: ArrayLike, corner: tuple[int, ...] = (0, 0)
     ) -> Doubles:
         """Add up the areas of labels 1 to N, which have `counts` pixels in a window at `corner`."""
         if self.table.size == 1:
@@ -125,6 +126,16 @@ def pixel_sizes(place: Place, shape: tuple[int, ...]) -> PixelAreas | None:
     if place.unit is None:
         return pixels
     return pixels.converted(place.unit) if pixels.unit else replace(pixels, unit=place.unit)
+
+
+def voxel_volume_in(unit: str, place: Place) -> float:
+    """Measure a voxel in the unit in which the user gave a volume."""
+    if place.spacing is None or not place.unit:
+        raise ValueError(
+            f"a volume in cubic {unit} needs a voxel size with a unit; give spacing and unit "
+            "(--pixel-size), or the number of voxels"
+        )
+    return math.prod(place.spacing) * conversion(place.unit, unit) ** 3
 
 
 def pixel_sizes_in(unit: str, place: Place, shape: tuple[int, ...]) -> PixelAreas:

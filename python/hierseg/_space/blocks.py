@@ -1,5 +1,6 @@
 """Label images and volumes that may be Dask arrays, taken a few blocks at a time."""
 
+import itertools
 import math
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -49,3 +50,10 @@ def each_block(labels: Any, *, halo: int = 0) -> Iterator[tuple[tuple[int, ...],
         yield from zip(
             map(corner_of, batch), da.compute(*(framed[*spans] for spans in grown)), strict=True
         )
+
+
+def each_plane(labels: Any) -> Iterator[Ints]:
+    """Yield the planes of a volume. Of a Dask array, one layer of blocks is in memory at a time."""
+    stops = np.cumsum(labels.chunks[0]).tolist() if is_lazy(labels) else [len(labels)]
+    for start, stop in itertools.pairwise([0, *stops]):
+        yield from np.asarray(labels[start:stop])

@@ -20,11 +20,13 @@ class GeoImage(np.ma.MaskedArray[Any, Any]):
     crs : str or None
     transform : tuple of 6 floats, or None
         As in `hierseg.Provenance`.
-    spacing : (float, float) or None
-        The height and width of a microscope's pixels.
+    spacing : tuple of floats, or None
+        The height and width of a microscope's pixels, after their depth in a volume.
     unit : str or None
         That of `spacing`, such as ``"um"``.
     band_names : tuple of str, or None
+    is_volume : bool
+        Whether its first axis is depth, as from `hierseg.read_volume`.
 
     Examples
     --------
@@ -35,6 +37,7 @@ class GeoImage(np.ma.MaskedArray[Any, Any]):
 
     place: Place = NOWHERE
     bands: Bands | None = None
+    is_volume: bool = False
 
     @property
     def crs(self) -> str | None:
@@ -69,34 +72,46 @@ class GeoImage(np.ma.MaskedArray[Any, Any]):
         self.crs, self.transform = crs, transform
         return self
 
-    def described(self, place: Place = NOWHERE, bands: Bands | None = None) -> Self:
+    def described(
+        self, place: Place = NOWHERE, bands: Bands | None = None, *, is_volume: bool = False
+    ) -> Self:
         """Set all that is known, and return the same array."""
-        self.place, self.bands = place, bands
+        self.place, self.bands, self.is_volume = place, bands, is_volume
         return self
 
     def _update_from(self, source: Any) -> None:
         # numpy.ma calls this on every array that it derives from another.
         super()._update_from(source)  # type: ignore[misc]
-        if isinstance(source, GeoImage) and source.shape[:2] == self.shape[:2]:
-            self.described(source.place, source.bands if source.shape == self.shape else None)
+        if not isinstance(source, GeoImage):
+            return
+        n_axes = 2 + source.is_volume
+        if source.shape[:n_axes] == self.shape[:n_axes]:
+            bands = source.bands if source.shape == self.shape else None
+            self.described(source.place, bands, is_volume=source.is_volume)
 
     def __getitem__(self, index: Any) -> Any:
         part = super().__getitem__(index)
-        if not isinstance(part, GeoImage) or not (self.place or self.bands):
+        if not isinstance(part, GeoImage) or not (self.place or self.bands or self.is_volume):
             return part
-        if self.ndim < 2 or len(indices := _index_per_axis(index, self.ndim)) > 3:
+        indices, place, is_volume = _index_per_axis(index, self.ndim), self.place, self.is_volume
+        if is_volume:
+            planes = indices.pop(0)
+            if not isinstance(planes, slice | int | np.integer):
+                return part.described()
+            is_volume, place = isinstance(planes, slice), _across_planes(place, planes)
+        if not 2 <= len(indices) <= 3:
             return part.described()
         rows, columns, *chosen = indices
         if not (isinstance(rows, slice) and isinstance(columns, slice)):
             return part.described()
-        row, _, down = rows.indices(self.shape[0])
-        column, _, across = columns.indices(self.shape[1])
+        height, width = self.shape[self.is_volume :][:2]
+        (row, _, down), (column, _, across) = rows.indices(height), columns.indices(width)
         # The pixels that are kept keep their centres.
-        place = self.place.moved(row + (1 - down) / 2, column + (1 - across) / 2, down, across)
-        if self.bands is None:
-            return part.described(place)
-        kept = np.arange(len(self.bands.names))[*chosen]
-        return part.described(place, self.bands.picked(np.ravel(kept).tolist()))
+        place = place.moved(row + (1 - down) / 2, column + (1 - across) / 2, down, across)
+        bands = self.bands
+        if bands is not None:
+            bands = bands.picked(np.ravel(np.arange(len(bands.names))[*chosen]).tolist())
+        return part.described(place, bands, is_volume=is_volume)
 
     def transpose(self, *axes: Any) -> Any:
         return super().transpose(*axes).described()
@@ -109,7 +124,7 @@ class GeoImage(np.ma.MaskedArray[Any, Any]):
         return taken.described() if isinstance(taken, GeoImage) else taken
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.data, self.mask, self.place, self.bands)
+        return _restore, (self.data, self.mask, self.place, self.bands, self.is_volume)
 
 
 def place_of(image: object) -> Place:
@@ -125,8 +140,19 @@ def bands_of(image: object) -> Bands | None:
     return image.bands if isinstance(image, GeoImage) else None
 
 
-def _restore(values: Any, mask: Any, place: Place, bands: Bands | None) -> GeoImage:
-    return GeoImage(values, mask).described(place, bands)
+def _restore(
+    values: Any, mask: Any, place: Place, bands: Bands | None, is_volume: bool = False
+) -> GeoImage:
+    return GeoImage(values, mask).described(place, bands, is_volume=is_volume)
+
+
+def _across_planes(place: Place, planes: Any) -> Place:
+    """Return the place of a slice of a volume's planes, or of one of them."""
+    if place.spacing is None:
+        return place
+    depth, *sides = place.spacing
+    kept = [depth * abs(planes.step or 1)] if isinstance(planes, slice) else []
+    return replace(place, spacing=(*kept, *sides))
 
 
 def _index_per_axis(index: Any, ndim: int) -> list[Any]:

@@ -61,6 +61,22 @@ class Place:
     def is_on_map(self) -> bool:
         return self.transform is not None or self.crs is not None
 
+    @property
+    def depth(self) -> tuple[float, str] | None:
+        """The distance between a volume's planes and its unit, if both are known."""
+        if self.spacing is None or len(self.spacing) < 3 or self.unit is None:
+            return None
+        return self.spacing[0], self.unit
+
+    def face_areas(self, ndim: int) -> Doubles:
+        """Return the weight of a face across each axis: its area, if a voxel's volume is 1.
+
+        An image's borders are counted in pixel sides, whatever their size.
+        """
+        if ndim == 2 or self.spacing is None:
+            return np.ones(ndim)
+        return np.asarray(np.cbrt(np.prod(self.spacing)) / self.spacing)
+
     def to_map(self, points: Doubles) -> Doubles:
         """Apply the transform, if any, to (N, 2) points given as (column, row)."""
         if self.transform is None:
@@ -123,6 +139,8 @@ def with_pixel_size(
         if len(steps) != ndim:
             raise ValueError(f"spacing must be one number, or one for each of {ndim} axes: {steps}")
         return replace(place, spacing=steps, unit=unit)
+    if place.spacing is not None and len(place.spacing) < ndim:
+        raise ValueError(f"a volume needs a spacing of three numbers, not {place.spacing}")
     if unit is None:
         return place
     if place.spacing is not None:

@@ -13,6 +13,7 @@ from hierseg.benchmark.maps import check_whole
 from hierseg.hierarchy import Hierarchy
 from hierseg.io import count_pages, read_labels, read_values
 from hierseg.io.formats import naming
+from hierseg.io.stack import open_label_stack
 
 Content = Literal["blank", "one", "scattered", "several"]
 
@@ -64,17 +65,10 @@ def _read(path: PathLike) -> NDArray[Any]:
     if Path(path).suffix.lower() == ".npy":
         with naming(path):
             return np.asarray(np.load(path))
-    n_pages = count_pages(path)
-    if n_pages == 1:
-        return _read_plane(path, None)
-    if read_values(path, page=0).ndim != 2:
-        raise ValueError(f"{path} has several pages in colour; save one number for each voxel")
-    return np.ma.stack([_read_plane(path, page) for page in range(n_pages)])
-
-
-def _read_plane(path: PathLike, page: int | None) -> NDArray[Any]:
-    labels = read_labels(path, page=page)
+    is_volume = count_pages(path) > 1
+    labels = open_label_stack(path).read()[..., 0] if is_volume else read_labels(path)
     # Maps, ours too, declare their background to be nodata. `partial` says if it is unlabelled.
     hidden, numbers = np.ma.getmaskarray(labels), np.ma.getdata(labels)
-    is_only_ground = hidden.any() and numbers[~hidden].all()
-    return numbers if is_only_ground and not read_values(path, page=page)[hidden].any() else labels
+    if not (hidden.any() and numbers[~hidden].all()):
+        return labels
+    return labels if (numbers if is_volume else read_values(path))[hidden].any() else numbers

@@ -4,6 +4,7 @@ import functools
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +12,9 @@ import click
 
 from hierseg.cli._receipts import results_in
 from hierseg.cli._rules import Claim
-from hierseg.io import count_pages
+from hierseg.io import count_pages, count_volumes
 from hierseg.io.files import is_tiled_hierarchy, is_zarr
+from hierseg.io.stack import has_depth
 
 inputs_argument = click.argument(
     "inputs", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path)
@@ -21,11 +23,12 @@ inputs_argument = click.argument(
 
 @dataclass(frozen=True)
 class Job:
-    """One input, or one page of it. Its results are called `name`, with various suffixes."""
+    """One input, or one page or volume of it. Its results are `name` with various suffixes."""
 
     source: Path
     name: Path
-    page: int | None = None
+    page: int | None = None  # of a volume, its time point
+    is_volume: bool = False
 
     def claim(
         self, family: str, files: Sequence[str], *inputs: Path | None, level: object = None
@@ -110,16 +113,26 @@ def _key(name: Path) -> str:
 
 
 def split_pages(
-    jobs: Iterable[Job], page: int | None, channel_axis: int | None = -1
+    jobs: Iterable[Job],
+    page: int | None,
+    channel_axis: int | None = -1,
+    *,
+    volume: bool | None = False,
 ) -> Iterator[Job]:
-    """Make a job of each page of a multi-page file, or of the chosen `page` alone."""
+    """Make a job of each page or volume of a file, or of the chosen `page` alone.
+
+    If `volume` is None, a file that names its depth holds volumes, unless a page is chosen.
+    """
     for job in jobs:
-        try:
-            count = count_pages(job.source, channel_axis=channel_axis)
-        except (ValueError, OSError):
-            count = 1  # the job will fail in its turn, and say why
+        is_volume, count = bool(volume), 1
+        with suppress(ValueError, OSError):  # the job will fail in its turn, and say why
+            if volume is None and page is None:
+                is_volume = has_depth(job.source, channel_axis=channel_axis)
+            counter = count_volumes if is_volume else count_pages
+            count = counter(job.source, channel_axis=channel_axis)
         if count == 1 and not page:
-            yield job
+            yield Job(job.source, job.name, None, is_volume)
             continue
         for index in range(count) if page is None else [page]:
-            yield Job(job.source, Path(f"{job.name}.page{index:0{len(str(count - 1))}}"), index)
+            name = Path(f"{job.name}.page{index:0{len(str(count - 1))}}")
+            yield Job(job.source, name, index, is_volume)

@@ -12,7 +12,7 @@ import click
 from hierseg._base.checks import as_number
 from hierseg._base.types import Ints
 from hierseg._space import Place
-from hierseg._space.areas import pixel_areas, pixel_sizes_in
+from hierseg._space.areas import pixel_areas, pixel_sizes_in, voxel_volume_in
 from hierseg._space.units import Area, as_area
 from hierseg.hierarchy import Hierarchy
 from hierseg.hierarchy.objects import MIN_SCORE
@@ -66,7 +66,10 @@ class _LeastAreas:
     def check_fits(self, place: Place, shape: tuple[int, ...]) -> None:
         """Refuse, before an image is segmented, an area in a unit that its pixels do not have."""
         for area in asdict(self).values():
-            if isinstance(area, str) and (unit := as_area(area, "an area")[1]):
+            unit = isinstance(area, str) and as_area(area, "an area", len(shape))[1]
+            if unit and len(shape) == 3:
+                voxel_volume_in(unit, place)
+            elif unit:
                 pixel_sizes_in(unit, place, shape)
         if self.min_map_area:
             pixel_areas(place, shape)
@@ -131,7 +134,9 @@ _area_option = functools.partial(click.option, metavar="AREA", callback=_as_area
 def _area_options(effect: str) -> list[Command]:
     on_a_map = "The same in square metres, or a true-to-scale map's own units."
     return [
-        _area_option("--min-area", default="0", help=f"{effect} In pixels, or as 20um2 or 0.5ha."),
+        _area_option(
+            "--min-area", default="0", help=f"{effect} In pixels, or as 20um2, 0.5ha or 90um3."
+        ),
         click.option(
             "--min-map-area", type=click.FloatRange(min=0), default=0, metavar="AREA", help=on_a_map
         ),

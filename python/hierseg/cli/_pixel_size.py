@@ -26,21 +26,21 @@ class PixelSize:
         except ValueError as error:
             raise click.UsageError(f"--pixel-size: {error}") from error
 
-    def of(self, place: Place) -> Place:
+    def of(self, place: Place, ndim: int = 2) -> Place:
         """Return an input's place with this size."""
         if self.size is not None:
-            spacing, unit = split_length(self.size)
-            place = with_pixel_size(place, spacing, unit or self.unit)
+            spacing, unit = split_length(self.size, ndim, place.depth)
+            place = with_pixel_size(place, spacing, unit or self.unit, ndim=ndim)
         return with_pixel_size(place, None, self.unit)
 
-    def keywords(self, place: Place) -> dict[str, Any]:
-        sized = self.of(place)
+    def keywords(self, place: Place, ndim: int = 2) -> dict[str, Any]:
+        sized = self.of(place, ndim)
         return {"spacing": sized.spacing, "unit": sized.unit}
 
     def applied(self, hierarchy: Hierarchy) -> Hierarchy:
         if self == PixelSize():
             return hierarchy
-        return hierarchy.with_pixel_size(**self.keywords(hierarchy.place))
+        return hierarchy.with_pixel_size(**self.keywords(hierarchy.place, len(hierarchy.shape)))
 
 
 pixel_size_options = option_group(
@@ -50,7 +50,8 @@ pixel_size_options = option_group(
         "--pixel-size",
         "size",
         metavar="SIZE",
-        help="Such as 0.65um; or the height and width, as 0.5x0.6um.  [default: the file's]",
+        help="Such as 0.65um; the height and width, as 0.5x0.6um; or a voxel's depth too, as "
+        "2x0.5x0.5um.  [default: the file's]",
     ),
     click.option("--unit", help="Give physical sizes in this unit, such as um, mm or m."),
 )

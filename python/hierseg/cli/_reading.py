@@ -9,12 +9,14 @@ import click
 from numpy.typing import NDArray
 
 from hierseg.cli._options import EXISTING_FILE, option_group
-from hierseg.io import count_pages, read_mask
+from hierseg.io import count_pages, count_volumes, read_mask
 from hierseg.io.hidden import Alpha
-from hierseg.io.layers import open_layer
+from hierseg.io.layers import Layer, open_layer
 from hierseg.io.read import read_whole
 from hierseg.io.source import Source, open_source
+from hierseg.io.stack import Stack, open_label_stack, open_stack
 from hierseg.picture import ImageOptions, stored_bands
+from hierseg.picture.volume import stored_voxels
 
 if TYPE_CHECKING:
     from hierseg.tiled.raster import Raster
@@ -37,6 +39,25 @@ class Reading:
     bands: tuple[int | str, ...] | None = None
     nodata: float | None = None
     alpha: Alpha = "auto"
+    volume: bool | None = None  # None leaves it to the file, as `split_pages` finds out
+
+    def open_volume(self, path: Path) -> Stack:
+        return open_stack(
+            path,
+            time=self.page,
+            channel_axis=self.channel_axis,
+            bands=self.bands,
+            nodata=self.nodata,
+            alpha=self.alpha,
+        )
+
+    def volume_mask(self) -> Stack | Layer | None:
+        """Open the mask of a volume. One plane or time point serves all of them."""
+        if self.mask is None:
+            return None
+        if count_pages(self.mask, channel_axis=None) == 1:
+            return open_layer(self.mask)
+        return open_label_stack(self.mask, time=self.page if count_volumes(self.mask) > 1 else None)
 
     def open(self, path: Path, shape: tuple[int, ...] | None = None) -> Source:
         return open_source(
@@ -54,6 +75,8 @@ class Reading:
         self, path: Path, shape: tuple[int, ...] | None = None
     ) -> tuple[NDArray[Any], ImageOptions]:
         """Return an image with its bands last, and the keywords to pass to a method with it."""
+        if self.volume:
+            return self._read_volume(path, shape)
         source = self.open(path, shape)
         image = read_whole(source)
         is_in_doubt = source.plane.is_guessed and self.channel_axis == -1 and shape is None
@@ -62,6 +85,17 @@ class Reading:
         _, valid = stored_bands(image, channel_axis=axis, mask=mask, name=str(path))
         source.check_not_empty(valid is None or bool(valid.any()))
         return image, ImageOptions(channel_axis=axis, mask=mask, value_range=self.value_range)
+
+    def _read_volume(
+        self, path: Path, shape: tuple[int, ...] | None
+    ) -> tuple[NDArray[Any], ImageOptions]:
+        stack, layer = self.open_volume(path), self.volume_mask()
+        if shape not in (None, stack.shape):
+            raise ValueError(f"{path} must have the shape {shape}, not {stack.shape}")
+        volume, mask = stack.whole(), None if layer is None else layer.read().filled(0).any(axis=-1)
+        _, valid = stored_voxels(volume, channel_axis=3, mask=mask, name=str(path))
+        stack.check_not_empty(valid is None or bool(valid.any()))
+        return volume, ImageOptions(channel_axis=3, mask=mask, value_range=self.value_range)
 
     def raster(self, path: Path, shape: tuple[int, ...] | None = None) -> "Raster":
         """Open an image and its mask, to be read tile by tile."""
@@ -116,11 +150,11 @@ _IMAGE_OPTIONS = (
     ),
     click.option(
         "--channel-axis",
-        type=click.Choice([*map(str, range(-3, 3)), "none"]),
+        type=click.Choice([*map(str, range(-4, 4)), "none"]),
         default="-1",
         callback=_as_axis,
         metavar="AXIS",
-        help="The axis of the bands in an array that does not name its three axes; 'none' for a "
+        help="The axis of the bands in an array that does not name its axes; 'none' for a "
         "stack of pages.  [default: the last]",
     ),
 )
@@ -128,9 +162,7 @@ _IMAGE_OPTIONS = (
 # For a command that has its own way of choosing pages and masks.
 image_options = option_group("reading", Reading, *_IMAGE_OPTIONS)
 
-reading_options = option_group(
-    "reading",
-    Reading,
+_PAGE_OPTIONS = (
     click.option(
         "--page",
         type=click.IntRange(min=0),
@@ -139,5 +171,20 @@ reading_options = option_group(
     click.option(
         "--mask", type=EXISTING_FILE, help="An image that is black on the pixels to leave out."
     ),
+)
+
+reading_options = option_group("reading", Reading, *_PAGE_OPTIONS, *_IMAGE_OPTIONS)
+
+# For a command that takes volumes too.
+volume_options = option_group(
+    "reading",
+    Reading,
+    click.option(
+        "--volume/--no-volume",
+        default=None,
+        help="Take a file's pages as the planes of one volume, or one by one. With --volume, "
+        "--page is a time point.  [default: a volume if the file's axes say depth]",
+    ),
+    *_PAGE_OPTIONS,
     *_IMAGE_OPTIONS,
 )

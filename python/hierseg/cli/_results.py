@@ -17,6 +17,7 @@ from hierseg._base.types import Ints
 from hierseg.cli._jobs import Job
 from hierseg.cli._options import LevelChoice, ObjectChoice, option_group
 from hierseg.cli._reading import Reading
+from hierseg.cli._sections import draw_sections
 from hierseg.cli._tables import OBJECTS, rows_folder
 from hierseg.draw import draw_labels, draw_regions
 from hierseg.export.csv_table import write_csv
@@ -50,8 +51,12 @@ class Cut:
     simplify: float = 0
 
     @property
+    def is_volume(self) -> bool:
+        return len(self.hierarchy.shape) == 3
+
+    @property
     def needs_geotiff(self) -> bool:
-        return self.hierarchy.is_tiled or self.hierarchy.place.is_on_map
+        return not self.is_volume and (self.hierarchy.is_tiled or self.hierarchy.place.is_on_map)
 
     @cached_property
     def label_table(self) -> Ints:
@@ -71,8 +76,9 @@ class Cut:
         """Measure all the file's bands, whichever were segmented."""
         image: Any = self.image if self.raster is None else self.raster.source
         if self.origin is not None and self.origin[1].bands is not None:
-            path, reading = self.origin
-            image = replace(reading, bands=None).open(path, self.hierarchy.shape)
+            path, reading = self.origin[0], replace(self.origin[1], bands=None)
+            shape = self.hierarchy.shape
+            image = reading.open_volume(path) if self.is_volume else reading.open(path, shape)
         return self.level.measure(self.hierarchy, image, self.options.get("channel_axis", -1))
 
 
@@ -95,6 +101,11 @@ def _write_zarr(path: Path, cut: Cut) -> None:
 
 def _write_picture(path: Path, cut: Cut) -> None:
     labels, basins, image = cut.labels, cut.hierarchy.basins, cut.image
+    if cut.is_volume:
+        source = image if cut.raster is None else cut.raster.source
+        value_range = cut.options.get("value_range")
+        write_picture(path, draw_sections(cut.hierarchy, labels, source, value_range))
+        return
     if cut.hierarchy.is_tiled:
         step = math.ceil(max(cut.hierarchy.shape) / _MAX_TILED_PICTURE)
         labels, basins = (np.asarray(plane[::step, ::step]) for plane in (labels, basins))
@@ -157,6 +168,7 @@ class Format:
     folder: str
     suffix: str
     write: Callable[[Path, Cut], None]
+    takes_volumes: bool = False
 
     def file(self, job: Job) -> str:
         return f"{self.folder}/{job.name.as_posix()}{self.suffix}"
@@ -164,15 +176,15 @@ class Format:
 
 LABELS = {
     "png": Format("labels", ".png", _write_whole),
-    "tif": Format("labels", ".tif", _write_tif),
-    "npy": Format("labels", ".npy", _write_whole),
-    "zarr": Format("labels", ".zarr", _write_zarr),
+    "tif": Format("labels", ".tif", _write_tif, takes_volumes=True),
+    "npy": Format("labels", ".npy", _write_whole, takes_volumes=True),
+    "zarr": Format("labels", ".zarr", _write_zarr, takes_volumes=True),
 }
-PICTURE = Format("pictures", ".png", _write_picture)
-OBJECT_ROWS = Format(rows_folder(OBJECTS), ".csv", _write_object_rows)
+PICTURE = Format("pictures", ".png", _write_picture, takes_volumes=True)
+OBJECT_ROWS = Format(rows_folder(OBJECTS), ".csv", _write_object_rows, takes_volumes=True)
 EXTRAS = {
     "html": Format("html", ".html", _write_html),
-    "csv": Format("csv", ".csv", _write_csv),
+    "csv": Format("csv", ".csv", _write_csv, takes_volumes=True),
     "geojson": Format("geojson", ".geojson", _write_geojson),
     "gpkg": Format("gpkg", ".gpkg", _write_geopackage),
     "rois": Format("rois", ".zip", _write_rois),
@@ -193,11 +205,22 @@ class Results:
         formats = (*self._formats(n_regions=0), *self._formats(n_regions=PNG_MAX_LABEL + 1))
         return sorted({kind.file(job) for kind in formats})
 
+    def check_fits_volume(self) -> None:
+        """Refuse the formats that hold only an image."""
+        formats = replace(self, labels=self.labels or "tif")._formats(n_regions=0)
+        if flat := [f"{kind.folder}/*{kind.suffix}" for kind in formats if not kind.takes_volumes]:
+            raise ValueError(
+                f"a volume cannot be written as {' or '.join(flat)}; choose tif, npy, zarr or csv, "
+                "or segment its planes one by one with --no-volume"
+            )
+
     def write(self, cut: Cut, folder: Path) -> str:
         """Write a cut's files below `folder`, and describe it."""
         cut = replace(cut, simplify=self.simplify)
+        if cut.is_volume:
+            self.check_fits_volume()
         is_calibrated = self.lists_objects and cut.hierarchy.place.spacing is not None
-        needs_tif = self.labels is None and (cut.needs_geotiff or is_calibrated)
+        needs_tif = self.labels is None and (cut.needs_geotiff or cut.is_volume or is_calibrated)
         for kind in (replace(self, labels="tif") if needs_tif else self)._formats(cut.n_regions):
             kind.write(folder / kind.file(cut.job), cut)
         return f"{cut.n_regions} {cut.level.noun}{'s' * (cut.n_regions != 1)}"
@@ -215,7 +238,7 @@ results_options = option_group(
         "--labels",
         type=click.Choice(list(LABELS)),
         help="The format of label images.  [default: png; tif if georeferenced, tiled or above "
-        f"{PNG_MAX_LABEL} regions, and for objects with a pixel size]",
+        f"{PNG_MAX_LABEL} regions, and for volumes and objects with a pixel size]",
     ),
     click.option(
         "--also",

@@ -31,6 +31,7 @@ from hierseg.methods.registry import TILED_METHODS
 from hierseg.model import NAMES, as_model, leaves_kind_open
 from hierseg.model.hub import encoder_file
 from hierseg.picture import ImageOptions
+from hierseg.picture.volume import is_volume
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,12 @@ class MethodChoice:
             raise click.UsageError("--spectral needs --edges")
 
     def __call__(self, image: NDArray[Any], options: ImageOptions, size: PixelSize) -> Hierarchy:
+        ndim = 3 if is_volume(image, options["channel_axis"]) else 2
+        sizes = size.keywords(place_of(image), ndim)
         if self.edges:
-            edge_map = _without_equal_bands(image)
-            return size.applied(hierseg.from_edges(edge_map, spectral=self.spectral, **options))
-        return hierseg.segment(
-            image, **self.keywords(), **options, **size.keywords(place_of(image))
-        )
+            edge_map = image if ndim == 3 else _without_equal_bands(image)
+            return hierseg.from_edges(edge_map, spectral=self.spectral, **options, **sizes)
+        return hierseg.segment(image, **self.keywords(), **options, **sizes)
 
     @property
     def can_be_tiled(self) -> bool:
@@ -134,17 +135,21 @@ class Segmenting:
         found = find_jobs(inputs, SUFFIXES | {".zarr"})
         if self.method.model is not None and (encoder := as_model(self.method.model).encoder):
             encoder_file(encoder)  # one download, or one message, for all the workers
-        self.batch.run(self, list(split_pages(found, self.reading.page, self.reading.channel_axis)))
+        page, axis, volume = self.reading.page, self.reading.channel_axis, self.reading.volume
+        self.batch.run(self, list(split_pages(found, page, axis, volume=volume)))
 
     def __call__(self, job: Job, folder: Path) -> str:
         store = folder / f"{job.name}.hierseg"  # it may hold the tiles of an interrupted run
-        reading = replace(self.reading, page=job.page)
-        if self.method.can_be_tiled and self.tiling.suits(job.source, self.method.scale, reading):
+        reading = replace(self.reading, page=job.page, volume=job.is_volume)
+        if job.is_volume:
+            self.results.check_fits_volume()
+        elif self.method.can_be_tiled and self.tiling.suits(job.source, self.method.scale, reading):
             with self.tiling.scheduler():
                 return self._write(self._tiled_cut(job, reading, store), folder)
         shutil.rmtree(store, ignore_errors=True)
         image, options = reading.read(job.source)
-        self.level.check_fits(self.pixel_size.of(place_of(image)), image.shape[:2])
+        shape = image.shape[: 3 if job.is_volume else 2]
+        self.level.check_fits(self.pixel_size.of(place_of(image), len(shape)), shape)
         hierarchy = self.method(image, options, self.pixel_size)
         hierarchy.save(folder / f"{job.name}.npz")
         cut = Cut(job, hierarchy, self.level, image, options, origin=(job.source, reading))
@@ -152,6 +157,8 @@ class Segmenting:
 
     def _write(self, cut: Cut, folder: Path) -> str:
         found, kind = self.results.write(cut, folder), cut.hierarchy.provenance.model_kind
+        if cut.is_volume:
+            found += f" in a volume of {cut.hierarchy.shape[0]} planes"
         was_chosen = kind is not None and leaves_kind_open(self.method.model)
         return f"{found}, by the {kind} model" if was_chosen else found
 

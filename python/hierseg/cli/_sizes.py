@@ -19,18 +19,19 @@ from hierseg.export.csv_table import write_csv
 FILES = ("sizes.csv", "sizes.svg")
 
 _SIZES = {"equivalent_diameter": "Equivalent diameter", "minor_axis": "Minor axis (b axis)"}
-_COLORS = {"number": "#0072b2", "area": "#d55e00"}
+_COLORS = {"number": "#0072b2", "area": "#d55e00", "volume": "#d55e00"}
 _PERCENTS = (16, 50, 84)
 _COLUMNS = ("image", "page", "size", "by", "unit", "count", *(f"D{p}" for p in _PERCENTS))
 _PANEL = 460, 400
 _LEFT, _TOP, _WIDTH, _HEIGHT = 60, 40, 370, 240  # of the axes in a panel
 _CURVE = np.linspace(0, 100, 2 * _HEIGHT + 1)
 
-Sample = Doubles  # a row for each object: its area, then its `_SIZES`
+Sample = Doubles  # a row for each object: its area or volume, then its `_SIZES`
+Measure = tuple[str, str]  # a unit, and "area" or "volume"
 
 
 def write_sizes(objects: Path, folder: Path) -> None:
-    """Write `FILES` for a table. Images in different units are not pooled."""
+    """Write `FILES` for a table. Images in different units are not pooled, nor with volumes."""
     images = _read(objects)
     parts = defaultdict(list)
     for (_, _, unit), sample in images.items():
@@ -39,9 +40,9 @@ def write_sizes(objects: Path, folder: Path) -> None:
     samples = {("", "", unit): sample for unit, sample in units.items()} | images
     rows = [
         (image, page, size, by, unit, len(sample), *_percentiles(sample, size, by, _PERCENTS))
-        for (image, page, unit), sample in samples.items()
+        for (image, page, (unit, weight)), sample in samples.items()
         for size in _SIZES
-        for by in _COLORS
+        for by in ("number", weight)
     ]
     table = {name: np.array([row[i] for row in rows]) for i, name in enumerate(_COLUMNS)}
     if not any(table["page"]):
@@ -51,17 +52,17 @@ def write_sizes(objects: Path, folder: Path) -> None:
         (folder / FILES[1]).write_text("\n".join(_plot(units)), encoding="utf-8")
 
 
-def _read(objects: Path) -> dict[tuple[str, str, str], Sample]:
+def _read(objects: Path) -> dict[tuple[str, str, Measure], Sample]:
     """Gather the whole objects of each image, page and unit."""
-    found: dict[tuple[str, str, str], array[float]] = defaultdict(lambda: array("d"))
+    found: dict[tuple[str, str, Measure], array[float]] = defaultdict(lambda: array("d"))
     with objects.open(newline="", encoding="utf-8") as file:
         for row in csv.DictReader(file):
             if row["touches_frame"] == "False":
-                prefix, unit = (
-                    ("physical_", row["unit"]) if row.get("physical_area") else ("", "px")
-                )
-                values = (float(row[prefix + name]) for name in ("area", *_SIZES))
-                found[row["image"], row.get("page", ""), unit].extend(values)
+                weight = "volume" if row.get("volume") else "area"
+                is_physical = row.get(f"physical_{weight}")
+                prefix, unit = ("physical_", row["unit"]) if is_physical else ("", "px")
+                values = (float(row[prefix + name]) for name in (weight, *_SIZES))
+                found[row["image"], row.get("page", ""), (unit, weight)].extend(values)
     return {key: np.reshape(values, (-1, 1 + len(_SIZES))) for key, values in found.items()}
 
 
@@ -69,11 +70,11 @@ def _percentiles(sample: Sample, size: str, by: str, percents: Iterable[float]) 
     """Return the least sizes that so many percent of the objects, or of their area, do not pass."""
     sizes, weights = sample[:, 1 + list(_SIZES).index(size)], sample[:, 0]
     return np.percentile(
-        sizes, list(percents), method="inverted_cdf", weights=weights if by == "area" else None
+        sizes, list(percents), method="inverted_cdf", weights=None if by == "number" else weights
     )
 
 
-def _plot(units: dict[str, Sample]) -> Iterator[str]:
+def _plot(units: dict[Measure, Sample]) -> Iterator[str]:
     width, height = _PANEL[0] * len(_SIZES), _PANEL[1] * len(units)
     yield (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
@@ -83,14 +84,14 @@ def _plot(units: dict[str, Sample]) -> Iterator[str]:
     for row, (unit, sample) in enumerate(units.items()):
         for column, size in enumerate(_SIZES):
             left, top = column * _PANEL[0] + _LEFT, row * _PANEL[1] + _TOP
-            yield from (f'<g transform="translate({left} {top})">', *_panel(sample, size, unit))
+            yield from (f'<g transform="translate({left} {top})">', *_panel(sample, size, *unit))
             yield "</g>"
     yield "</svg>"
 
 
-def _panel(sample: Sample, size: str, unit: str) -> Iterator[str]:
+def _panel(sample: Sample, size: str, unit: str, weight: str) -> Iterator[str]:
     """Draw the cumulative curves over a logarithmic axis, with their percentiles beneath."""
-    curves = {by: _percentiles(sample, size, by, _CURVE) for by in _COLORS}
+    curves = {by: _percentiles(sample, size, by, _CURVE) for by in ("number", weight)}
     greatest = curves["number"][-1] or 1
     least = max(curves["number"][0], greatest / 1e4)  # a line of pixels has no minor axis
     low, high = least / 1.5, greatest * 1.5
@@ -108,7 +109,8 @@ def _panel(sample: Sample, size: str, unit: str) -> Iterator[str]:
     yield f'<rect width="{_WIDTH}" height="{_HEIGHT}" fill="none" stroke="#444"/>'
     yield _text(_WIDTH / 2, -14, f"Percent finer, of {len(sample):,} whole objects")
     yield _text(_WIDTH / 2, _HEIGHT + 40, _SIZES[size] + (f", {unit}" if unit else ""))
-    for row, (by, color) in enumerate(_COLORS.items()):
+    for row, by in enumerate(curves):
+        color = _COLORS[by]
         yield _line(map(point, curves[by], _CURVE), color, width=2)
         yield _text(0, baseline := _HEIGHT + 72 + 22 * row, f"by {by}", color, "start")
         marks = zip(_percentiles(sample, size, by, _PERCENTS), _PERCENTS, strict=True)

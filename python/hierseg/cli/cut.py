@@ -44,7 +44,7 @@ class Cutting:
         paths = self._candidates(cut.job)
         if len(paths) != 1:
             raise ValueError(f"{self.images} holds {len(paths)} images called {name}, not one")
-        reading = replace(self.reading, page=page)
+        reading = replace(self.reading, page=page, volume=cut.is_volume)
         cut = replace(cut, origin=(paths[0], reading))
         if cut.hierarchy.is_tiled:
             return replace(

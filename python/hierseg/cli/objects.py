@@ -13,7 +13,7 @@ from hierseg.cli._options import (
     option_group,
 )
 from hierseg.cli._pixel_size import PixelSize, pixel_size_options
-from hierseg.cli._reading import Reading, reading_options
+from hierseg.cli._reading import Reading, volume_options
 from hierseg.cli._results import Results, results_options
 from hierseg.cli._segmenting import MODEL_OPTIONS, MethodChoice, Segmenting
 from hierseg.cli._tiling import Tiling, tiling_options
@@ -37,7 +37,7 @@ model_options = option_group("method", MethodChoice, *MODEL_OPTIONS)
     help="For saved hierarchies: the image that was segmented, or the folder of them.",
 )
 @pixel_size_options
-@reading_options
+@volume_options
 @tiling_options
 def command(
     inputs: tuple[Path, ...],
@@ -60,7 +60,8 @@ def command(
       pictures/cells.png  the objects outlined on the image
       cells.npz           the hierarchy
 
-    The model is "objects", unless --model names another.
+    The model is "objects", unless --model names another. A z-stack is one volume, whose objects
+    have a volume and a surface.
 
     The inputs may instead be saved hierarchies, such as corrected ones. They are measured as they
     stand; --image adds the bands' values.

@@ -12,7 +12,7 @@ from hierseg.cli._options import (
     option_group,
 )
 from hierseg.cli._pixel_size import PixelSize, pixel_size_options
-from hierseg.cli._reading import Reading, reading_options
+from hierseg.cli._reading import Reading, volume_options
 from hierseg.cli._results import Results, results_options
 from hierseg.cli._segmenting import MODEL_OPTIONS, MethodChoice, Segmenting
 from hierseg.cli._tiling import Tiling, tiling_options
@@ -43,7 +43,7 @@ method_options = option_group(
 @results_options
 @method_options
 @pixel_size_options
-@reading_options
+@volume_options
 @tiling_options
 def command(
     inputs: tuple[Path, ...],
@@ -64,7 +64,7 @@ def command(
       pictures/photo.png  the regions drawn over the image
 
     Without --model, each image gets the photo model or the objects model, whichever suits it.
-    Each page of a multi-page file is segmented, unless --page chooses one.
+    A z-stack is one volume. Each page of any other multi-page file is segmented on its own.
 
     Zarr stores and large TIFFs are segmented tile by tile. Their hierarchy is a folder, such as
     ortho.hierseg. An interrupted run resumes from the tiles that it finished.

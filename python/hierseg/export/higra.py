@@ -15,7 +15,9 @@ from hierseg.tree import BasinTree, Tree
 
 
 def to_higra(hierarchy: BasinTree) -> tuple[Any, Doubles]:
-    """Return a ``higra.Tree`` over the pixels' 4-adjacency graph, and its altitudes.
+    """Return a ``higra.Tree`` over the pixels' adjacency graph, and its altitudes.
+
+    The graph is that of 4-adjacency, or of 6-adjacency for a volume.
 
     The pixels are the leaves, and our node ``i`` is Higra's node ``H * W + i``. Higra knows no
     masks: if there is one, a further root at altitude 1 holds the islands and the masked pixels.
@@ -35,8 +37,16 @@ def to_higra(hierarchy: BasinTree) -> tuple[Any, Doubles]:
         leaves[leaves < 0] = parents[hierarchy.tree.roots] = len(parents)
         parents, heights = np.append(parents, len(parents)), np.append(heights, 1)
     tree = higra.Tree(np.concatenate([leaves, parents]) + len(leaves))
-    higra.CptHierarchy.link(tree, higra.get_4_adjacency_graph(hierarchy.shape))
+    adjacency = higra.get_4_adjacency_graph if len(hierarchy.shape) == 2 else _face_adjacency
+    higra.CptHierarchy.link(tree, adjacency(hierarchy.shape))
     return tree, np.concatenate([np.zeros(len(leaves)), heights])
+
+
+def _face_adjacency(shape: tuple[int, ...]) -> Any:
+    import higra
+
+    steps = np.eye(3, dtype=np.int64)
+    return higra.get_nd_regular_graph(shape, np.vstack([-steps, steps[::-1]]).tolist())
 
 
 def from_higra(
@@ -53,12 +63,12 @@ def from_higra(
     ----------
     tree : higra.Tree
         Over an image's pixels or over a region adjacency graph. Parts of a node that are not
-        4-connected stay apart until an ancestor links them.
+        connected stay apart until an ancestor links them.
     altitudes : (nodes,) array_like
         Not negative, and never falling towards the root.
-    leaves : (H, W) array_like of int, optional
+    leaves : (H, W) or (D, H, W) array_like of int, optional
         Each pixel's leaf, from 0. By default it is read from the tree's leaf graph.
-    mask : (H, W) array_like of bool, optional
+    mask : array_like of bool, optional
         True on the pixels to keep.
     max_altitude : float, optional
         The altitude that becomes height 1. By default 1, or the root's if that is greater.
@@ -77,7 +87,7 @@ def from_higra(
         raise TypeError(f"tree must be a higra.Tree, not {type(tree).__name__}")
     parents = tree.parents()
     heights = _as_heights(altitudes, parents, max_altitude)
-    leaves = as_labels(_leaf_image(tree) if leaves is None else leaves, "leaves")
+    leaves = as_labels(_leaf_image(tree) if leaves is None else leaves, "leaves", ndim=(2, 3))
     if leaves.max() >= tree.num_leaves():
         raise ValueError(f"leaves go up to {leaves.max()}, but the tree has {tree.num_leaves()}")
 

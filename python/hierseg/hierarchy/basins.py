@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hierseg import _core
-from hierseg._base.checks import as_labels, as_real_array
+from hierseg._base.checks import as_labels
 from hierseg._base.types import Bools, Doubles, Floats, Ints, frozen
 from hierseg._space.areas import PixelAreas
 from hierseg.tree import Tree
@@ -63,22 +63,16 @@ class BasinsInMemory:
     @classmethod
     def checked(cls, basins: ArrayLike, n_basins: int) -> Self:
         """Copy an image or a volume that should use each label from 1 to `n_basins`."""
-        array = as_real_array(np.ma.filled(basins, 0), "basins", ndim=(2, 3))
-        rows = np.array(as_labels(_as_rows(array), "basins"), order="C")
-        if rows.max() != n_basins:
-            raise ValueError(f"basins go up to {rows.max()}, but the tree has {n_basins}")
-        if n_basins > rows.size or not _core.partition.areas(rows).all():
+        labels = np.array(as_labels(basins, "basins", ndim=(2, 3)), order="C")
+        if labels.max() != n_basins:
+            raise ValueError(f"basins go up to {labels.max()}, but the tree has {n_basins}")
+        if n_basins > labels.size or not _core.partition.areas(labels).all():
             raise ValueError(f"basins must use every label from 1 to {n_basins}")
-        return cls(rows.reshape(array.shape))
+        return cls(labels)
 
     def check_joins(self, tree: Tree) -> None:
         """Refuse a tree that would make regions of parts that lie apart."""
-        # The rows of a volume's planes, and then those of its slices the other way, see all faces.
-        views = (
-            [self.labels] if self.labels.ndim == 2 else [self.labels, self.labels.swapaxes(0, 1)]
-        )
-        gapped = (np.pad(v, [(0, 0), (0, 1), (0, 0)]) if v.ndim == 3 else v for v in views)
-        pairs = np.vstack([_core.partition.Borders(_as_rows(view)).pairs() for view in gapped])
+        pairs = _core.partition.Borders(self.labels).pairs()
         key = np.array([tree.n_leaves, 1], np.int64)
         do_touch = np.isin(np.sort(tree.joins, axis=1) @ key, pairs @ key)
         if not do_touch.all():
@@ -101,22 +95,17 @@ class BasinsInMemory:
     # Kept, since a hierarchy shares its basins with its corrected copies.
     @cached_property
     def _areas(self) -> NDArray[np.int64]:
-        return frozen(_core.partition.areas(_as_rows(self.labels)))
+        return frozen(_core.partition.areas(self.labels))
 
     @cached_property
     def _boxes(self) -> NDArray[np.int64]:
-        if self.labels.ndim == 2:
-            return frozen(_core.partition.measure(self.labels).boxes)
-        from scipy.ndimage import find_objects
-
-        spans = [[(s.start, s.stop) for s in box] for box in find_objects(self.labels)]
-        return frozen(np.array(spans, np.int64).reshape(-1, 3, 2).swapaxes(1, 2).reshape(-1, 6))
+        return frozen(_core.partition.measure(self.labels).boxes)
 
     def at(self, pixels: NDArray[np.intp]) -> Ints:
         return np.asarray(self.labels[*np.moveaxis(pixels, -1, 0)])
 
     def paint(self, table: Ints) -> Ints:
-        return _core.partition.relabel(_as_rows(self.labels), table).reshape(self.labels.shape)
+        return _core.partition.relabel(self.labels, table)
 
     def regrouped(self, table: Ints) -> "BasinsInMemory":
         return BasinsInMemory(self.paint(table))
@@ -129,8 +118,3 @@ class BasinsInMemory:
 
     def in_memory(self) -> Self:
         return self
-
-
-def _as_rows(labels: NDArray[Any]) -> NDArray[Any]:
-    """View a volume as one tall image."""
-    return labels.reshape(-1, labels.shape[-1])

@@ -48,10 +48,5 @@ def divided(basins: BasinsInMemory, pixels: NDArray[np.intp]) -> tuple[BasinsInM
 
 
 def _piece_at(mask: Bools, pixel: NDArray[np.intp]) -> Bools:
-    if mask.ndim == 2:
-        pieces = _core.partition.connected_components(mask.astype(np.int32))
-    else:
-        from scipy.ndimage import label
-
-        pieces = np.asarray(label(mask)[0], np.int32)
+    pieces = _core.partition.connected_components(mask.astype(np.int32))
     return np.asarray(pieces == pieces[*pixel])

@@ -15,9 +15,9 @@ from hierseg._base.checks import as_count, as_number
 from hierseg._base.files import write_json
 from hierseg._base.types import Bools, Doubles, Floats, Ints, PathLike, frozen
 from hierseg._space import Place
-from hierseg._space.areas import pixel_areas, pixel_sizes_in
+from hierseg._space.areas import pixel_areas
 from hierseg._space.place import with_pixel_size
-from hierseg._space.units import Area, as_area
+from hierseg._space.units import Area
 from hierseg.hierarchy import file
 from hierseg.hierarchy.basins import Basins, BasinsInMemory
 from hierseg.hierarchy.corrections import Correction
@@ -27,8 +27,9 @@ from hierseg.hierarchy.objects import MIN_SCORE, choose_objects, node_scores
 from hierseg.hierarchy.on_disk import BasinsOnDisk
 from hierseg.hierarchy.pick.picker import Picker, Proposal
 from hierseg.hierarchy.pick.prompt import Prompt
+from hierseg.hierarchy.sizes import excess
 from hierseg.provenance import Provenance
-from hierseg.regions import BOX_COLUMNS, Table, region_table
+from hierseg.regions import Table, box_columns, region_table
 from hierseg.snap import STIFFNESS, FigureGround, snap
 from hierseg.tree import Node, Tree
 from hierseg.tree.nodes import as_pixels
@@ -40,7 +41,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Hierarchy:
-    """Nested partitions of an image into 4-connected regions. It never changes.
+    """Nested partitions of an image or a volume into connected regions. It never changes.
+
+    In a volume, a pixel is (plane, row, column), and an area is a number of voxels.
 
     Attributes
     ----------
@@ -81,7 +84,7 @@ class Hierarchy:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The image's (H, W)."""
+        """The image's (H, W), or the volume's (D, H, W)."""
         return self.basins.shape
 
     @property
@@ -162,7 +165,7 @@ class Hierarchy:
             Remove every boundary of at most this height.
         min_area : float or str
             Merge smaller regions into the neighbour behind their weakest border. In pixels, or
-            with a unit, as in ``"20 um2"`` or ``"0.5 ha"``.
+            with a unit, as in ``"20 um2"``, ``"0.5 ha"`` or ``"90 um3"``.
         min_map_area : float
             The same for a georeferenced image, in the units of the tables' ``map_area``.
 
@@ -198,20 +201,11 @@ class Hierarchy:
         """Mark the nodes that fall short of either area."""
         is_small = np.zeros(len(self.parents), np.bool_)
         if min_area != 0:
-            is_small |= self._excess(min_area, "min_area") < 0
+            is_small |= excess(self, self._basins, min_area, "min_area") < 0
         if as_number(min_map_area, "min_map_area", minimum=0):
             # With slack, so that 3 pixels of 0.3 metres are 0.27 square metres and not a hair less.
             is_small |= self._map_areas < min_map_area * (1 - 1e-9)
         return is_small
-
-    def _excess(self, area: Area, name: str) -> Doubles:
-        """Return by how much each node exceeds an area, or 0 if only by rounding."""
-        limit, unit = as_area(area, name)
-        areas: NDArray[Any] = self.areas
-        if unit is not None:
-            pixels = pixel_sizes_in(unit, self.place, self._flat(f"{name} in a unit").shape)
-            areas = self.tree.accumulate(self._basins.map_areas(pixels))
-        return np.where(np.isclose(areas, limit, rtol=1e-9, atol=0), 0, areas - limit)
 
     @cached_property
     def _map_areas(self) -> Doubles:
@@ -247,7 +241,7 @@ class Hierarchy:
 
     def boundaries(self) -> Floats:
         """Return the (H, W) boundary strength that the BSDS benchmark scores."""
-        return self.ucm2()[2::2, 2::2].copy()
+        return self._flat("boundaries").ucm2()[2::2, 2::2].copy()
 
     # Objects
 
@@ -298,7 +292,7 @@ class Hierarchy:
         chosen = self.object_nodes(
             min_score=min_score, min_area=min_area, max_area=max_area, min_map_area=min_map_area
         )
-        return self._flat("object_table")._measured(chosen, image, channel_axis)[1]
+        return self._measured(chosen, image, channel_axis)[1]
 
     def object_nodes(
         self,
@@ -311,7 +305,7 @@ class Hierarchy:
         """Return the ``nodes`` that are the `objects`, and their ``table`` for `paint`."""
         is_left_out = self._is_small(min_area, min_map_area)
         if max_area is not None:
-            is_left_out |= self._excess(max_area, "max_area") > 0
+            is_left_out |= excess(self, self._basins, max_area, "max_area") > 0
         return choose_objects(self.tree, self._scores, min_score=min_score, is_left_out=is_left_out)
 
     @cached_property
@@ -479,11 +473,11 @@ class Hierarchy:
         """Return a node, which knows its mask, area, box, parent and children."""
         return Node(self, as_count(index, "index", minimum=0, maximum=len(self.parents) - 1))
 
-    def node_at(self, row: int, column: int, *, threshold: float | None = None) -> Node:
-        """Return the node that holds a pixel in ``cut(threshold=threshold)``."""
-        basin = self._basins.at(as_pixels((row, column), "the pixel", self.shape))
+    def node_at(self, row: int, column: int, *more: int, threshold: float | None = None) -> Node:
+        """Return the node of ``cut(threshold=threshold)`` at a pixel, or a (plane, row, column)."""
+        basin = self._basins.at(as_pixels(pixel := (row, column, *more), "the pixel", self.shape))
         if basin == 0:
-            raise ValueError(f"the pixel ({row}, {column}) is masked out, so no node holds it")
+            raise ValueError(f"the pixel {pixel} is masked out, so no node holds it")
         table = regions_at(self, None, threshold, self._is_small(0, 0))
         inside = self.tree.accumulate(table[1:] == table[basin], "min")
         return Node(self, int(np.flatnonzero(inside)[-1]))
@@ -492,7 +486,7 @@ class Hierarchy:
         """Return each node's ``parent``, ``height``, ``area`` and box, in columns for pandas."""
         columns: Table = {"node": np.arange(len(self.parents)), "parent": self.parents}
         columns |= {"height": self.heights, "area": self.areas}
-        return columns | dict(zip(BOX_COLUMNS, self._flat("node_table").boxes.T, strict=True))
+        return columns | dict(zip(box_columns(len(self.shape)), self.boxes.T, strict=True))
 
     def distance(self, first: ArrayLike, second: ArrayLike) -> Floats:
         """Return the ultrametric distance: the height at which two pixels come into one region.
@@ -522,7 +516,7 @@ class Hierarchy:
         """Spread the labels of a few marks over the image; see `hierseg.propagate.propagate`."""
         from hierseg.propagate import propagate
 
-        return propagate(self._whole("propagate"), scribbles)
+        return propagate(self.in_memory(), scribbles)
 
     def snap(
         self,
@@ -550,7 +544,7 @@ class Hierarchy:
     ) -> Table:
         """Measure the regions of a `cut`; see `hierseg.regions.region_table`."""
         level = self._level(n_regions, threshold, min_area, min_map_area)
-        return self._flat("region_table")._measured(level, image, channel_axis)[1]
+        return self._measured(level, image, channel_axis)[1]
 
     def to_polygons(
         self,
@@ -630,8 +624,8 @@ class Hierarchy:
         """Stream a `cut` to a GeoTIFF; see `hierseg.export.write_geotiff`."""
         from hierseg.export import write_geotiff
 
-        labels = self.paint(self._level(n_regions, threshold, min_area, min_map_area))
-        write_geotiff(path, labels, place=self.place)
+        table = self._level(n_regions, threshold, min_area, min_map_area)
+        write_geotiff(path, self._flat("to_geotiff").paint(table), place=self.place)
 
     def to_zarr(
         self,
@@ -706,7 +700,7 @@ class Hierarchy:
         """Return a Higra tree and its altitudes; see `hierseg.export.to_higra`."""
         from hierseg.export import to_higra
 
-        return to_higra(self._whole("to_higra"))
+        return to_higra(self.in_memory())
 
     @staticmethod
     def from_higra(

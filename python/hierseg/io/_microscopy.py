@@ -4,12 +4,13 @@ import html
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any
 from xml.etree import ElementTree
 
 from hierseg._space import NOWHERE, Place
-from hierseg._space.units import as_unit
+from hierseg._space.units import as_unit, conversion
 
 # ImageJ gives any photograph with nominal dots per inch the unit "inch".
 _NO_UNITS = ("", "pixel", "pixels", "inch", "reference frame")
@@ -23,6 +24,31 @@ def calibration(spacing: Sequence[float], unit: str | None) -> Place:
     if unit.lower() in _NO_UNITS or not all(0 < step < math.inf for step in spacing):
         return NOWHERE
     return Place(spacing=tuple(spacing), unit=as_unit(unit))
+
+
+def in_unit_of(place: Place, step: float, unit: str | None) -> float | None:
+    """Return the distance between planes in the unit of the pixels' size, if both are known."""
+    depth = calibration([abs(float(step))] * 2, unit)
+    with suppress(ValueError):  # a unit that we do not know
+        if depth.spacing and depth.unit and place.unit:
+            return depth.spacing[0] * conversion(depth.unit, place.unit)
+    return None
+
+
+def depth_step(tiff: Any, series: Any, place: Place) -> float | None:
+    """Return the distance between the planes of one of tifffile's series."""
+    if series.kind == "ome":
+        pixels = _ome_pixels(tiff.ome_metadata, tiff.series.index(series))
+        step, unit = pixels.get("PhysicalSizeZ", 0), pixels.get("PhysicalSizeZUnit", "um")
+        return in_unit_of(place, float(step), unit)
+    if tiff.is_imagej:
+        notes = tiff.imagej_metadata or {}
+        step = notes.get("spacing", int("Z" in series.axes))  # ImageJ leaves out a step of 1
+        is_number = isinstance(step, int | float)
+        return in_unit_of(place, step, notes.get("zunit", place.unit)) if is_number else None
+    if series.kind == "lsm":
+        return in_unit_of(place, tiff.lsm_metadata["VoxelSizeZ"], "m")
+    return None
 
 
 def describe(tiff: Any, series: Any) -> tuple[Place, list[str]]:
@@ -47,8 +73,12 @@ def describe(tiff: Any, series: Any) -> tuple[Place, list[str]]:
     return NOWHERE, []
 
 
+def _ome_pixels(xml: str, index: int) -> ElementTree.Element:
+    return ElementTree.fromstring(xml).findall("{*}Image/{*}Pixels")[index]
+
+
 def _describe_ome(xml: str, index: int) -> tuple[Place, list[str]]:
-    pixels = ElementTree.fromstring(xml).findall("{*}Image/{*}Pixels")[index]
+    pixels = _ome_pixels(xml, index)
     steps = [float(pixels.get(f"PhysicalSize{axis}", 0)) for axis in "YX"]
     unit, other = (pixels.get(f"PhysicalSize{axis}Unit", "um") for axis in "YX")
     names = [channel.get("Name", "") for channel in pixels.iterfind("{*}Channel")]
@@ -56,16 +86,16 @@ def _describe_ome(xml: str, index: int) -> tuple[Place, list[str]]:
 
 
 def ome_description(place: Place, shape: tuple[int, ...], dtype: str) -> str:
-    """Describe one plane with a pixel size, in ASCII, as the first page of an OME-TIFF does."""
+    """Describe a plane or a volume, in ASCII, as the first page of an OME-TIFF does."""
     from tifffile import OmeXml
 
-    assert place.spacing is not None
     unit = html.escape({"um": "µm", "angstrom": "Å"}.get(place.unit or "", place.unit or "pixel"))
     sizes: dict[str, Any] = {}
-    for axis, step in zip("YX", place.spacing, strict=True):
+    axes, (depth, height, width) = "ZYX"[-len(shape) :], (1, *shape)[-3:]
+    for axis, step in zip(axes[::-1], (place.spacing or ())[::-1], strict=False):
         sizes |= {f"PhysicalSize{axis}": step, f"PhysicalSize{axis}Unit": unit}
     xml = OmeXml(UUID=_NO_UUID)
-    xml.addimage(dtype, shape, (1, 1, 1, shape[0], shape[1], 1), axes="YX", **sizes)
+    xml.addimage(dtype, shape, (depth, 1, 1, height, width, 1), axes=axes, **sizes)
     return xml.tostring(declaration=True).encode("ascii", "xmlcharrefreplace").decode()
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
-from hierseg.io.plane import RGB, Plane, Role, check_declared_size, inks_to_rgb, upright
+from hierseg.io.plane import RGB, Decoder, Plane, Role, check_declared_size, inks_to_rgb, upright
 
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "AVIF")
 _ROLES: dict[int, tuple[Role, ...]] = {1: ("",), 2: ("", "alpha"), 3: RGB, 4: (*RGB, "alpha")}
@@ -17,7 +17,7 @@ _ORIENTATION = 274
 _limits_lock = threading.Lock()
 
 
-class PhotoDecoder:
+class PhotoDecoder(Decoder):
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._start = file, file.read(4096)
         try:

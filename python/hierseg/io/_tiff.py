@@ -12,10 +12,21 @@ import numpy as np
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPageSeries
 
-from hierseg.io._arrays import count_planes, page_index, page_of
-from hierseg.io._microscopy import describe, ome_siblings
+from hierseg._space import Place
+from hierseg.io._arrays import count_planes, page_axes, page_index, page_of
+from hierseg.io._microscopy import depth_step, describe, ome_siblings
 from hierseg.io._tiff_samples import InkSamples, TiffSamples
-from hierseg.io.plane import MEASURED, RGB, WHOLE, Plane, Role, check_declared_size, upright
+from hierseg.io.plane import (
+    MEASURED,
+    RGB,
+    WHOLE,
+    Decoder,
+    PageAxes,
+    Plane,
+    Role,
+    check_declared_size,
+    upright,
+)
 
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 _GIS_TAGS = (33550, 33922, 34264, 34735, 42112, 42113)  # GeoTIFF's, and GDAL's own two
@@ -28,7 +39,7 @@ _PREVIEWS = ("label", "macro", "map", "overview", "probability", "thumbnail")
 _MAX_LOOKUP_STEP = 16  # of 255, on average, between neighbouring colours of a display's table
 
 
-class TiffDecoder:
+class TiffDecoder(Decoder):
     def __init__(self, file: BinaryIO, path: Path, channel_axis: int | None) -> None:
         self._tiff: Any = TiffFile(file)
         self._siblings = ome_siblings(self._tiff.ome_metadata, path)
@@ -40,6 +51,7 @@ class TiffDecoder:
             raise ValueError("it shows no full-size image; develop a camera's raw file first")
         counts = (count_planes(self._axes(series), series.shape) for series in self._stacks)
         *self._first_pages, self.n_pages = itertools.accumulate(counts, initial=0)
+        self._notes: dict[int, tuple[Place, list[str], float | None]] = {}
 
     @property
     def needs_gdal(self) -> bool:
@@ -54,6 +66,9 @@ class TiffDecoder:
             or (is_odd_jpeg and self._stacks[0].kind in ("generic", "uniform"))
         )
 
+    def page_axes(self) -> list[PageAxes]:
+        return [page_axes(self._axes(s), s.shape, s.axes.find("Z")) for s in self._stacks]
+
     def plane(self, page: int) -> Plane:
         stack = bisect.bisect(self._first_pages, page) - 1
         series = self._stacks[stack]
@@ -61,7 +76,10 @@ class TiffDecoder:
         samples = self._samples(series, page - self._first_pages[stack])
         if header.photometric == PHOTOMETRIC.SEPARATED and samples.shape[2] == 4:
             samples = InkSamples(samples, header.iccprofile)
-        place, names = describe(self._tiff, series)
+        if stack not in self._notes:  # OME's take longer to parse than a plane to decode
+            place, names = describe(self._tiff, series)
+            self._notes[stack] = place, names, depth_step(self._tiff, series, place)
+        place, names, step = self._notes[stack]
         roles = _roles(series, samples.shape[2])
         from_microscope = self._tiff.is_imagej or series.kind in ("ome", "lsm")
         plane = Plane(
@@ -70,6 +88,7 @@ class TiffDecoder:
             names=tuple(names) if len(names) == samples.shape[2] else (),
             palette=_palette(series, roles, from_microscope=from_microscope),
             place=place,
+            depth_step=step,
             block=(1, 1) if header.is_final else _block(header),
             is_lossy=header.compression in _JPEG,
         )
@@ -85,6 +104,8 @@ class TiffDecoder:
         axes: str = series.axes
         if axes in ("QYX", "IYX") and self._channel_axis in (0, 2):
             return "yxc" if self._channel_axis else "cyx"
+        if axes == "QQYX" and self._channel_axis in (0, 1):
+            return "pcyx" if self._channel_axis else "cpyx"
         # Told nothing, tifffile.imwrite stores an (H, W, C) array as H pages of C columns.
         is_narrow = axes.endswith("QYX") and series.shape[-1] < min(series.shape[-3:-1]) / 4
         if is_narrow and series.kind == "shaped" and self._channel_axis is not None:

@@ -4,10 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hierseg._base.extras import needs_extra
 from hierseg._space import NOWHERE, Place
 from hierseg.io._arrays import ArrayDecoder, array_decoder
-from hierseg.io._microscopy import calibration
+from hierseg.io._microscopy import calibration, in_unit_of
 from hierseg.io._xarray import xarray_decoder
 from hierseg.io.files import is_zarr
 from hierseg.io.plane import MEASURED
@@ -90,13 +92,15 @@ def _ome_decoder(array: Any, attributes: dict[str, Any], level: str) -> ArrayDec
     axes = [a if isinstance(a, dict) else {"name": a} for a in pyramid.get("axes", "tczyx")]
     decoder = array_decoder(array, -1, "it", [axis["name"] for axis in axes])
     y, x = map(decoder.axes.index, "yx")
-    steps = [1.0, 1.0]
+    scales = np.ones(len(axes))
     for item in (dataset, pyramid):
         for change in item.get("coordinateTransformations", ()):
             if scale := change.get("scale"):
-                steps = [steps[0] * scale[y], steps[1] * scale[x]]
+                scales *= scale
     unit = axes[x].get("unit")
-    place = calibration(steps, unit) if unit == axes[y].get("unit") else NOWHERE
+    place = calibration(scales[[y, x]].tolist(), unit) if unit == axes[y].get("unit") else NOWHERE
+    if (z := decoder.depth_axis) is not None:
+        decoder = replace(decoder, depth_step=in_unit_of(place, scales[z], axes[z].get("unit")))
     n_bands = array.shape[decoder.axes.index("c")] if "c" in decoder.axes else 1
     names = tuple(str(c.get("label") or "") for c in image.get("omero", {}).get("channels", ()))
     names = names if len(names) == n_bands else ()

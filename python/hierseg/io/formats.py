@@ -22,17 +22,23 @@ def open_plane(source: Any, page: int | None, channel_axis: int | None, name: st
     with opened(source, channel_axis, name) as decoder:
         last, subject = decoder.n_pages - 1, "it" if is_path(source) else name
         if page is None and last > 0:
-            raise ValueError(f"{subject} has {last + 1} pages; choose a page from 0 to {last}")
+            raise ValueError(
+                f"{subject} has {last + 1} pages; choose a page from 0 to {last}, or read a "
+                "z-stack with read_volume"
+            )
         if index > last:
             raise ValueError(f"page must be from 0 to {last}, not {index}")
         plane = decoder.plane(index)
-        shape, dtype = plane.samples.shape, plane.samples.dtype
-        if dtype.kind not in "buif" or 0 in shape:
-            raise ValueError(f"it holds {dtype} values in the shape {shape}")
+        check_samples(plane.samples)
     is_loaded = isinstance(plane.samples, np.ndarray) and not isinstance(plane.samples, np.memmap)
     if is_loaded or not is_path(source):
         return plane
     return replace(plane, samples=_OnDisk(plane.samples, Path(source), index, channel_axis))
+
+
+def check_samples(samples: Any) -> None:
+    if samples.dtype.kind not in "buif" or 0 in samples.shape:
+        raise ValueError(f"it holds {samples.dtype} values in the shape {samples.shape}")
 
 
 def open_header(path: Path, page: int | None, channel_axis: int | None) -> Plane | None:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from hierseg import _core
 from hierseg._space import Place
 from hierseg.io.files import TIFF_SIGNATURES, beside, projection_files, world_files
-from hierseg.io.plane import RGB, WHOLE, Plane, Role
+from hierseg.io.plane import RGB, WHOLE, Decoder, Plane, Role
 
 # Formats that hold their own pixels. Others, such as VRT, could name any path or URL to read.
 _DRIVERS = {
@@ -69,7 +69,7 @@ def crs_text(crs: Any) -> str | None:
     return f"EPSG:{code}" if code else str(crs.to_wkt())
 
 
-class GdalDecoder:
+class GdalDecoder(Decoder):
     def __init__(self, path: Path, driver: str) -> None:
         self._path, self._driver = path.absolute(), driver
         _check_side_files(path)

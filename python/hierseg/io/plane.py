@@ -4,7 +4,7 @@ import io
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,8 @@ class Plane:
         One entry for each band, or none at all.
     palette : (N, 1), (N, 3) or (N, 4) ndarray, optional
         The grey, RGB or RGBA for which each value of the first band stands.
+    depth_step : float or None
+        The distance to the next plane of a volume, in the unit of `place`.
     block : (int, int)
         The rows and columns that can only be decoded together.
     is_lossy : bool
@@ -51,6 +53,7 @@ class Plane:
     nodata: tuple[float | None, ...] = ()
     palette: NDArray[Any] | None = None
     place: Place = NOWHERE
+    depth_step: float | None = None
     block: tuple[int, int] = (1, 1)
     is_lossy: bool = False
     is_guessed: bool = False
@@ -82,12 +85,23 @@ class Plane:
         return list(itertools.product([np.s_[y : y + side] for y in tops], across))
 
 
+class PageAxes(NamedTuple):
+    """The axes along which a series of pages lies, of which the last varies fastest."""
+
+    lengths: tuple[int, ...]
+    depth: int | None = None  # which of them the file calls depth
+
+
 class Decoder(Protocol):
     """A file or an array of which no pixel has been read."""
 
-    @property
-    def n_pages(self) -> int: ...
+    n_pages: int
+
     def plane(self, page: int) -> Plane: ...
+
+    def page_axes(self) -> list[PageAxes]:
+        """Describe each series of pages, in order."""
+        return [PageAxes((self.n_pages,))]
 
 
 def as_index(bands: Sequence[int]) -> slice | list[int]:

@@ -135,15 +135,22 @@ def open_source(
     An array that must have a known (H, W) `shape` may have its bands first or last. `name` is what
     error messages call an array.
     """
-    check_choice(alpha, "alpha", get_args(Alpha))
-    if nodata is not None:  # NaN and infinity are left out in any case
-        is_number = not isinstance(nodata, float) or np.isfinite(nodata)
-        nodata = as_number(nodata, "nodata") if is_number else None
     plane = open_plane(source, page, channel_axis, name)
     if plane.is_guessed and (plane.shape[1], plane.n_bands) == shape != plane.shape:
         plane = open_plane(source, page, 0, name)
     if shape not in (None, plane.shape):
         raise ValueError(f"{name} must have the shape {shape}, not {plane.shape}")
+    return as_source(plane, source, bands, nodata, alpha)
+
+
+def as_source(
+    plane: Plane, source: Any, bands: BandChoice | None, nodata: float | None, alpha: Alpha
+) -> Source:
+    """Apply the options of `read_image` to a plane of a path or an array."""
+    check_choice(alpha, "alpha", get_args(Alpha))
+    if nodata is not None:  # NaN and infinity are left out in any case
+        is_number = not isinstance(nodata, float) or np.isfinite(nodata)
+        nodata = as_number(nodata, "nodata") if is_number else None
     with naming(source):
         opened = _with_bands(with_alpha(plane, alpha), bands)
     return replace(opened, nodata=nodata, path=Path(source) if is_path(source) else None)

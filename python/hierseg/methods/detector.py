@@ -17,7 +17,7 @@ from hierseg.tree import Tree
 from hierseg.watershed import RegionGraph
 
 
-def _no_sums(labels: Ints, origin: tuple[int, int]) -> Doubles:
+def _no_sums(labels: Ints, origin: tuple[int, ...]) -> Doubles:
     return np.zeros((labels.max(), 0))
 
 
@@ -29,7 +29,7 @@ class Findings(NamedTuple):
     """
 
     graph: RegionGraph
-    sums: Callable[[Ints, tuple[int, int]], Doubles] = _no_sums
+    sums: Callable[[Ints, tuple[int, ...]], Doubles] = _no_sums
 
 
 class Summary(NamedTuple):
@@ -44,7 +44,7 @@ class Summary(NamedTuple):
 class TileRule(NamedTuple):
     """How far past a tile a detector must see, in working pixels, for tiles to agree."""
 
-    halo: int = 80
+    halo: int | tuple[int, ...] = 80  # for a volume, in voxels along each axis
     stride: int = ALIGNMENT  # what it sees starts at a multiple of this,
     overlap: int = 0  # and ends this far past one
 
@@ -111,7 +111,8 @@ class LocalDetector(Detector, Protocol):
 
     def merged_basins(self, working: Picture) -> tuple[Ints, Tree]:
         graph, sums = self.examine(working.transposed() if working.is_narrow else working)
-        summary = Summary(graph.pairs, graph.strengths, graph.lengths, sums(graph.basins, (0, 0)))
+        origin = (0,) * graph.basins.ndim
+        summary = Summary(graph.pairs, graph.strengths, graph.lengths, sums(graph.basins, origin))
         basins = np.ascontiguousarray(graph.basins.T) if working.is_narrow else graph.basins
         return basins, self.merge(summary)
 

@@ -1,5 +1,6 @@
 """A hierarchy from any map of boundary strength."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,12 @@ from hierseg import _core
 from hierseg._base.checks import as_real_array, check_shape
 from hierseg._base.types import Bools, Floats, Ints
 from hierseg._space import place_of
+from hierseg._space.place import with_pixel_size
+from hierseg._threads import in_threads
 from hierseg.cues import N_ORIENTATIONS
 from hierseg.hierarchy import BasinsInMemory, Hierarchy, assemble
 from hierseg.picture import Picture, as_picture, stored_bands
+from hierseg.picture.volume import as_volume, is_volume, smoothed, stored_voxels
 from hierseg.picture.windows import blend_windows
 from hierseg.provenance import Provenance
 from hierseg.ranges import edge_range, full_scale, has_dark_lines
@@ -23,6 +27,9 @@ _ORIENTATION_SIGMA = 1.5
 _SPECTRAL_WEIGHT = 0.02
 _MIN_FLOOR = 0.1  # share of pixels at the lowest value, from which it is a plateau worth splitting
 _GAP_STRENGTH = 1e-3  # of the map's range; enough to order merges, too little to show
+_MIN_BASIN = 200  # voxels, on average; with smaller ones, a volume's graph would outweigh it
+_FEW_BASINS = 50_000
+_SIGMAS = (1, 1.5, 2.5)  # with which a noisy volume is smoothed, until it has few enough basins
 
 
 def from_edges(
@@ -33,6 +40,8 @@ def from_edges(
     channel_axis: int | None = -1,
     mask: ArrayLike | None = None,
     value_range: ArrayLike | None = None,
+    spacing: float | Iterable[float] | None = None,
+    unit: str | None = None,
 ) -> Hierarchy:
     """Close the contours of an edge map into a hierarchy of regions.
 
@@ -41,14 +50,16 @@ def from_edges(
     edge_map : (H, W) or (H, W, K) array_like
         Boundary strength, high on edges. Lines may be thick or thin, saturated, or broken.
         K channels are orientations, as `hierseg.gpb` returns them; with one, the orientation is
-        estimated.
-    superpixels : (H, W) array_like of int, optional
+        estimated. With ``channel_axis=None``, three axes are a volume, which has one strength for
+        each voxel.
+    superpixels : (H, W) or (D, H, W) array_like of int, optional
         The finest regions, in place of the watershed's. Every value is a region, 0 too, and
         the separate pieces of one are told apart.
     spectral : bool
-        Average the map with its sPb, which favours long contours and bridges their gaps.
-    channel_axis, mask
-        As for `hierseg.segment`.
+        Average the map with its sPb, which favours long contours and bridges their gaps. Not for
+        a volume.
+    channel_axis, mask, spacing, unit
+        As for `hierseg.segment`. A volume's borders are weighed by their physical area.
     value_range : (2,) array_like, optional
         The strengths that become heights 0 and 1. By default, see
         `hierseg.ranges.edge_range`. ``(255, 0)`` reads dark lines on white.
@@ -65,6 +76,58 @@ def from_edges(
     >>> from_edges(edges).heights.max().round(2)
     np.float32(0.8)
     """
+    ndim = 3 if is_volume(edge_map, channel_axis, spacing) else 2
+    place = with_pixel_size(place_of(edge_map), spacing, unit, ndim=ndim)
+    if ndim == 2:
+        graph = _image_graph(edge_map, superpixels, spectral, channel_axis, mask, value_range)
+    elif spectral:
+        raise ValueError("spectral (--spectral) needs an image, not a volume")
+    else:
+        faces = place.face_areas(3).tolist()
+        graph = _volume_graph(edge_map, superpixels, faces, channel_axis, mask, value_range)
+    provenance = Provenance("edges").placed(place)
+    return assemble(BasinsInMemory(graph.basins), graph.merge_tree(), provenance)
+
+
+def _volume_graph(
+    edge_map: ArrayLike,
+    superpixels: ArrayLike | None,
+    face_areas: list[float],
+    channel_axis: int | None,
+    mask: ArrayLike | None,
+    value_range: ArrayLike | None,
+) -> RegionGraph:
+    stored, valid = stored_voxels(edge_map, channel_axis=channel_axis, mask=mask, name="edge_map")
+    if len(stored) > 1:
+        raise ValueError(
+            f"edge_map has {len(stored)} channels, but a volume of edges must have one"
+        )
+    if value_range is None:
+        rows = -1, stored.shape[-1]
+        value_range = _default_range(
+            stored.reshape(rows), None if valid is None else valid.reshape(rows)
+        )
+    volume = as_volume(stored[0], mask=valid, value_range=value_range, name="edge_map")
+    landscape = _with_gaps_bridged(volume.bands[0])
+    if superpixels is not None:
+        return RegionGraph.over(_as_basins(superpixels, volume), landscape, face_areas)
+    del volume
+    basins = catchment_basins(landscape, mask=valid)
+    for sigma in _SIGMAS:
+        if basins.max() > max(basins.size / _MIN_BASIN, _FEW_BASINS):
+            del basins
+            basins = catchment_basins(smoothed(landscape, sigma, sigma), mask=valid)
+    return RegionGraph.over(basins, landscape, face_areas)
+
+
+def _image_graph(
+    edge_map: ArrayLike,
+    superpixels: ArrayLike | None,
+    spectral: bool,
+    channel_axis: int | None,
+    mask: ArrayLike | None,
+    value_range: ArrayLike | None,
+) -> RegionGraph:
     stored, valid = stored_bands(edge_map, channel_axis=channel_axis, mask=mask, name="edge_map")
     _check_orientations(stored)
     if value_range is None:
@@ -89,9 +152,7 @@ def from_edges(
         strengths = crack_strengths(cracks, planes)
     if spectral:
         strengths = (strengths + crack_strengths(cracks, spb)) / 2
-    graph = RegionGraph.of_cracks(basins, cracks, strengths)
-    provenance = Provenance("edges").placed(place_of(edge_map))
-    return assemble(BasinsInMemory(basins), graph.merge_tree(), provenance)
+    return RegionGraph.of_cracks(basins, cracks, strengths)
 
 
 def _check_orientations(planes: NDArray[Any]) -> None:
@@ -128,8 +189,14 @@ def _with_gaps_bridged(strength: Floats) -> Floats:
     floor = strength == low
     if low == high or floor.mean() < _MIN_FLOOR:
         return strength
-    tilt = np.float32(_GAP_STRENGTH * (high - low)) / (1 + _core.contours.distance_to_edges(floor))
-    return np.asarray(np.maximum(strength, low + tilt))
+    tilted, rise = np.empty(strength.shape, np.float32), np.float32(_GAP_STRENGTH * (high - low))
+
+    def tilt(plane: tuple[int, ...]) -> None:  # a hole in a surface is narrow in any plane
+        slope = rise / (1 + _core.contours.distance_to_edges(floor[plane]))
+        np.maximum(strength[plane], low + slope, out=tilted[plane])
+
+    list(in_threads(tilt, list(np.ndindex(strength.shape[:-2]))))
+    return tilted
 
 
 def _along_ridges(strength: Floats, cracks: _core.partition.Cracks) -> Floats:
@@ -151,7 +218,7 @@ def _spectral_window(picture: Picture) -> list[Floats]:
 
 
 def _as_basins(superpixels: ArrayLike, picture: Picture) -> Ints:
-    values = as_real_array(superpixels, "superpixels", ndim=(2,))
+    values = as_real_array(superpixels, "superpixels", ndim=(len(picture.shape),))
     check_shape(values, "superpixels", picture.shape)
     if values.dtype.kind == "f" and (values % 1 != 0).any():
         raise ValueError("superpixels must be a label image of whole numbers")

@@ -80,15 +80,26 @@ class Recipe:
         """Take the shipped model of a kind, unless the model is settled."""
         return replace(self, model=as_model(self.model or self.family, kind))
 
+    def for_volumes(self) -> Self:
+        """Settle the model for a volume, which is never a photograph."""
+        if self.method != "learned":
+            raise ValueError(
+                f"method={self.method!r} segments images, not volumes; leave it out, or pass one "
+                "plane at a time (--no-volume)"
+            )
+        return self.for_kind("objects")
+
     def plan(self, sample: Sequence[Picture], place: Place) -> Plan:
         """Choose what was left open, once for an image, given it or some parts of it."""
         model, scale = as_model(self.model), self.scale
+        voxel = (place.spacing or (1, 1, 1)) if sample[0].is_volume else None
         if model.kind == "objects":
             if self.diameter is not None:
                 scale = min(WORKING_DIAMETER / self.diameter, _MAX_ENLARGEMENT)
             elif scale is None and model.scale_rule == "native":
                 scale = 1
-            return Plan(self.method, model, 1, self.spectral, self.rng, scale, self.device)
+        if model.kind == "objects" or voxel:
+            return Plan(self.method, model, 1, self.spectral, self.rng, scale, self.device, voxel)
         if scale is None:
             # A map's pixels have a size on the ground.
             is_reduced = model.scale_rule == "photo" and not place.is_on_map

@@ -26,6 +26,9 @@ class Plan:
     rng: Seed
     network_scale: float | None = None  # an objects model resizes by itself; None lets it search
     device: str | None = None
+    voxel: tuple[float, ...] | None = (
+        None  # the spacing of a volume, which any model resizes itself
+    )
 
     def detector(self, sample: Sequence[Picture]) -> Detector:
         """Ready the method, given the image or some parts of it at the working scale."""
@@ -52,6 +55,11 @@ class Entry(NamedTuple):
 
 
 def _learned(plan: Plan, sample: Sequence[Picture]) -> Detector:
+    if plan.voxel is not None:
+        from hierseg.methods.volumes import VolumeContours, VolumeObjects
+
+        kind = VolumeObjects if plan.model.kind == "objects" else VolumeContours
+        return kind.of(plan.model, sample, plan.voxel, plan.network_scale, plan.device)
     if plan.model.kind == "objects":
         from hierseg.methods.objects import Objects
 

@@ -15,6 +15,7 @@ from hierseg.model import Model
 from hierseg.picture import Picture, as_picture
 from hierseg.picture.overview import Overview
 from hierseg.picture.scale import MAX_SCALE, resized
+from hierseg.picture.volume import as_volume, is_volume
 from hierseg.spectral import Affinity, Eigenproblem, SpectralStep
 
 _SURE_BOUNDARY = 0.5  # a height of the photo model: most people would draw it
@@ -37,12 +38,14 @@ def segment(
     spacing: float | Iterable[float] | None = None,
     unit: str | None = None,
 ) -> Hierarchy:
-    """Turn an image into a hierarchy of regions.
+    """Turn an image or a volume into a hierarchy of regions.
 
     Parameters
     ----------
     image : (H, W) or (H, W, C) array_like
-        Grey, RGB or any number of bands, of any real dtype. It may be a masked array.
+        Grey, RGB or any number of bands, of any real dtype. It may be a masked array. A volume
+        is (D, H, W) with ``channel_axis=None``, has four axes, or comes from `hierseg.read_volume`.
+        Its model is "objects" by default, and "learned" is its only method.
     method : {"learned", "gpb", "swa"}
         A small neural network, which is the most accurate; Berkeley's gPb-OWT-UCM; or
         segmentation by weighted aggregation.
@@ -65,13 +68,13 @@ def segment(
         For "gpb"; see `hierseg.gpb`.
     channel_axis : int or None
         The axis of the bands; the last by default.
-    mask : (H, W) array_like of bool, optional
+    mask : (H, W) or (D, H, W) array_like of bool, optional
         True on the pixels to segment. The values elsewhere have no effect.
     value_range : (2,) or (C, 2) array_like, optional
         The values that stand for black and white. By default they follow from the data.
-    spacing : float or (float, float), optional
-        A pixel's size, or its height and width, for the physical sizes in tables. By default it
-        is the one that `hierseg.read_image` found in the file.
+    spacing : float or sequence of float, optional
+        A pixel's size, or its side along each axis. It gives tables physical sizes, and a volume
+        its proportions. By default it is the one that was found in the file.
     unit : str, optional
         That of `spacing`, such as ``"um"``. Alone, it is the unit to convert the file's size to.
 
@@ -92,10 +95,12 @@ def segment(
         raise ValueError("scale must be above 0; leave it out to have it chosen")
     spectral = SpectralStep(eigenproblem, affinity)
     recipe = Recipe.of(method, model, scale, spectral, rng, diameter, device)
-    picture = as_picture(
+    ndim = 3 if is_volume(image, channel_axis, spacing) else 2
+    recipe = recipe.for_volumes() if ndim == 3 else recipe
+    picture = (as_volume if ndim == 3 else as_picture)(
         image, channel_axis=channel_axis, mask=mask, value_range=value_range, rule=recipe.range_rule
     )
-    place = with_pixel_size(place_of(image), spacing, unit)
+    place = with_pixel_size(place_of(image), spacing, unit, ndim=ndim)
     chosen = recipe.with_model(lambda: Overview.of(picture, place, bands_of(image)))
     hierarchy = _follow(chosen, picture, place)
     if chosen is not recipe and _is_all_background(hierarchy):
@@ -112,7 +117,7 @@ def _is_all_background(hierarchy: Hierarchy) -> bool:
 
 def _follow(recipe: Recipe, picture: Picture, place: Place) -> Hierarchy:
     plan = recipe.plan([picture], place)
-    working = resized(picture, plan.scale)
+    working = picture if picture.is_volume else resized(picture, plan.scale)
     detector = plan.detector([working])
     basins, tree = detector.partition(working, picture)
     return assemble(BasinsInMemory(basins), tree, plan.provenance(detector, place))

@@ -34,9 +34,9 @@ class Picture:
 
     Attributes
     ----------
-    bands : (C, H, W) ndarray of float32
+    bands : (C, H, W) or, of a volume, (C, D, H, W) ndarray of float32
         Values in [0, 1]. A masked pixel holds the value of the nearest valid one.
-    mask : (H, W) ndarray of bool, or None
+    mask : (H, W) or (D, H, W) ndarray of bool, or None
         True on the pixels to segment; None if that is all of them.
     """
 
@@ -44,18 +44,22 @@ class Picture:
     mask: Bools | None = None
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.bands.shape[1], self.bands.shape[2]
+    def shape(self) -> tuple[int, ...]:
+        return self.bands.shape[1:]
+
+    @property
+    def is_volume(self) -> bool:
+        return self.bands.ndim == 4
 
     @property
     def is_narrow(self) -> bool:
         """Whether its rows leave the vector lanes so empty that it is best `transposed`."""
-        return self.shape[1] < min(self.shape[0], _MIN_ROW)
+        return not self.is_volume and self.shape[1] < min(self.shape[0], _MIN_ROW)
 
-    def crop(self, rows: slice, columns: slice) -> "Picture":
+    def crop(self, *spans: slice) -> "Picture":
         """Copy a part of the picture."""
-        mask = None if self.mask is None else self.mask[rows, columns]
-        return Picture(np.ascontiguousarray(self.bands[:, rows, columns]), mask)
+        mask = None if self.mask is None else self.mask[spans]
+        return Picture(np.ascontiguousarray(self.bands[:, *spans]), mask)
 
     def transposed(self) -> "Picture":
         """Copy the picture with rows and columns swapped."""
@@ -146,7 +150,9 @@ def stored_bands(
     name: str = "image",
 ) -> tuple[NDArray[Any], Bools | None]:
     """Check an image; return a (C, H, W) view of its values as they are, and its valid pixels."""
-    array = as_real_array(image, name, ndim=(2,) if channel_axis is None else (2, 3))
+    array = as_real_array(image, name, ndim=(2, 3))
+    if array.ndim == 3 and (channel_axis is None or getattr(image, "is_volume", False)):
+        raise ValueError(f"{name} must have 2 axes, but is a volume of shape {array.shape}")
     axis = as_count(channel_axis or 0, "channel_axis", minimum=-3, maximum=2)
 
     def bands_first(values: NDArray[Any]) -> NDArray[Any]:
@@ -178,8 +184,8 @@ def check_band_axis(
         return
     raise ValueError(
         f"{name} of shape {shape} would have {count} bands of {height} x {width} pixels, but "
-        f"{cause}; pass one plane at a time (--channel-axis none), or set channel_axis "
-        "(--channel-axis) to 0 or 2, the axis of its bands"
+        f"{cause}; pass it as a volume with channel_axis=None (--volume), or one plane at a time "
+        "(--channel-axis none), or set channel_axis to 0 or 2, the axis of its bands"
     )
 
 

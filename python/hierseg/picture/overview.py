@@ -26,7 +26,7 @@ class Overview(NamedTuple):
         picture: Picture,
         place: Place,
         bands: Bands | None,
-        shape: tuple[int, int] | None = None,
+        shape: tuple[int, ...] | None = None,
     ) -> Self:
         """Take in a picture, which may be the thumbnail of an image of some other `shape`."""
         rows, columns = map(thumbnail_lines, picture.shape)

@@ -1,6 +1,6 @@
 """Measurements of the regions of any label image."""
 
 from hierseg.regions.sums import renumbered
-from hierseg.regions.table import BOX_COLUMNS, Table, region_table
+from hierseg.regions.table import Table, box_columns, region_table
 
-__all__ = ["BOX_COLUMNS", "Table", "region_table", "renumbered"]
+__all__ = ["Table", "box_columns", "region_table", "renumbered"]

@@ -14,13 +14,14 @@ from hierseg._space import Bands, bands_of
 from hierseg._space.blocks import is_lazy
 from hierseg._space.grid import Window
 from hierseg.picture import stored_bands
+from hierseg.picture.volume import stored_voxels
 from hierseg.regions.sums import Spreads
 
 _TAKEN = ("", "row", "column", "feret")  # min_row and the like are other columns
 
 
 class Measured(NamedTuple):
-    """An image whose windows give (C, h, w) values and their valid pixels."""
+    """An image whose windows give (C, h, w) or (C, d, h, w) values and their valid pixels."""
 
     read: Callable[[Window], tuple[NDArray[Any], Bools | None]]
     bands: Bands | None
@@ -31,6 +32,8 @@ def open_image(image: Any, labels: Any, channel_axis: int | None) -> Measured:
     if image is None:
         nothing = np.empty((0, *labels.shape), np.uint8)
         return Measured(lambda window: (nothing[:, *window], None), None)
+    if labels.ndim == 3:
+        return _open_volume(image, labels, channel_axis)
     from hierseg.io.source import Source, open_source
 
     if isinstance(image, Source) or is_path(image) or is_lazy(labels):
@@ -42,6 +45,14 @@ def open_image(image: Any, labels: Any, channel_axis: int | None) -> Measured:
     whole = stored_bands(image, channel_axis=channel_axis)
     check_shape(labels, "the regions", whole[0].shape[1:])
     return Measured(lambda _: whole, bands_of(image))
+
+
+def _open_volume(volume: Any, labels: Any, channel_axis: int | None) -> Measured:
+    from hierseg.io.stack import Stack, open_stack
+
+    stack = volume if isinstance(volume, Stack) else open_stack(volume, channel_axis=channel_axis)
+    check_shape(labels, "the regions", stack.shape)
+    return Measured(lambda window: stored_voxels(stack.read(window), channel_axis=3), stack.bands)
 
 
 def band_names(bands: Bands | None, count: int) -> list[str]:

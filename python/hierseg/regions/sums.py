@@ -38,10 +38,10 @@ class Sums(NamedTuple):
     true_areas: Doubles  # a column for each `PixelAreas`
     boxes: Counts
     centroids: Doubles
-    covariances: Doubles  # of rows, of rows with columns, and of columns
-    chords: Counts  # going right, down and right, down, and down and left
+    covariances: Doubles  # the upper triangle of the matrix, row by row
+    chords: Counts  # for each direction, how often a line enters the region
     spreads: Spreads
-    corners: Counts  # (label, row, column) of pixels that span each convex hull, by label
+    corners: Counts  # (label, row, column) of pixels that span each convex hull of an image
 
 
 def renumbered(labels: Ints) -> tuple[Ints, Ints]:
@@ -57,12 +57,12 @@ def renumbered(labels: Ints) -> tuple[Ints, Ints]:
 
 def sum_block(
     framed: Ints,
-    corner: tuple[int, int],
+    corner: tuple[int, ...],
     bands: NDArray[Any],
     valid: Bools | None,
     pixels: Sequence[PixelAreas],
 ) -> Sums:
-    """Sum over the labels inside a frame of their neighbours, and over their (C, h, w) bands."""
+    """Sum over the labels inside a frame of their neighbours, and over their (C, ...) bands."""
     dense, numbers = renumbered(framed)
     bands = np.require(bands, bands.dtype if bands.dtype in _KERNEL_TYPES else np.float64, "A")
     regions, chords, corners, spreads = _core.partition.tally(dense, bands, valid)
@@ -77,7 +77,7 @@ def sum_block(
         regions.covariances[inside],
         chords[inside],
         Spreads(*np.moveaxis(spreads[inside], 2, 0)),
-        np.column_stack([numbers[corners[:, 0]], corners[:, 1:] + corner]),
+        np.column_stack([numbers[corners[:, 0]], corners[:, 1:] + corner[-2:]]),
     )
 
 
@@ -97,8 +97,10 @@ def combined(blocks: Sequence[Sums]) -> Sums:
 
     shares = (areas / pooled(areas)[owners])[:, None]
     centres = pooled(shares * centroids)
-    down, across = (centroids - centres[owners]).T
-    between = np.column_stack([down * down, down * across, across * across])
+    first, second = np.triu_indices(centroids.shape[1])
+    shifts = centroids - centres[owners]
+    between = shifts[:, first] * shifts[:, second]
+    starts_of_boxes, stops_of_boxes = np.hsplit(boxes, 2)
     parts = Spreads(*spreads)
     counts, sums = pooled(parts.counts), pooled(parts.sums)
     offsets = parts.means - (sums / np.maximum(counts, 1))[owners]
@@ -106,7 +108,7 @@ def combined(blocks: Sequence[Sums]) -> Sums:
         numbers,
         pooled(areas),
         pooled(true_areas),
-        np.hstack([pooled(boxes[:, :2], np.minimum), pooled(boxes[:, 2:], np.maximum)]),
+        np.hstack([pooled(starts_of_boxes, np.minimum), pooled(stops_of_boxes, np.maximum)]),
         centres,
         pooled(shares * (covariances + between)),
         pooled(chords),

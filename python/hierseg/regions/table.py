@@ -1,6 +1,6 @@
 """The table of a label image's regions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,21 @@ from hierseg._base.types import Doubles, PathLike
 from hierseg._space import place_of
 from hierseg._space.areas import PixelAreas, pixel_areas, pixel_sizes
 from hierseg._space.blocks import as_label_raster, each_block
+from hierseg._space.grid import window_at
 from hierseg._space.place import Place, as_place, with_pixel_size
-from hierseg.regions.bands import band_columns, open_image
+from hierseg.regions.bands import Measured, band_columns, open_image
 from hierseg.regions.shapes import PIXELS, ellipses, perimeters
+from hierseg.regions.solids import ellipsoids, surfaces
 from hierseg.regions.sums import Sums, combined, sum_block
 
 Table = dict[str, NDArray[Any]]
 
-BOX_COLUMNS = ("min_row", "min_column", "max_row", "max_column")
+_AXES = ("plane", "row", "column")
+
+
+def box_columns(ndim: int) -> list[str]:
+    """Name the columns of the boxes in an image or a volume."""
+    return [f"{end}_{axis}" for end in ("min", "max") for axis in _AXES[-ndim:]]
 
 
 def region_table(
@@ -36,9 +43,9 @@ def region_table(
 
     Parameters
     ----------
-    labels : (H, W) array_like or Dask array of int
+    labels : (H, W) or (D, H, W) array_like or Dask array of int
         Any numbers; 0 is left out. A Dask array of any size is read a few blocks at a time.
-    image : (H, W) or (H, W, C) array_like, or path-like, optional
+    image : array_like, with or without an axis of bands, or path-like, optional
         Adds each band's ``mean``, ``std``, ``min``, ``max`` and ``sum`` over the unmasked pixels,
         in the image's own units, as in ``mean_0`` or ``sum_DAPI``.
     channel_axis : int or None
@@ -54,7 +61,7 @@ def region_table(
     -------
     table : dict of str to ndarray
         A row for each label that occurs, in rising order. The manual's page on hierarchies
-        defines the columns.
+        defines the columns, and that on volumes those of a volume.
 
     Examples
     --------
@@ -62,21 +69,63 @@ def region_table(
     >>> table["label"].tolist(), table["physical_area"].tolist(), table["mean_0"].tolist()
     ([1, 5], [0.5, 0.25], [15.0, 70.0])
     """
-    labels = as_label_raster(labels)
+    labels = as_label_raster(labels, ndim=(2, 3))
     place = as_place(place_of(image) if place is None else place, crs=crs, transform=transform)
-    place, measured = with_pixel_size(place, spacing, unit), open_image(image, labels, channel_axis)
+    place = with_pixel_size(place, spacing, unit, ndim=labels.ndim)
+    measured = open_image(image, labels, channel_axis)
+    if labels.ndim == 3:
+        sums = _sums(labels, measured, [])
+        return _solids(sums, labels.shape, place) | band_columns(sums.spreads, measured.bands)
     sizes = pixel_sizes(place, labels.shape)
     on_map = None if place.transform is None else pixel_areas(place, labels.shape)
-    blocks, pixels = [], [areas for areas in (sizes, on_map) if areas is not None]
-    for (top, left), framed in each_block(labels, halo=1):
-        window = slice(top, top + len(framed) - 2), slice(left, left + framed.shape[1] - 2)
-        blocks.append(sum_block(framed, (top, left), *measured.read(window), pixels))
-    sums = combined(blocks)
+    sums = _sums(labels, measured, [areas for areas in (sizes, on_map) if areas is not None])
     table = _geometry(sums, labels.shape, sizes)
     if on_map is not None:
         table["x"], table["y"] = place.to_map(sums.centroids[:, ::-1] + 0.5).T
         table["map_area"] = sums.true_areas[:, 1]
     return table | band_columns(sums.spreads, measured.bands)
+
+
+def _sums(labels: Any, measured: Measured, pixels: Sequence[PixelAreas]) -> Sums:
+    blocks = []
+    for corner, framed in each_block(labels, halo=1):
+        window = window_at(corner, [side - 2 for side in framed.shape])
+        blocks.append(sum_block(framed, corner, *measured.read(window), pixels))
+    return combined(blocks)
+
+
+def _solids(sums: Sums, shape: tuple[int, ...], place: Place) -> Table:
+    in_voxels = true = _solid_sizes(sums, np.ones(3)) | {"volume": sums.areas}
+    physical: Table = {}
+    if place.spacing is not None:
+        true = _solid_sizes(sums, np.array(place.spacing))
+        physical = {f"physical_{name}": values for name, values in true.items()}
+        physical["unit"] = np.full(len(sums.labels), place.unit or "")
+    return {
+        "label": sums.labels,
+        "area": sums.areas,
+        **in_voxels,
+        **dict(zip(_AXES, sums.centroids.T, strict=True)),
+        **dict(zip(box_columns(3), sums.boxes.T, strict=True)),
+        "sphericity": np.minimum(np.pi * true["equivalent_diameter"] ** 2 / true["surface"], 1),
+        "touches_frame": _touch_frame(sums, shape),
+        **physical,
+    }
+
+
+def _solid_sizes(sums: Sums, spacing: Doubles) -> Table:
+    volumes, axes = sums.areas * spacing.prod(), ellipsoids(sums.covariances, spacing)
+    return {
+        "volume": volumes,
+        "surface": surfaces(sums.chords, spacing),
+        "equivalent_diameter": np.cbrt(6 / np.pi * volumes),
+        **dict(zip(("major_axis", "middle_axis", "minor_axis"), axes, strict=True)),
+    }
+
+
+def _touch_frame(sums: Sums, shape: tuple[int, ...]) -> NDArray[Any]:
+    starts, stops = np.hsplit(sums.boxes, 2)
+    return np.asarray(((starts == 0) | (stops == shape)).any(axis=1))
 
 
 def _geometry(sums: Sums, shape: tuple[int, ...], sizes: PixelAreas | None) -> Table:
@@ -90,19 +139,18 @@ def _geometry(sums: Sums, shape: tuple[int, ...], sizes: PixelAreas | None) -> T
         true = _sizes(sums, sums.true_areas[:, 0], metrics, physical_ferets)
         physical = {f"physical_{name}": values for name, values in true.items()}
         physical["unit"] = np.full(count, sizes.unit)
-    starts, stops = np.hsplit(sums.boxes, 2)
     return {
         "label": sums.labels,
         **{name: in_pixels[name] for name in ("area", "perimeter")},
         "row": rows,
         "column": columns,
-        **dict(zip(BOX_COLUMNS, sums.boxes.T, strict=True)),
+        **dict(zip(box_columns(2), sums.boxes.T, strict=True)),
         **{name: in_pixels[name] for name in ("major_axis", "minor_axis")},
         "orientation": ellipses(sums.covariances, PIXELS)[2],
         **in_pixels,
         "circularity": np.minimum(4 * np.pi * true["area"] / true["perimeter"] ** 2, 1),
         "solidity": sums.areas / hull_areas,
-        "touches_frame": ((starts == 0) | (stops == shape)).any(axis=1),
+        "touches_frame": _touch_frame(sums, shape),
         **physical,
     }
 

@@ -52,7 +52,7 @@ def as_examples(
     return _facing_one_way(examples)
 
 
-def _as_figure(mask: ArrayLike, name: str, shape: tuple[int, int]) -> Bools:
+def _as_figure(mask: ArrayLike, name: str, shape: tuple[int, ...]) -> Bools:
     """Check a mask that outlines an object."""
     values = as_real_array(np.ma.filled(mask, 0), name, ndim=(2,))
     check_shape(values, name, shape)

@@ -1,6 +1,7 @@
 """The default method: contours from a network, merged in a learned order."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,10 +60,7 @@ def to_shares(strength: Floats, shares: Floats) -> Floats:
 
 def first_stage(network: ImageNetwork, picture: Picture) -> Stage:
     """Find the contours and their basins, and sum over each basin what the merging looks at."""
-    detect = functools.partial(_contours, network)
-    contours, embeddings = blend_windows(
-        detect, picture, cells=(1, EMBEDDING.cell), side=_WINDOW_SIDE
-    )
+    contours, embeddings = contour_maps(network, picture)
     graph = oriented_watershed(np.moveaxis(contours, 0, -1), mask=picture.mask)
     sums = functools.partial(_core.partition.label_sums, graph.basins)
     areas = _core.partition.areas(graph.basins)
@@ -74,6 +72,12 @@ def first_stage(network: ImageNetwork, picture: Picture) -> Stage:
         embeddings=np.ascontiguousarray(sums(embeddings, EMBEDDING.cell).T),
     )
     return Stage.first(graph, basin_sums)
+
+
+def contour_maps(network: ImageNetwork, picture: Picture) -> Sequence[Floats]:
+    """Return the (1, H, W) strength of contours, and the quarter-size embeddings."""
+    detect = functools.partial(_contours, network)
+    return blend_windows(detect, picture, cells=(1, EMBEDDING.cell), side=_WINDOW_SIDE)
 
 
 def _contours(network: ImageNetwork, picture: Picture) -> tuple[Floats, Floats]:

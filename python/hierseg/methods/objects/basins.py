@@ -10,15 +10,15 @@ from hierseg.picture.filters import gaussian
 from hierseg.watershed import RegionGraph, catchment_basins
 
 _SIGMA = 0.8  # removes the shallow minima of the network's last, interleaved layer
-_FLOOR = 0.03  # below this chance of a boundary, the ground is level
+FLOOR = 0.03  # below this chance of a boundary, the ground is level
 
 
-def find_basins(maps: Maps, shape: tuple[int, int], mask: Bools | None) -> Findings:
+def find_basins(maps: Maps, shape: tuple[int, ...], mask: Bools | None) -> Findings:
     """Flood the outlines at the picture's own size."""
     masks = resized(maps.masks, shape)
-    basins = catchment_basins(np.maximum(gaussian(masks[0], _SIGMA), _FLOOR), mask=mask)
+    basins = catchment_basins(np.maximum(gaussian(masks[0], _SIGMA), FLOOR), mask=mask)
 
-    def sums(labels: Ints, origin: tuple[int, int]) -> Doubles:
+    def sums(labels: Ints, origin: tuple[int, ...]) -> Doubles:
         return _core.methods.objects.basin_sums(labels, masks, maps.votes, origin)
 
     return Findings(RegionGraph.over(basins, masks[0]), sums)

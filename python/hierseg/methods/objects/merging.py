@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hierseg import _core
 from hierseg._base.types import Doubles, Floats, Ints
-from hierseg.methods.objects.features import look
+from hierseg.methods.objects.features import Look, look
 from hierseg.model.network import Network, sigmoid
 from hierseg.tree import Tree
 
@@ -28,6 +28,8 @@ class Regions:
     sums : (19, regions) ndarray
     scale : float
         Working pixels to a pixel.
+    parting : float
+        The height up to which a union must stay apart from all else, to be an object.
     """
 
     pairs: Ints
@@ -35,16 +37,29 @@ class Regions:
     lengths: Floats
     sums: Doubles
     scale: float
+    parting: float = 0
+
+    # The solids of a volume answer these three for their sections.
+
+    def look(self, sums: Doubles) -> tuple[Look, Doubles, Doubles]:
+        """Describe any unions of the regions, and return their voted centres and radii."""
+        return look(sums, self.scale)
+
+    def border_spans(self) -> Floats:
+        """Return the length of each border in working pixels."""
+        return np.asarray(self.lengths * self.scale)
+
+    def in_section(self, sums: Doubles, outlines: Doubles) -> tuple[Doubles, Doubles]:
+        """Return the areas of some unions, and any sums along their outlines."""
+        return sums[0], outlines
 
     def features(self) -> Floats:
         """Describe each border by a column of numbers: itself, its two sides, and their union."""
         area = self.sums[0]
         first, second = self.pairs.T
         sides = np.where(area[first] <= area[second], self.pairs.T, self.pairs.T[::-1])
-        each, centres, radii = look(self.sums, self.scale)
-        union, _, _ = look(
-            self.sums.take(first, axis=1) + self.sums.take(second, axis=1), self.scale
-        )
+        each, centres, radii = self.look(self.sums)
+        union, _, _ = self.look(self.sums.take(first, axis=1) + self.sums.take(second, axis=1))
         ends, lengths = sides.ravel(), np.tile(self.lengths, 2)
         perimeter = np.bincount(ends, lengths)[sides]
         outline = np.bincount(ends, lengths * np.tile(self.contours, 2))[sides] / perimeter
@@ -53,7 +68,7 @@ class Regions:
             [
                 self.contours,
                 np.log(self.contours + 0.01),
-                np.log(np.minimum(self.lengths * self.scale, 500)),
+                np.log(np.minimum(self.border_spans(), 500)),
                 np.log(np.minimum(apart / (radii[first] * radii[second]), 50) + 0.01),
                 self.lengths / perimeter,
                 outline,

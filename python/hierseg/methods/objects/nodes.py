@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from hierseg import _core
 from hierseg._base.types import Doubles, Floats, Ints
 from hierseg._threads import in_threads
-from hierseg.methods.objects.features import look
 from hierseg.methods.objects.merging import Regions, predict
 from hierseg.model import Network
 from hierseg.tree import Tree
@@ -40,12 +39,14 @@ class _Nodes(NamedTuple):
             row[:] = tree.accumulate(of_leaves)[tree.n_leaves :]
         return cls(tree, basins, outlines, join_sums)
 
+    def sums(self, start: int, stop: int) -> Doubles:
+        joins = slice(max(start - self.tree.n_leaves, 0), max(stop - self.tree.n_leaves, 0))
+        return np.hstack([self.basins.sums[:, start:stop], self.join_sums[:, joins]])
+
     def features(self, start: int, stop: int) -> Floats:
-        tree, basins, run = self.tree, self.basins, slice(start, stop)
-        joins = slice(max(start - tree.n_leaves, 0), max(stop - tree.n_leaves, 0))
-        sums = np.hstack([basins.sums[:, run], self.join_sums[:, joins]])
-        described, _, _ = look(sums, basins.scale)
-        length, contour, faint = self.outlines[:, run]
+        tree, basins, run, sums = self.tree, self.basins, slice(start, stop), self.sums(start, stop)
+        described, _, _ = basins.look(sums)
+        _, (length, contour, faint) = basins.in_section(sums, self.outlines[:, run])
         length = np.maximum(length, 1)
         return np.vstack(
             [
@@ -60,13 +61,17 @@ class _Nodes(NamedTuple):
         )
 
     def scores(self, scorer: Network) -> Floats:
-        def score(start: int) -> Floats:
-            return predict(scorer, self.features(start, start + _BATCH))
+        largest = _MAX_SHARE * self.basins.sums[0].sum()
 
-        raw = np.concatenate(list(in_threads(score, range(0, len(self.tree.parents), _BATCH))))
-        areas, total = np.append(self.basins.sums[0], self.join_sums[0]), self.basins.sums[0].sum()
-        raw[(self.outlines[1] < _MIN_OUTLINE * np.sqrt(areas)) | (areas > _MAX_SHARE * total)] = 0
-        return raw
+        def score(start: int) -> Floats:
+            sums, contour = self.sums(start, stop := start + _BATCH), self.outlines[1, start:stop]
+            areas, contour = self.basins.in_section(sums, contour)
+            raw = predict(scorer, self.features(start, stop))
+            raw[(contour < _MIN_OUTLINE * np.sqrt(areas)) | (sums[0] > largest)] = 0
+            raw[self.tree.heights[self.tree.parents[start:stop]] < self.basins.parting] = 0
+            return raw
+
+        return np.concatenate(list(in_threads(score, range(0, len(self.tree.parents), _BATCH))))
 
 
 def node_features(tree: Tree, basins: Regions) -> Floats:

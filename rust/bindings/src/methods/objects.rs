@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 #[pymodule(submodule, name = "objects")]
 pub mod module {
     use hierseg_core::methods::objects;
-    use numpy::{IntoPyArray, PyReadonlyArray2, PyReadonlyArray3};
+    use numpy::{IntoPyArray, PyReadonlyArray2, PyReadonlyArray3, PyReadonlyArray4};
 
     use super::*;
     use crate::base::convert::Out;
@@ -19,6 +19,19 @@ pub mod module {
     ) -> PyResult<Out<'py, f32, 3>> {
         let planes = planes.as_array();
         Ok(run(py, |context| objects::resize::resize(planes, shape, context))?.into_pyarray(py))
+    }
+
+    #[pyfunction]
+    fn solid_sums<'py>(
+        py: Python<'py>,
+        basins: PyReadonlyArray3<'py, i32>,
+        masks: PyReadonlyArray4<'py, f32>,
+        votes: PyReadonlyArray4<'py, f32>,
+        origin: [f64; 3],
+    ) -> PyResult<Out<'py, f64, 2>> {
+        let (basins, masks, votes) = (basins.as_array(), masks.as_array(), votes.as_array());
+        Ok(run(py, |context| objects::solids::solid_sums(basins, masks, votes, origin, context))?
+            .into_pyarray(py))
     }
 
     #[pyfunction]

@@ -2,8 +2,8 @@
 
 use hierseg_core::base::grid::row_major;
 use hierseg_core::partition::regions::{self, Measures};
-use ndarray::{Array2, Array3};
-use numpy::{Element, IntoPyArray, PyReadonlyArray2, PyReadonlyArray3};
+use ndarray::{Array2, Array3, ArrayView, ArrayViewD, Axis, Dimension, s};
+use numpy::{Element, IntoPyArray, PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -26,30 +26,53 @@ pub struct Regions {
 }
 
 impl Regions {
-    fn new<'a>(py: Python<'_>, regions: impl Iterator<Item = &'a Measures> + Clone) -> Self {
+    /// Leaves out the figures of planes if `ndim` is 2.
+    fn new<'a>(
+        py: Python<'_>,
+        regions: impl Iterator<Item = &'a Measures> + Clone,
+        ndim: usize,
+    ) -> Self {
+        let corners = regions.clone().flat_map(|region| region.bbox);
+        let boxes =
+            last_columns(corners, ndim).into_shape_with_order((regions.clone().count(), 2 * ndim));
+        let centroids = last_columns(regions.clone().map(Measures::centroid), ndim);
+        let covariances = last_columns(regions.clone().map(Measures::covariance), 3 * (ndim - 1));
         Self {
-            areas: Vec::from_iter(regions.clone().map(|region| region.area))
-                .into_pyarray(py)
-                .into(),
-            boxes: table(py, regions.clone().map(|region| region.bbox)).into(),
-            centroids: table(py, regions.clone().map(Measures::centroid)).into(),
-            covariances: table(py, regions.map(Measures::covariance)).into(),
+            areas: Vec::from_iter(regions.map(|region| region.area)).into_pyarray(py).into(),
+            boxes: boxes.expect("two corners a box").into_pyarray(py).into(),
+            centroids: centroids.into_pyarray(py).into(),
+            covariances: covariances.into_pyarray(py).into(),
         }
     }
 }
 
+fn last_columns<T, const N: usize>(rows: impl Iterator<Item = [T; N]>, count: usize) -> Array2<T> {
+    let values = Vec::from_iter(rows.flat_map(|row| row.into_iter().skip(N - count)));
+    Array2::from_shape_vec((values.len() / count, count), values).expect("whole rows")
+}
+
+/// Gives an image's array, whose rows lie along `axis`, the axis of planes that a volume's has.
+fn with_planes<T, D: Dimension>(
+    array: ArrayViewD<'_, T>,
+    axis: usize,
+) -> PyResult<ArrayView<'_, T, D>> {
+    let array = if array.ndim() == axis + 2 { array.insert_axis(Axis(axis)) } else { array };
+    array.into_dimensionality().map_err(|_| PyValueError::new_err("pixels need two or three axes"))
+}
+
 #[pyfunction]
-pub fn measure(py: Python<'_>, labels: PyReadonlyArray2<'_, i32>) -> PyResult<Regions> {
+pub fn measure(py: Python<'_>, labels: PyReadonlyArrayDyn<'_, i32>) -> PyResult<Regions> {
     let labels = labels.as_array();
-    Ok(Regions::new(py, run(py, |context| regions::measure(labels, context))?.iter()))
+    let regions = run(py, |context| regions::measure(labels.view(), context))?;
+    Ok(Regions::new(py, regions.iter(), labels.ndim()))
 }
 
 #[derive(FromPyObject)]
 pub enum Bands<'py> {
-    Bytes(PyReadonlyArray3<'py, u8>),
-    Words(PyReadonlyArray3<'py, u16>),
-    Floats(PyReadonlyArray3<'py, f32>),
-    Doubles(PyReadonlyArray3<'py, f64>),
+    Bytes(PyReadonlyArrayDyn<'py, u8>),
+    Words(PyReadonlyArrayDyn<'py, u16>),
+    Floats(PyReadonlyArrayDyn<'py, f32>),
+    Doubles(PyReadonlyArrayDyn<'py, f64>),
 }
 
 type Tallies<'py> = (Regions, Out<'py, i64, 2>, Out<'py, i64, 2>, Out<'py, f64, 3>);
@@ -57,14 +80,15 @@ type Tallies<'py> = (Regions, Out<'py, i64, 2>, Out<'py, i64, 2>, Out<'py, f64, 
 #[pyfunction]
 pub fn tally<'py>(
     py: Python<'py>,
-    framed: PyReadonlyArray2<'py, i32>,
+    framed: PyReadonlyArrayDyn<'py, i32>,
     bands: Bands<'py>,
-    valid: Option<PyReadonlyArray2<'py, bool>>,
+    valid: Option<PyReadonlyArrayDyn<'py, bool>>,
 ) -> PyResult<Tallies<'py>> {
-    let (framed, valid) = (framed.as_array(), valid.as_ref().map(|valid| valid.as_array()));
+    let (ndim, framed) = (framed.as_array().ndim(), with_planes(framed.as_array(), 0)?);
+    let valid = valid.as_ref().map(|valid| with_planes(valid.as_array(), 0)).transpose()?;
     macro_rules! tally {
         ($bands:ident) => {{
-            let bands = $bands.as_array();
+            let bands = with_planes($bands.as_array(), 1)?;
             run(py, |context| regions::tally(framed, bands, valid, context))?
         }};
     }
@@ -77,11 +101,12 @@ pub fn tally<'py>(
     let corners = (0..).zip(&tallies).flat_map(|(index, tally)| {
         tally.corners.iter().map(move |&[row, column]| [index, row, column])
     });
+    let chords = Array2::from(Vec::from_iter(tallies.iter().map(|tally| tally.chords)));
     let figures = spreads.iter().flat_map(regions::Spread::figures).collect();
     let figures = Array3::from_shape_vec((spreads.nrows(), spreads.ncols(), 5), figures);
     Ok((
-        Regions::new(py, tallies.iter().map(|tally| &tally.measures)),
-        table(py, tallies.iter().map(|tally| tally.chords)),
+        Regions::new(py, tallies.iter().map(|tally| &tally.measures), ndim),
+        chords.slice(s![.., ..if ndim == 2 { 4 } else { 13 }]).to_owned().into_pyarray(py),
         table(py, corners),
         figures.expect("each spread has five figures").into_pyarray(py),
     ))

@@ -2,18 +2,18 @@
 
 use hierseg_core::tree::propagate::{self, Graph};
 use ndarray::Array2;
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
-use crate::base::convert::{Out, slice, to_pairs};
+use crate::base::convert::{Out, OutDyn, slice, to_pairs};
 use crate::base::runtime::run;
 
 #[pyfunction]
 pub fn seed_basins<'py>(
     py: Python<'py>,
-    basins: PyReadonlyArray2<'py, i32>,
-    scribbles: PyReadonlyArray2<'py, i32>,
-) -> PyResult<(Out<'py, i32, 2>, Out<'py, i32, 1>, Out<'py, i32, 1>)> {
+    basins: PyReadonlyArrayDyn<'py, i32>,
+    scribbles: PyReadonlyArrayDyn<'py, i32>,
+) -> PyResult<(OutDyn<'py, i32>, Out<'py, i32, 1>, Out<'py, i32, 1>)> {
     let (basins, scribbles) = (basins.as_array(), scribbles.as_array());
     let propagate::Seeded { basins, leaves, marks } =
         run(py, |context| propagate::seed_basins(basins, scribbles, context))?;

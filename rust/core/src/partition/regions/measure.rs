@@ -1,65 +1,71 @@
 //! Sums over the pixels of each region. Entry `i` of a result belongs to label `i + 1`.
 
-use ndarray::ArrayView2;
+use ndarray::{ArrayView, Dimension};
 
 use crate::base::grid::row_major;
+use crate::base::strips::{Layout, for_each_run};
 use crate::partition::labels::count_labels;
 use crate::{Context, Result};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Measures {
     pub area: i64,
-    /// The first row and column, then one past the last.
-    pub bbox: [i64; 4],
+    /// The first plane, row and column, and one past the last. An image is the plane 0.
+    pub bbox: [[i64; 3]; 2],
     /// The region's first pixel. Moments are taken from here, so that they keep their digits.
-    origin: [f64; 2],
-    /// Sums of `y`, `x`, `y²`, `xy` and `x²`.
-    moments: [f64; 5],
+    origin: [f64; 3],
+    /// Sums of `z`, `y` and `x`, and of their products as in [`Measures::covariance`].
+    moments: [f64; 9],
 }
 
 impl Measures {
     pub(super) const EMPTY: Self =
-        Self { area: 0, bbox: [0; 4], origin: [0.0; 2], moments: [0.0; 5] };
+        Self { area: 0, bbox: [[0; 3]; 2], origin: [0.0; 3], moments: [0.0; 9] };
 
-    /// The mean row and column.
-    pub fn centroid(&self) -> [f64; 2] {
-        [0, 1].map(|axis| self.origin[axis] + self.moments[axis] / self.area as f64)
+    /// The mean plane, row and column.
+    pub fn centroid(&self) -> [f64; 3] {
+        [0, 1, 2].map(|axis| self.origin[axis] + self.moments[axis] / self.area as f64)
     }
 
-    /// The variance of the rows, their covariance with the columns, and the columns' variance.
-    pub fn covariance(&self) -> [f64; 3] {
-        let [y, x, yy, xy, xx] = self.moments.map(|sum| sum / self.area as f64);
-        [yy - y * y, xy - x * y, xx - x * x]
+    /// The upper triangle of the covariances of planes, rows and columns. An image needs the last 3.
+    pub fn covariance(&self) -> [f64; 6] {
+        let [z, y, x, zz, zy, zx, yy, yx, xx] = self.moments.map(|sum| sum / self.area as f64);
+        [zz - z * z, zy - z * y, zx - z * x, yy - y * y, yx - y * x, xx - x * x]
     }
 
-    /// Adds a run of pixels in one row.
-    pub(super) fn add_run(&mut self, row: i64, start: i64, length: i64) {
+    /// Adds a run of pixels in one row. Runs must come in scan order.
+    pub(super) fn add_run(&mut self, first @ [plane, row, start]: [i64; 3], length: i64) {
         if self.area == 0 {
-            self.origin = [row as f64, start as f64];
-            self.bbox = [row, start, row, start];
+            self.origin = first.map(|index| index as f64);
+            self.bbox = [first; 2];
         }
         self.area += length;
-        let [top, left, _, right] = self.bbox;
-        self.bbox = [top, left.min(start), row + 1, right.max(start + length)];
+        let [[front, top, left], [_, bottom, right]] = self.bbox;
+        self.bbox = [
+            [front, top.min(row), left.min(start)],
+            [plane + 1, bottom.max(row + 1), right.max(start + length)],
+        ];
         let n = length as f64;
-        let (y, x) = (row as f64 - self.origin[0], start as f64 + (n - 1.0) / 2.0 - self.origin[1]);
-        let means = [y, x, y * y, x * y, x * x + (n * n - 1.0) / 12.0];
+        let [z, y, x] = [0, 1, 2].map(|axis| first[axis] as f64 - self.origin[axis]);
+        let x = x + (n - 1.0) / 2.0;
+        let means = [z, y, x, z * z, z * y, z * x, y * y, y * x, x * x + (n * n - 1.0) / 12.0];
         self.moments.iter_mut().zip(means).for_each(|(sum, mean)| *sum += n * mean);
     }
 }
 
-/// Measures each region, a run of pixels at a time. A label that is absent has no area.
-pub fn measure(labels: ArrayView2<i32>, context: &Context) -> Result<Vec<Measures>> {
-    let mut regions = vec![Measures::EMPTY; count_labels(labels)? + 1];
-    let pixels = row_major(labels);
-    for (y, row) in (0..).zip(pixels.chunks(labels.ncols())) {
+/// Measures each region of an image or a volume. A label that is absent has no area.
+pub fn measure<D: Dimension>(
+    labels: ArrayView<i32, D>,
+    context: &Context,
+) -> Result<Vec<Measures>> {
+    let Layout { height, width, .. } = Layout::new("labels", labels.shape(), context)?;
+    let mut regions = vec![Measures::EMPTY; count_labels(labels.view())?];
+    for (index, row) in row_major(labels).chunks(width).enumerate() {
         context.check()?;
-        let mut start = 0;
-        for run in row.chunk_by(i32::eq) {
-            regions[run[0] as usize].add_run(y, start as i64, run.len() as i64);
-            start += run.len();
-        }
+        for_each_run(context.level, row, |label, columns| {
+            let first = [index / height, index % height, columns.start].map(|at| at as i64);
+            regions[label as usize - 1].add_run(first, columns.len() as i64);
+        });
     }
-    regions.remove(0);
     Ok(regions)
 }

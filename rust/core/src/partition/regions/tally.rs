@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView2, ArrayView3, aview_mut1, s};
+use ndarray::{Array2, ArrayView3, ArrayView4, aview_mut1, s};
 
 use super::hull::{Point, convex_hull};
 use super::measure::Measures;
@@ -18,30 +18,30 @@ const LANES: usize = 4;
 pub struct Tally {
     pub measures: Measures,
     /// How often a line of pixels enters the region, going right, down and right, down, and down
-    /// and left. Crofton's formula turns these into a perimeter.
-    pub chords: [i64; 4],
-    /// The pixels at the corners of the region's convex hull.
+    /// and left; then coming from each of the 9 neighbours in the plane before, in scan order.
+    /// Crofton's formula turns these into a perimeter or a surface.
+    pub chords: [i64; 13],
+    /// The pixels at the corners of the region's convex hull, if it lies in an image.
     pub corners: Vec<Point>,
 }
 
 impl Tally {
-    const EMPTY: Self = Self { measures: Measures::EMPTY, chords: [0; 4], corners: Vec::new() };
+    const EMPTY: Self = Self { measures: Measures::EMPTY, chords: [0; 13], corners: Vec::new() };
 
-    /// `above` starts one pixel before the run, and ends one after it.
-    fn add_run(&mut self, label: i32, [row, start]: Point, above: &[i32], continues: bool) {
-        let length = above.len() - 2;
-        self.measures.add_run(row, start, length as i64);
-        let is_other = |index: usize| i64::from(above[index] != label);
-        let down = above[1..=length].iter().filter(|&&up| up != label).count() as i64;
-        let entries = [
-            i64::from(!continues),
-            down + is_other(0) - is_other(length),
-            down,
-            down + is_other(length + 1) - is_other(1),
-        ];
-        self.chords.iter_mut().zip(entries).for_each(|(total, count)| *total += count);
-        // Only the two ends of a row can be corners.
-        let end = [row, start + length as i64 - 1];
+    /// Counts the entries into a run from the `index`th of the rows that come before its own.
+    /// `before` starts one pixel before the run, and ends one after it.
+    fn add_entries(&mut self, label: i32, index: usize, before: &[i32]) {
+        let length = before.len() - 2;
+        let is_other = |index: usize| i64::from(before[index] != label);
+        let straight = before[1..=length].iter().filter(|&&other| other != label).count() as i64;
+        let slants = [is_other(0) - is_other(length), 0, is_other(length + 1) - is_other(1)];
+        let totals = self.chords[1 + 3 * index..].iter_mut();
+        totals.zip(slants).for_each(|(total, slant)| *total += straight + slant);
+    }
+
+    /// Only the two ends of a row can be corners.
+    fn add_ends(&mut self, [row, start]: Point, length: i64) {
+        let end = [row, start + length - 1];
         match self.corners.last_mut() {
             Some(last) if last[0] == row => *last = end,
             _ => self.corners.extend([[row, start], end]),
@@ -106,45 +106,60 @@ impl Spread {
     }
 }
 
-/// Tallies labels 1 and up, and the `valid` values of each of the `(C, H, W)` bands under them.
+/// Tallies labels 1 and up, and the `valid` values of each of the `(C, D, H, W)` bands under them.
 ///
-/// `framed` is `(H + 2, W + 2)`: its rim holds the block's neighbours, or 0 beyond the image.
-/// The spreads are `(labels, C)`.
+/// `framed` is `(D + 2, H + 2, W + 2)`: its rim holds the block's neighbours, or 0 beyond the
+/// volume. For an image it has only the one plane. The spreads are `(labels, C)`.
 pub fn tally<T: Copy + Into<f64>>(
-    framed: ArrayView2<i32>,
-    bands: ArrayView3<T>,
-    valid: Option<ArrayView2<bool>>,
+    framed: ArrayView3<i32>,
+    bands: ArrayView4<T>,
+    valid: Option<ArrayView3<bool>>,
     context: &Context,
 ) -> Result<(Vec<Tally>, Array2<Spread>)> {
-    let (n_labels, (n_bands, height, width)) = (count_labels(framed)?, bands.dim());
-    ensure!(framed.dim() == (height + 2, width + 2), "the labels must frame the bands");
-    ensure!(valid.is_none_or(|valid| valid.dim() == (height, width)), "valid must fit the bands");
+    let (n_labels, (n_bands, depth, height, width)) = (count_labels(framed)?, bands.dim());
+    let rim = usize::from(framed.dim().0 > 1);
+    let shape = (depth, height, width);
+    ensure!(
+        framed.dim() == (depth + 2 * rim, height + 2, width + 2),
+        "labels must frame the bands"
+    );
+    ensure!(valid.is_none_or(|valid| valid.dim() == shape), "valid must fit the bands");
     let mut tallies = vec![Tally::EMPTY; n_labels];
     let mut spreads = Array2::from_elem((n_labels, n_bands), Spread::EMPTY);
     let pixels = row_major(framed);
-    let rows = pixels.chunks(width + 2);
+    let line = |z: usize, y: usize| &pixels[(z * (height + 2) + y) * (width + 2)..][..width + 2];
     let valid = valid.map(row_major);
     let (mut runs, mut values) = (Vec::new(), vec![0.0; width]);
-    for (y, (above, row)) in rows.clone().zip(rows.skip(1)).take(height).enumerate() {
+    for (z, y) in (0..depth).flat_map(|z| (0..height).map(move |y| (z, y))) {
         context.check()?;
+        let row = line(z + rim, y + 1);
+        let before = [line(z + rim, y), line(z, y), line(z, y + 1), line(z, y + 2)];
         runs.clear();
         let mut start = 0;
         for run in row[1..=width].chunk_by(i32::eq) {
             let (label, end) = (run[0], start + run.len());
             if let Some(index) = (label as usize).checked_sub(1) {
-                let (first, continues) = ([y as i64, start as i64], row[start] == label);
-                tallies[index].add_run(label, first, &above[start..end + 2], continues);
+                let (tally, first) = (&mut tallies[index], [z, y, start].map(|at| at as i64));
+                tally.measures.add_run(first, run.len() as i64);
+                tally.chords[0] += i64::from(row[start] != label);
+                for (index, before) in before[..1 + 3 * rim].iter().enumerate() {
+                    tally.add_entries(label, index, &before[start..end + 2]);
+                }
+                if rim == 0 {
+                    tally.add_ends([first[1], first[2]], run.len() as i64);
+                }
                 match &valid {
                     None => runs.push((index, start..end)),
                     Some(valid) => {
-                        let spans = true_spans(&valid[y * width..][start..end], start);
+                        let spans =
+                            true_spans(&valid[(z * height + y) * width..][start..end], start);
                         runs.extend(spans.map(|columns| (index, columns)));
                     }
                 }
             }
             start = end;
         }
-        for (band, stored) in bands.slice(s![.., y, ..]).outer_iter().enumerate() {
+        for (band, stored) in bands.slice(s![.., z, y, ..]).outer_iter().enumerate() {
             aview_mut1(&mut values).zip_mut_with(&stored, |value, &stored| *value = stored.into());
             for (index, columns) in &runs {
                 spreads[[*index, band]].add(&values[columns.clone()]);

@@ -2,17 +2,18 @@
 
 use std::collections::VecDeque;
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{ArrayD, ArrayViewD};
 use rustc_hash::FxHashMap;
 
 use crate::base::grid::{for_each_neighbour, row_major};
+use crate::base::strips::Layout;
 use crate::partition::labels::count_labels;
 use crate::{Context, Result, ensure};
 
 /// Basins that hold marks of one class at most.
 pub struct Seeded {
     /// The given basins keep their labels, and the parts split off them follow.
-    pub basins: Array2<i32>,
+    pub basins: ArrayD<i32>,
     /// For each basin, the leaf that it is or came from.
     pub leaves: Vec<i32>,
     /// For each basin, the mark in it, or 0.
@@ -21,13 +22,14 @@ pub struct Seeded {
 
 /// Divides each basin that holds different marks among them, by the distance within the basin.
 pub fn seed_basins(
-    basins: ArrayView2<i32>,
-    scribbles: ArrayView2<i32>,
+    basins: ArrayViewD<i32>,
+    scribbles: ArrayViewD<i32>,
     context: &Context,
 ) -> Result<Seeded> {
     ensure!(scribbles.dim() == basins.dim(), "scribbles must have the basins' shape");
-    let n_basins = count_labels(basins)?;
-    let (given, scribbles) = (row_major(basins), row_major(scribbles));
+    let shape = Layout::new("basins", basins.shape(), context)?.shape();
+    let n_basins = count_labels(basins.view())?;
+    let (given, scribbles) = (row_major(basins.view()), row_major(scribbles));
     let marked = || (0..given.len()).filter(|&pixel| scribbles[pixel] != 0 && given[pixel] != 0);
     let mut labels = given.to_vec();
     let (mut leaves, mut marks) = (Vec::from_iter(0..n_basins as i32), vec![0; n_basins]);
@@ -53,7 +55,7 @@ pub fn seed_basins(
         let mut reached = vec![false; given.len()];
         while let Some(pixel) = front.pop_front() {
             context.check()?;
-            for_each_neighbour([basins.nrows(), basins.ncols()], pixel, |other| {
+            for_each_neighbour(shape, pixel, |other| {
                 if given[other] == given[pixel] && scribbles[other] == 0 && !reached[other] {
                     (labels[other], reached[other]) = (labels[pixel], true);
                     front.push_back(other);
@@ -61,6 +63,6 @@ pub fn seed_basins(
             });
         }
     }
-    let basins = Array2::from_shape_vec(basins.dim(), labels).expect("one label a pixel");
+    let basins = ArrayD::from_shape_vec(basins.dim(), labels).expect("one label a pixel");
     Ok(Seeded { basins, leaves, marks })
 }
