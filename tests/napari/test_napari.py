@@ -148,7 +148,7 @@ def click_on(viewer, layer, *pixels, shift=False):
     canvas = viewer.window._qt_viewer.canvas
     keys = Qt.KeyboardModifier.ShiftModifier if shift else Qt.KeyboardModifier.NoModifier
     for pixel in pixels:
-        world = layer.data_to_world(pixel)[::-1]
+        world = layer.data_to_world(pixel)[:-3:-1]
         x, y = canvas.view.scene.node_transform(canvas.view.canvas.scene).map(world)[:2]
         QTest.mouseClick(canvas.native, Qt.MouseButton.LeftButton, keys, QPoint(round(x), round(y)))
 
@@ -227,9 +227,48 @@ def correct_and_measure_nuclei(viewer, widget, folder):
     assert rows.rowCount() == 2
 
 
+def correct_a_volume(viewer, widget, folder):
+    from qtpy.QtWidgets import QApplication
+
+    from volume_scenes import balls, save_imagej
+
+    widget.tool.choice.value = "look"
+    viewer.layers.clear()
+    save_imagej(path := folder / "balls.tif", balls()[0])
+    (layer,) = viewer.open(path, plugin="napari")
+    widget.settings.model.value, widget.settings.diameter.value = "automatic", 0
+    widget.settings.image.value = layer
+    assert widget.settings.volume.value
+    press_segment(widget)
+    hierarchy, regions = hierseg.segment(hierseg.read_volume(path)), viewer.layers["balls regions"]
+    assert_array_equal(regions.data, hierarchy.objects())
+    widget.table.native.click()
+    rows = widget.table_view.rows
+    assert_allclose(rows.table["physical_volume"], rows.table["volume"] / 4)
+    widget.table_view.clicked.emit(rows.index(rows.table["plane"].argmax(), 0))
+    assert viewer.dims.current_step[0] in (16, 17)
+    viewer.reset_view()
+    viewer.dims.set_current_step(0, 6)
+    widget.tool.choice.value = "merge"
+    QApplication.processEvents()
+    click_on(viewer, layer, (6, 14, 14), (6, 14, 35))
+    assert_array_equal(regions.data, hierarchy.merge((6, 14, 14), (6, 14, 35)).objects())
+    viewer.dims.ndisplay = 3
+    viewer.camera.angles = 20, 30, 70
+    QApplication.processEvents()
+    viewer.screenshot(folder / "volume.png", canvas_only=False, flash=False)
+    viewer.dims.ndisplay = 2
+    widget.scribble.native.click()
+    scribbles = viewer.layers["balls scribbles"]
+    scribbles.paint((16, 15, 46), 1)
+    scribbles.paint((16, 50, 58), 2)
+    assert viewer.layers["balls objects"].data[[13, 0], 15, 46].tolist() == [1, 2]
+
+
 if __name__ == "__main__":
     viewer, widget = open_plugin()
     photo = slide_and_scribble(viewer, widget, Path(sys.argv[1], "coffee.png"))
     segment_a_slice_of_a_placed_stack(viewer, widget, photo)
     correct_and_measure_nuclei(viewer, widget, Path(sys.argv[1]))
+    correct_a_volume(viewer, widget, Path(sys.argv[1]))
     viewer.close()

@@ -181,6 +181,8 @@ def count_volumes(path: PathLike, *, channel_axis: int | None = -1) -> int:
 
 def _band_axis(source: Any, channel_axis: int | None, name: str) -> int | None:
     """Where there is no other axis to be the depth, what would be the bands are the planes."""
+    if len(getattr(source, "shape", ())) == 3:
+        return None
     with opened(source, channel_axis, name) as decoder:
         return None if decoder.n_pages == 1 else channel_axis
 

@@ -47,13 +47,15 @@ class Session:
     def measure(self, place: Place) -> Table:
         """Measure the layer that was filled last, with whatever the user has painted in it."""
         labels = np.asarray(self._layers[self._result].data).reshape(self.hierarchy.shape)
-        return region_table(labels, self.plane.measured, channel_axis=2, place=place)
+        return region_table(labels, self.plane.measured, channel_axis=self.plane.ndim, place=place)
 
-    def point_out(self, label: int, row: float, column: float) -> None:
+    def point_out(self, label: int, *centroid: float) -> None:
         layer = self._layers[self._result]
         layer.selected_label = int(label)
-        position = self.plane.layer.data_to_world((*self.plane.index, row, column))
-        self._viewer.camera.center = position[-2:]
+        position = self.plane.layer.data_to_world((*self.plane.index, *centroid))
+        dims = self._viewer.dims
+        dims.set_point(range(dims.ndim - len(position), dims.ndim), position)
+        self._viewer.camera.center = [dims.point[axis] for axis in dims.displayed]
 
     def start_painting(self) -> None:
         """Hand the user a brush, with the objects that its marks make shown beneath them."""

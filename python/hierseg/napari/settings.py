@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QSizePolicy
 
 from hierseg.methods.registry import METHODS
 from hierseg.model import NAMES
-from hierseg.napari.layers import Plane, channel_names, plane_on_show
+from hierseg.napari.layers import Plane, channel_names, is_z_stack, plane_on_show
 
 AUTOMATIC, OWN = "automatic", "from a file"
 
@@ -26,6 +26,9 @@ class Settings:
             label="channels",
             tooltip="The channels to segment. With none chosen, the image as it shows.",
         )
+        self.volume = widgets.CheckBox(
+            text="whole volume", tooltip="Segment the last three axes, not the slice on show."
+        )
         self.method = widgets.ComboBox(choices=list(METHODS), label="method")
         self.model = widgets.ComboBox(choices=[AUTOMATIC, *NAMES, OWN], label="model")
         self.model_file = widgets.FileEdit(filter="*.npz", label="model file", visible=False)
@@ -37,18 +40,22 @@ class Settings:
         self.controls: list[widgets.Widget] = [
             self.image,
             self.channels,
+            self.volume,
             self.method,
             self.model,
             self.model_file,
             self.diameter,
         ]
         self.image.changed.connect(self.channels.reset_choices)
+        self.image.changed.connect(self._offer_a_volume)
+        self._offer_a_volume()
         self.model.changed.connect(self._offer_a_file)
 
     def plane(self) -> Plane:
         if self.image.value is None:
             raise ValueError("there is no image layer; open an image first")
-        return plane_on_show(self.image.value, self._viewer, self.channels.value)
+        ndim = 3 if self.volume.value and self.image.value.ndim > 2 else 2
+        return plane_on_show(self.image.value, self._viewer, self.channels.value, ndim)
 
     def keywords(self) -> dict[str, Any]:
         model: str | Path | None = None if self.model.value == AUTOMATIC else self.model.value
@@ -63,6 +70,11 @@ class Settings:
     def _channel_names(self, _: object) -> list[str]:
         layer = self.image.value
         return [] if layer is None else channel_names(layer, self._viewer.layers)
+
+    def _offer_a_volume(self) -> None:
+        layer = self.image.value
+        self.volume.enabled = layer is not None and layer.ndim > 2
+        self.volume.value = layer is not None and is_z_stack(layer)
 
     def _offer_a_file(self) -> None:
         self.model_file.visible = self.model.value == OWN

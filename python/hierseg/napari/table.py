@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QTableView
 
 from hierseg.regions import Table
 
-_FIRST = ("label", "physical_area", "physical_equivalent_diameter", "unit")
+_FIRST = ("label", "physical_area", "physical_volume", "physical_equivalent_diameter", "unit")
 
 
 class _Rows(QAbstractTableModel):
@@ -23,6 +23,10 @@ class _Rows(QAbstractTableModel):
         self.beginResetModel()
         self.table = {name: table[name] for name in _FIRST if name in table} | table
         self.endResetModel()
+
+    def label_and_centroid(self, row: int) -> list[Any]:
+        names = "label", "plane", "row", "column"
+        return [self.table[name][row] for name in names if name in self.table]
 
     def rowCount(self, parent: Any = None) -> int:
         return len(self.table["label"])
@@ -51,7 +55,7 @@ class _Rows(QAbstractTableModel):
 class TableView(QTableView):
     """Sorts by a click on a column's name, and reports a click on a row."""
 
-    def __init__(self, on_pick: Callable[[int, float, float], None]) -> None:
+    def __init__(self, on_pick: Callable[..., None]) -> None:
         """`on_pick` gets a region's label and its centroid."""
         super().__init__()
         self.rows = _Rows()
@@ -63,8 +67,7 @@ class TableView(QTableView):
         assert header is not None
         self._header = header
         header.setResizeContentsPrecision(20)
-        names = "label", "row", "column"
-        self.clicked.connect(lambda at: on_pick(*(self.rows.table[n][at.row()] for n in names)))
+        self.clicked.connect(lambda at: on_pick(*self.rows.label_and_centroid(at.row())))
 
     def fill(self, table: Table) -> None:
         self.rows.fill(table)

@@ -6,6 +6,7 @@ from typing import Any
 
 import hierseg
 from hierseg._base.extras import needs_extra
+from hierseg._space import Place, place_of
 from hierseg._space.units import split_length
 from hierseg.export import write_csv
 from hierseg.hierarchy import Hierarchy
@@ -48,7 +49,9 @@ class HierarchyWidget(widgets.Container[widgets.Widget]):
         self.redo = _button("Redo", lambda: self._travel(self._session.history.redo))
         self.keep = _button("Next object", self._keep_selection)
         self.scribble = _button("Paint scribbles", self._start_painting)
-        self.pixel_size = widgets.LineEdit(label="pixel size", tooltip="Such as 0.65 um")
+        self.pixel_size = widgets.LineEdit(
+            label="pixel size", tooltip="Such as 0.65 um, or 2 x 0.5 x 0.5 um"
+        )
         self.table = _button("Show table", self._open_table)
         self.save_table = _button("Save table…", self._save_table)
         self.save = _button("Save hierarchy…", self._save)
@@ -90,6 +93,8 @@ class HierarchyWidget(widgets.Container[widgets.Widget]):
 
     def _start(self) -> None:
         plane, keywords = self.settings.plane(), self.settings.keywords()
+        if self._sessions and self._session.plane.layer is plane.layer and plane.ndim == 3:
+            keywords |= self._typed_size(3, place_of(plane.image))  # it gives the proportions
         self.segment.enabled = False
         create_worker(
             lambda: (plane, hierseg.segment(plane.image, **keywords)),
@@ -164,7 +169,11 @@ class HierarchyWidget(widgets.Container[widgets.Widget]):
                 self._session.plane.pixel_at(event.position),
                 "Shift" in event.modifiers,
             )
-            if (yield from stays_in_place(event)) and pixel is not None:
+            if not (yield from stays_in_place(event)):
+                return
+            if viewer.dims.ndisplay == 3:
+                self.status.setText("Not done: click in a 2-D view, where a click has a depth.")
+            elif pixel is not None:
                 self._click(pixel, is_shifted)
 
     def _click(self, pixel: Pixel, is_shifted: bool) -> None:
@@ -195,9 +204,15 @@ class HierarchyWidget(widgets.Container[widgets.Widget]):
 
     # Results
 
+    def _typed_size(self, ndim: int, place: Place) -> dict[str, Any]:
+        if not (typed := self.pixel_size.value.strip()):
+            return {}
+        return dict(zip(("spacing", "unit"), split_length(typed, ndim, place.depth), strict=True))
+
     def _calibrated(self) -> Hierarchy:
-        hierarchy, typed = self._session.hierarchy, self.pixel_size.value.strip()
-        return hierarchy.with_pixel_size(*split_length(typed)) if typed else hierarchy
+        hierarchy = self._session.hierarchy
+        typed = self._typed_size(len(hierarchy.shape), hierarchy.place)
+        return hierarchy.with_pixel_size(**typed) if typed else hierarchy
 
     def _measure(self) -> Table:
         return self._session.measure(self._calibrated().place)
@@ -249,6 +264,5 @@ def _row(*buttons: widgets.Widget) -> widgets.Container[widgets.Widget]:
 def _pixel_size_of(hierarchy: Hierarchy) -> str:
     if (spacing := hierarchy.place.spacing) is None:
         return "the map's" if hierarchy.place.is_on_map else "not known"
-    return (
-        f"{' x '.join(f'{step:g}' for step in dict.fromkeys(spacing))} {hierarchy.place.unit or ''}"
-    )
+    sides = spacing if len(spacing) == 3 else dict.fromkeys(spacing)
+    return f"{' x '.join(f'{step:g}' for step in sides)} {hierarchy.place.unit or ''}"

@@ -50,6 +50,10 @@ def open_image(image: Any, labels: Any, channel_axis: int | None) -> Measured:
 def _open_volume(volume: Any, labels: Any, channel_axis: int | None) -> Measured:
     from hierseg.io.stack import Stack, open_stack
 
+    if not (isinstance(volume, Stack) or is_path(volume) or is_lazy(labels)):
+        whole = stored_voxels(volume, channel_axis=channel_axis, name="image")
+        check_shape(labels, "the regions", whole[0].shape[1:])
+        return Measured(lambda _: whole, bands_of(volume))
     stack = volume if isinstance(volume, Stack) else open_stack(volume, channel_axis=channel_axis)
     check_shape(labels, "the regions", stack.shape)
     return Measured(lambda window: stored_voxels(stack.read(window), channel_axis=3), stack.bands)
