@@ -211,16 +211,15 @@ def merge_copies(worker, provenance, count, folder):
 
 
 USES = {
-    "`load`": lambda _: None,
-    "`cut`": lambda h: h.cut(),
-    "`cut` with `min_map_area`": lambda h: h.cut(min_map_area=25),
-    "`objects`": lambda h: h.objects(),
-    "`coarsen`": lambda h: h.coarsen(),
+    "`load` and `cut`": lambda h, _: h.cut(),
+    "`cut` with `min_map_area`": lambda h, _: h.cut(min_map_area=25),
+    "`objects`": lambda h, _: h.objects(),
+    "`object_table` with the image": lambda h, image: h.object_table(image),
 }
 
 
-def use(folder, name):
-    return cost(lambda: USES[name](hierseg.Hierarchy.load(folder)))
+def use(folder, name, image):
+    return cost(lambda: USES[name](hierseg.Hierarchy.load(folder), image))
 
 
 def memory(folder, model, counts):
@@ -231,9 +230,11 @@ def memory(folder, model, counts):
     tile, pixels, found = middle_tile(pattern, model, folder / "tile"), [], []
     for count in counts:
         n_pieces, merging = alone(merge_copies, *tile, count, store := folder / str(count))
+        image = repeated(pattern, count)
         pixels.append((count * TILE) ** 2)
         found.append(
-            {"Merging and saving": merging} | {name: alone(use, store, name) for name in USES}
+            {"Merging and saving": merging}
+            | {name: alone(use, store, name, image) for name in USES}
         )
     loaded, rows = hierseg.Hierarchy.load(store), []
     for name, (seconds, _) in found[-1].items():
@@ -256,7 +257,7 @@ def main():
     parser.add_argument("--megapixels", type=int, default=16)
     parser.add_argument("--method", default="learned")
     parser.add_argument("--model", default="photo", help="for memory")
-    parser.add_argument("--tiles", type=int, nargs="+", default=[5, 10], help="a side, for memory")
+    parser.add_argument("--tiles", type=int, nargs="+", default=[6, 12], help="a side, for memory")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         {

@@ -62,6 +62,8 @@ def test_large_maps_are_tiled_and_photos_are_not(monkeypatch):
     monkeypatch.setattr("hierseg.cli._tiling._MAX_WORKING_PIXELS", 10_000)
     assert [Tiling().suits(path, None, Reading()) for path in paths] == [True, False]
     assert [Tiling().suits(path, 1, Reading()) for path in paths] == [True, True]
+    monkeypatch.setattr("hierseg.cli._tiling._MAX_OBJECT_PIXELS", 10_000)
+    assert Tiling().suits(paths[1], None, Reading(), seeks_objects=True)
     assert not Tiling(tiled=False).suits(paths[0], None, Reading())
 
 

@@ -17,20 +17,20 @@ from hierseg.tiled import engine
 from hierseg.tiled.merging import merge
 from hierseg.tiled.pieces import RIM, View, cut_out
 from hierseg.tiled.tiles import TileStore
-from hierseg.watershed import RegionGraph, oriented_watershed
+from hierseg.watershed import RegionGraph, catchment_basins, oriented_watershed
 from tiled_scenes import assert_same, assert_same_partition, tiled
 
 LINKAGE = SimpleNamespace(calibrate=np.asarray, default_threshold=1, finish=lambda draft, *_: draft)
 
 
-def merged(grid, graph_of, max_basins=10**6):
+def merged(grid, graph_of, max_basins=10**6, face_areas=(1, 1)):
     """Return the hierarchy of tiles that each see the whole raster, as the given graph."""
     tiles, counts = TileStore(Run.of(Folder(None), grid)), []
     tiles.start()
     for index, window in enumerate(grid.windows()):
         basins, pairs, strengths, _ = graph_of(index)
         no_sums = lambda labels: np.zeros((labels.max(), 0))  # noqa: E731
-        view = View(basins, pairs, strengths[:, None], no_sums, (1,) * basins.ndim)
+        view = View(basins, pairs, strengths[:, None], no_sums, face_areas)
         pieces, graph, rims = cut_out(view, np.zeros((1, *grid.shape), np.float32), window)
         tiles.write(index, window, pieces, graph, rims)
         counts.append(pieces.max())
@@ -50,6 +50,19 @@ def test_tiles_that_agree_give_the_untiled_hierarchy(height, width, side, seed):
     hierarchy = merged(Grid((height, width), side), lambda _: whole).in_memory()
     assert_same_partition(hierarchy.basins, whole.basins)
     assert_allclose(hierarchy.ucm2(), Hierarchy(whole.basins, whole.merge_tree()).ucm2(), atol=1e-6)
+
+
+@pytest.mark.parametrize("sides", [(8, 16, 9), (30, 8, 8)])
+def test_blocks_that_agree_give_the_untiled_hierarchy_of_a_volume(sides):
+    rng, face_areas = np.random.default_rng(0), (1, 2.5, 4)
+    landscape = rng.random((17, 20, 26), np.float32)
+    basins = catchment_basins(np.where(rng.random(landscape.shape) > 0.1, landscape, np.nan))
+    graph = RegionGraph.over(basins, landscape, face_areas)
+    graph = graph._replace(strengths=rng.random(len(graph.pairs), np.float32))
+    whole = Hierarchy(basins, graph.merge_tree())
+    ours = merged(Grid(basins.shape, sides), lambda _: graph, face_areas=face_areas)
+    assert_allclose(ours.heights, whole.heights, atol=1e-6)
+    assert_same_partition(ours.cut(n_regions=30), whole.cut(n_regions=30))
 
 
 @pytest.mark.parametrize("first", [-1, 0, 1])

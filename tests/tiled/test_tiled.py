@@ -164,7 +164,7 @@ def test_a_palette_and_a_mask_band_are_followed(tmp_path):
 
 
 def test_long_strips_are_copied_into_tiles_for_the_run(holed, tmp_path, monkeypatch):
-    monkeypatch.setattr("hierseg.tiled.raster._MAX_BLOCK_WIDTH", 100)
+    monkeypatch.setattr("hierseg.tiled.raster._MAX_BLOCK_WIDTH", {2: 100})
     path = save_geotiff(tmp_path / "a.tif", SMALL * HOLED[..., None], nodata=0, compress="lzw")
     assert open_raster(path).source.plane.block[1] == 150
     hierarchy = tiled(path, tmp_path / "store")
@@ -198,7 +198,10 @@ def test_a_cf_dataset_gives_its_place_and_nodata(tmp_path):
         (SMALL, {"value_range": (5, 5)}, "value_range must be"),
         (SMALL, {"crs": "some/file"}, "crs must be"),
         (SMALL.transpose(2, 0, 1), {}, "channel_axis"),
-        (np.zeros((2, 3, 4, 5)), {}, "2 or 3 axes"),
+        (np.zeros((2, 3, 4, 5)), {"method": "gpb"}, "not volumes"),
+        (np.zeros((2, 3, 4, 5)), {"page": 0, "time": 0}, "not both"),
+        (np.zeros((2, 3, 4, 5)), {"tile_size": 2048}, "tile_size must be"),
+        (np.zeros((2, 3, 4, 5, 3)), {}, "axes"),
         (np.zeros((0, 5)), {}, "empty"),
         (np.zeros((5, 5), complex), {}, "real numbers"),
         (np.broadcast_to(0, (10**6, 10**6)), {}, "raise tile_size"),
@@ -246,6 +249,15 @@ def test_it_agrees_with_its_copy_in_memory(holed):
         assert_array_equal(call(holed), call(whole))
     assert holed.to_geojson(n_regions=5) == whole.to_geojson(n_regions=5)
     assert holed.to_html().partition("<script")[2] == whole.to_html().partition("<script")[2]
+
+
+def test_a_table_is_the_same_in_batches_of_any_size(holed, monkeypatch):
+    whole = holed.in_memory().region_table(SMALL, n_regions=40)
+    monkeypatch.setattr("hierseg.regions.sums._BATCH", 7)
+    table = holed.region_table(SMALL, n_regions=40)
+    assert list(table) == list(whole)
+    for name in set(table) - {"unit", "orientation"}:
+        assert_allclose(table[name], whole[name], atol=1e-6, err_msg=name)
 
 
 def test_what_needs_all_pixels_is_refused_past_the_limit(plain, monkeypatch):
@@ -353,7 +365,13 @@ def test_damage_to_the_tiles_is_noticed(plain, tmp_path):
 
 @pytest.mark.parametrize(
     "change",
-    [{"run": "../elsewhere"}, {"shape": [10**9, 10**9]}, {"tile_size": 0}, {"n_basins": 1}],
+    [
+        {"run": "../elsewhere"},
+        {"shape": [10**9, 10**9]},
+        {"tile_size": 0},
+        {"tile_size": [64] * 3},
+        {"n_basins": 1},
+    ],
     ids=str,
 )
 def test_damage_to_the_index_is_noticed(plain, tmp_path, change):

@@ -1,6 +1,5 @@
 """Label images and volumes that may be Dask arrays, taken a few blocks at a time."""
 
-import itertools
 import math
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -53,7 +52,7 @@ def each_block(labels: Any, *, halo: int = 0) -> Iterator[tuple[tuple[int, ...],
 
 
 def each_plane(labels: Any) -> Iterator[Ints]:
-    """Yield the planes of a volume. Of a Dask array, one layer of blocks is in memory at a time."""
-    stops = np.cumsum(labels.chunks[0]).tolist() if is_lazy(labels) else [len(labels)]
-    for start, stop in itertools.pairwise([0, *stops]):
-        yield from np.asarray(labels[start:stop])
+    """Yield the planes of a volume. Of a Dask array, only a few are in memory at a time."""
+    count = max(2 * _PIXELS_AT_ONCE // math.prod(labels.shape[1:]), 1)
+    for start in range(0, len(labels), count):
+        yield from np.asarray(labels[start : start + count])

@@ -41,8 +41,8 @@ class Reading:
     alpha: Alpha = "auto"
     volume: bool | None = None  # None leaves it to the file, as `split_pages` finds out
 
-    def open_volume(self, path: Path) -> Stack:
-        return open_stack(
+    def open_volume(self, path: Path, shape: tuple[int, ...] | None = None) -> Stack:
+        stack = open_stack(
             path,
             time=self.page,
             channel_axis=self.channel_axis,
@@ -50,6 +50,9 @@ class Reading:
             nodata=self.nodata,
             alpha=self.alpha,
         )
+        if shape not in (None, stack.shape):
+            raise ValueError(f"{path} must have the shape {shape}, not {stack.shape}")
+        return stack
 
     def volume_mask(self) -> Stack | Layer | None:
         """Open the mask of a volume. One plane or time point serves all of them."""
@@ -89,9 +92,7 @@ class Reading:
     def _read_volume(
         self, path: Path, shape: tuple[int, ...] | None
     ) -> tuple[NDArray[Any], ImageOptions]:
-        stack, layer = self.open_volume(path), self.volume_mask()
-        if shape not in (None, stack.shape):
-            raise ValueError(f"{path} must have the shape {shape}, not {stack.shape}")
+        stack, layer = self.open_volume(path, shape), self.volume_mask()
         volume, mask = stack.whole(), None if layer is None else layer.read().filled(0).any(axis=-1)
         _, valid = stored_voxels(volume, channel_axis=3, mask=mask, name=str(path))
         stack.check_not_empty(valid is None or bool(valid.any()))
@@ -101,6 +102,8 @@ class Reading:
         """Open an image and its mask, to be read tile by tile."""
         from hierseg.tiled.raster import open_raster
 
+        if self.volume:
+            return open_raster(self.open_volume(path, shape), self.volume_mask())
         mask = None if self.mask is None else open_layer(self.mask, page=self._mask_page)
         return open_raster(self.open(path, shape), mask, 2 if shape else self.channel_axis)
 

@@ -66,6 +66,12 @@ class MethodChoice:
     def can_be_tiled(self) -> bool:
         return not self.edges and self.method in (None, *TILED_METHODS)
 
+    @property
+    def seeks_objects(self) -> bool:
+        if leaves_kind_open(self.model):
+            return self.diameter is not None
+        return as_model(self.model).kind == "objects"
+
     def keywords(self) -> dict[str, Any]:
         names = ("method", "model", "diameter", "scale", "device")
         keywords = {name: getattr(self, name) for name in names}
@@ -143,7 +149,10 @@ class Segmenting:
         reading = replace(self.reading, page=job.page, volume=job.is_volume)
         if job.is_volume:
             self.results.check_fits_volume()
-        elif self.method.can_be_tiled and self.tiling.suits(job.source, self.method.scale, reading):
+        method = self.method
+        if method.can_be_tiled and self.tiling.suits(
+            job.source, method.scale, reading, seeks_objects=method.seeks_objects
+        ):
             with self.tiling.scheduler():
                 return self._write(self._tiled_cut(job, reading, store), folder)
         shutil.rmtree(store, ignore_errors=True)
@@ -164,7 +173,7 @@ class Segmenting:
 
     def _tiled_cut(self, job: Job, reading: Reading, store: Path) -> Cut:
         raster = reading.raster(job.source)
-        self.level.check_fits(self.pixel_size.of(raster.place), raster.shape)
+        self.level.check_fits(self.pixel_size.of(raster.place, len(raster.shape)), raster.shape)
         # Tiles that are still right need not be made again.
         for run in (self.batch.output / f"{job.name}.hierseg").glob("run-*/"):
             with suppress(shutil.Error):
@@ -178,7 +187,7 @@ class Segmenting:
             mask=raster.mask,
             value_range=self.reading.value_range,
             progress=not self.batch.quiet,
-            **self.pixel_size.keywords(raster.place),
+            **self.pixel_size.keywords(raster.place, len(raster.shape)),
             **self.method.keywords(),
         )
         options = ImageOptions(value_range=self.reading.value_range)

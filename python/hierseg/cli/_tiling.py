@@ -16,6 +16,8 @@ from hierseg.io.files import is_zarr
 from hierseg.io.formats import open_header
 
 _MAX_WORKING_PIXELS = 4096**2  # of three bands; whole, they take over a gigabyte
+_MAX_OBJECT_PIXELS = 8192**2  # unlike a photograph, an image of objects is not reduced
+_MAX_VOXELS = 512**3
 _MAX_PIXELS_PER_BYTE = 4096  # well past what deflate achieves
 
 
@@ -36,21 +38,21 @@ class Tiling:
     def is_asked_for(self) -> bool:
         return bool(self.tiled or self.tile_size or self.cluster)
 
-    def suits(self, path: Path, scale: float | None, reading: Reading) -> bool:
+    def suits(
+        self, path: Path, scale: float | None, reading: Reading, *, seeks_objects: bool = False
+    ) -> bool:
         """Whether a file is to be tiled, judging by its header."""
         if self.is_asked_for or self.tiled is False:
             return self.is_asked_for
+        if reading.volume:
+            stack = reading.open_volume(path)
+            return _count_pixels(path, stack.shape) * max(stack.n_bands / 3, 1) > _MAX_VOXELS
         if path.is_dir():
             return is_zarr(path)
         if (header := open_header(path, reading.page, reading.channel_axis)) is None:
             return False
-        n_pixels = math.prod(header.shape)
-        if n_pixels > max(MAX_PIXELS, _MAX_PIXELS_PER_BYTE * path.stat().st_size):
-            raise ValueError(
-                f"it is a small file that declares {n_pixels:,} pixels; if it really is "
-                "that large and mostly empty, pass --tiled"
-            )
-        if n_pixels > MAX_PHOTO_PIXELS:
+        n_pixels = _count_pixels(path, header.shape)
+        if n_pixels > (_MAX_OBJECT_PIXELS if seeks_objects else MAX_PHOTO_PIXELS):
             return True
         if scale is None and not header.place.is_on_map:
             return False
@@ -70,19 +72,29 @@ class Tiling:
             yield
 
 
+def _count_pixels(path: Path, shape: tuple[int, ...]) -> int:
+    count = math.prod(shape)
+    if path.is_file() and count > max(MAX_PIXELS, _MAX_PIXELS_PER_BYTE * path.stat().st_size):
+        raise ValueError(
+            f"it is a small file that declares {count:,} pixels; if it really is "
+            "that large and mostly empty, pass --tiled"
+        )
+    return count
+
+
 tiling_options = option_group(
     "tiling",
     Tiling,
     click.option(
         "--tiled/--no-tiled",
         default=None,
-        help="Work tile by tile, in little memory.  [default: for Zarr and large TIFFs]",
+        help="Work tile by tile, in little memory.  [default: for Zarr images and large files]",
     ),
     click.option(
         "--tile-size",
         type=click.IntRange(min=64),
         metavar="PIXELS",
-        help="Use tiles of this side, a multiple of 16.  [default: 2048]",
+        help="Use tiles of this side, a multiple of 16.  [default: 2048; in a volume, 256]",
     ),
     click.option(
         "--max-basins",

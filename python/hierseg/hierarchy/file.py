@@ -70,15 +70,23 @@ def _read_folder(folder: Folder) -> Parts:
             )
         raise ValueError(f"{folder.path} is not a hierseg hierarchy: it lacks {INDEX}")
     with read_archive(folder.path / INDEX, _TILED_KIND, FORMAT_VERSION) as (header, arrays):
-        height, width = (as_count(length, "shape") for length in header["shape"])
-        grid = Grid((height, width), as_count(header["tile_size"], "tile_size", maximum=2**14))
-        run = Run(folder, header["run"], grid)
+        run = Run(folder, header["run"], _grid(header["shape"], header["tile_size"]))
         basins = BasinsOnDisk(run, *(arrays[name] for name in _PIECE_ARRAYS))
         parts = Parts(basins, *_unpack(header, arrays, max_basins=len(basins.piece_basins)))
         basins.check(parts.tree.n_leaves)
     if not run.pieces_path.is_dir():
         raise ValueError(f"{folder.path} is damaged: it lacks {run.name}/{run.pieces_path.name}")
     return parts
+
+
+def _grid(shape: list[int], tile_size: int | list[int]) -> Grid:
+    """An image's tiles have one side, and a volume's have one for each axis."""
+    sides = [tile_size] * 2 if isinstance(tile_size, int) else tile_size
+    if len(shape) != len(sides) or len(shape) not in (2, 3):
+        raise ValueError(f"tiles of {tile_size} do not fit the shape {shape}")
+    checked = tuple(as_count(side, "tile_size", maximum=2**14) for side in sides)
+    lengths = tuple(as_count(length, "shape") for length in shape)
+    return Grid(lengths, checked[0] if len(shape) == 2 else checked)
 
 
 def _pack(parts: Parts) -> tuple[Header, Arrays]:

@@ -166,9 +166,9 @@ def open_label_stack(source: Any, *, time: int | None = None, name: str = "mask"
     return replace(stack, middle=replace(stack.middle, plane=plane), reopen=reopen)
 
 
-def has_depth(path: PathLike, *, channel_axis: int | None = -1) -> bool:
-    """Tell whether a file says that its pages are the planes of volumes."""
-    with opened(Path(path), channel_axis) as decoder:
+def has_depth(source: Any, *, channel_axis: int | None = -1) -> bool:
+    """Tell whether a file or an array says that its pages are the planes of volumes."""
+    with opened(source, channel_axis) as decoder:
         is_map = isinstance(decoder, ArrayDecoder) and decoder.place.is_on_map
         return not is_map and all(series.depth is not None for series in decoder.page_axes())
 

@@ -84,6 +84,11 @@ class LocalDetector(Detector, Protocol):
         return TileRule()
 
     @property
+    def face_areas(self) -> list[float] | None:
+        """What a pixel's face across each axis adds to the length of a border, if not 1."""
+        return None
+
+    @property
     def adaptation(self) -> bytes:
         """All that it took from the image's sample, so that runs can be told apart."""
         return b""

@@ -1,6 +1,7 @@
 """Sums over the pixels of each region, which blocks of an image contribute one at a time."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from hierseg._space.areas import PixelAreas
 
 Counts = NDArray[np.int64]
 
+_BATCH = 2**16
 _KERNEL_TYPES = (np.uint8, np.uint16, np.float32, np.float64)
 
 
@@ -41,7 +43,7 @@ class Sums(NamedTuple):
     covariances: Doubles  # the upper triangle of the matrix, row by row
     chords: Counts  # for each direction, how often a line enters the region
     spreads: Spreads
-    corners: Counts  # (label, row, column) of pixels that span each convex hull of an image
+    corners: Ints  # (label, row, column) of pixels that span each convex hull of an image
 
 
 def renumbered(labels: Ints) -> tuple[Ints, Ints]:
@@ -77,14 +79,33 @@ def sum_block(
         regions.covariances[inside],
         chords[inside],
         Spreads(*np.moveaxis(spreads[inside], 2, 0)),
-        np.column_stack([numbers[corners[:, 0]], corners[:, 1:] + corner[-2:]]),
+        np.column_stack([numbers[corners[:, 0]], corners[:, 1:] + corner[-2:]]).astype(np.int32),
     )
 
 
-def combined(blocks: Sequence[Sums]) -> Sums:
+def in_batches(blocks: Sequence[Sums]) -> Iterator[Sums]:
+    """Combine the blocks' rows some labels at a time, so that they are never all copied."""
+    labels = np.concatenate([block.labels for block in blocks])
+    if len(blocks) == 1 or not len(labels):
+        yield blocks[0]
+        return
+    firsts = np.unique(labels)[::_BATCH].tolist()
+    for bounds in itertools.pairwise([*firsts, 2**31]):
+        parts = (_within(block, bounds) for block in blocks)
+        yield _combined([part for part in parts if len(part.labels)])
+
+
+def _within(sums: Sums, bounds: tuple[int, int]) -> Sums:
+    rows, corners = (
+        slice(*np.searchsorted(of, bounds)) for of in (sums.labels, sums.corners[:, 0])
+    )
+    columns: list[Any] = [column[rows] for column in sums[:-2]]
+    columns += [Spreads(*(column[rows] for column in sums.spreads)), sums.corners[corners]]
+    return Sums(*columns)
+
+
+def _combined(blocks: Sequence[Sums]) -> Sums:
     """Add up the parts of each region. Variances pool as in Chan, Golub and LeVeque (1979)."""
-    if len(blocks) == 1:
-        return blocks[0]
     labels, areas, true_areas, boxes, centroids, covariances, chords, spreads, corners = (
         np.concatenate(parts, axis=int(isinstance(parts[0], Spreads)))
         for parts in zip(*blocks, strict=True)

@@ -16,7 +16,7 @@ from hierseg._space.place import Place, as_place, with_pixel_size
 from hierseg.regions.bands import Measured, band_columns, open_image
 from hierseg.regions.shapes import PIXELS, ellipses, perimeters
 from hierseg.regions.solids import ellipsoids, surfaces
-from hierseg.regions.sums import Sums, combined, sum_block
+from hierseg.regions.sums import Sums, in_batches, sum_block
 
 Table = dict[str, NDArray[Any]]
 
@@ -73,25 +73,28 @@ def region_table(
     place = as_place(place_of(image) if place is None else place, crs=crs, transform=transform)
     place = with_pixel_size(place, spacing, unit, ndim=labels.ndim)
     measured = open_image(image, labels, channel_axis)
-    if labels.ndim == 3:
-        sums = _sums(labels, measured, [])
-        return _solids(sums, labels.shape, place) | band_columns(sums.spreads, measured.bands)
-    sizes = pixel_sizes(place, labels.shape)
-    on_map = None if place.transform is None else pixel_areas(place, labels.shape)
-    sums = _sums(labels, measured, [areas for areas in (sizes, on_map) if areas is not None])
-    table = _geometry(sums, labels.shape, sizes)
-    if on_map is not None:
-        table["x"], table["y"] = place.to_map(sums.centroids[:, ::-1] + 0.5).T
-        table["map_area"] = sums.true_areas[:, 1]
-    return table | band_columns(sums.spreads, measured.bands)
+    sizes = on_map = None
+    if labels.ndim == 2:
+        sizes = pixel_sizes(place, labels.shape)
+        on_map = None if place.transform is None else pixel_areas(place, labels.shape)
+    blocks = _sums(labels, measured, [areas for areas in (sizes, on_map) if areas is not None])
+    parts, shape = [], labels.shape
+    for sums in in_batches(blocks):
+        table = _geometry(sums, shape, sizes) if len(shape) == 2 else _solids(sums, shape, place)
+        if on_map is not None:
+            table["x"], table["y"] = place.to_map(sums.centroids[:, ::-1] + 0.5).T
+            table["map_area"] = sums.true_areas[:, 1]
+        parts.append(table | band_columns(sums.spreads, measured.bands))
+    del blocks
+    return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
 
 
-def _sums(labels: Any, measured: Measured, pixels: Sequence[PixelAreas]) -> Sums:
+def _sums(labels: Any, measured: Measured, pixels: Sequence[PixelAreas]) -> list[Sums]:
     blocks = []
     for corner, framed in each_block(labels, halo=1):
         window = window_at(corner, [side - 2 for side in framed.shape])
         blocks.append(sum_block(framed, corner, *measured.read(window), pixels))
-    return combined(blocks)
+    return blocks
 
 
 def _solids(sums: Sums, shape: tuple[int, ...], place: Place) -> Table:
@@ -132,7 +135,9 @@ def _geometry(sums: Sums, shape: tuple[int, ...], sizes: PixelAreas | None) -> T
     count, (rows, columns) = len(sums.labels), sums.centroids.T
     metrics = PIXELS if sizes is None else sizes.metrics_at(rows, columns)
     each = np.broadcast_to(metrics, (count, 3))
-    hull_areas, ferets, physical_ferets = _core.partition.hull_sizes(sums.corners, each)
+    hull_areas, ferets, physical_ferets = _core.partition.hull_sizes(
+        sums.corners.astype(np.int64), each
+    )
     in_pixels = true = _sizes(sums, sums.areas, PIXELS, ferets)
     physical: Table = {}
     if sizes is not None:

@@ -1,6 +1,6 @@
 """One tile's share of the region graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ class View(NamedTuple):
     pairs: Ints
     strengths: Floats  # (N, K): the last is the one to merge by, and any other is as examined
     sums: Callable[[Ints], Doubles]  # over any labels, of what the detector finishes its tree with
-    face_areas: tuple[float, ...]  # of a pixel, across each axis
+    face_areas: Sequence[float]  # of a pixel, across each axis
 
 
 class TileGraph(NamedTuple):
@@ -69,7 +69,8 @@ def cut_out(view: View, bands: Floats, core: Window) -> tuple[Ints, TileGraph, d
     """Drop the halo around the `core`; return its pieces from 1, their graph, and its rims."""
     basins = np.ascontiguousarray(view.basins[core])
     pieces = _core.partition.connected_components(basins)
-    borders, regions = _core.partition.Borders(pieces), _core.partition.measure(pieces)
+    borders = _core.partition.Borders(pieces, face_areas=view.face_areas)
+    regions = _core.partition.measure(pieces)
     origins = source_labels(pieces, borders.n_basins, basins)
     pairs, view_pairs = borders.pairs(), view.pairs + 1
     without_halo = np.zeros_like(view.basins)

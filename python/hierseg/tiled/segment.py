@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from importlib.metadata import distributions
 from typing import Any
 
@@ -12,31 +13,34 @@ from numpy.typing import ArrayLike
 from hierseg._base.checks import as_count, as_number, check_choice
 from hierseg._base.types import PathLike, Seed
 from hierseg._space.bands import BandChoice
-from hierseg._space.grid import MAX_TILES, Grid, corner_of
-from hierseg._space.place import as_place, with_pixel_size
+from hierseg._space.grid import MAX_TILES, Grid, corner_of, window_at
+from hierseg._space.place import Place, as_place, with_pixel_size
 from hierseg.hierarchy import Hierarchy, assemble
 from hierseg.hierarchy.file import FORMAT_VERSION
 from hierseg.hierarchy.store import Folder, Run
 from hierseg.io.hidden import Alpha
-from hierseg.io.source import Source, open_source
+from hierseg.io.source import open_source
+from hierseg.io.stack import Stack, open_stack
 from hierseg.methods.detector import LocalDetector
 from hierseg.methods.recipe import Recipe
 from hierseg.methods.registry import METHODS, TILED_METHODS, Method
 from hierseg.model import Model
 from hierseg.picture import Picture
 from hierseg.picture.overview import Overview
-from hierseg.picture.scale import MAX_SCALE, resized
+from hierseg.picture.scale import MAX_SCALE
 from hierseg.picture.windows import ALIGNMENT
 from hierseg.provenance import Provenance
 from hierseg.spectral import SpectralStep
 from hierseg.tiled.engine import compute
 from hierseg.tiled.merging import MAX_BASINS, merge
-from hierseg.tiled.raster import Raster, open_raster, readable_in_windows
+from hierseg.tiled.raster import Opened, Raster, holds_volume, open_raster, readable_in_windows
 from hierseg.tiled.survey import Survey, survey
 from hierseg.tiled.tiles import TileStore
-from hierseg.tiled.worker import Worker
+from hierseg.tiled.worker import Worker, at_scale
 
 _MIN_SCALE = 1 / 8
+_BLOCK_SIDE = 256
+_VOLUME_SAMPLING = 6, (32, 512, 512)
 
 
 def segment_tiled(
@@ -51,6 +55,7 @@ def segment_tiled(
     tile_size: int | None = None,
     max_basins: int | None = None,
     page: int | None = None,
+    time: int | None = None,
     channel_axis: int | None = -1,
     bands: BandChoice | None = None,
     mask: Any = None,
@@ -64,7 +69,7 @@ def segment_tiled(
     rng: Seed = 0,
     progress: bool = True,
 ) -> Hierarchy:
-    """Turn a raster that is larger than memory into one hierarchy, tile by tile.
+    """Turn a raster or a volume that is larger than memory into one hierarchy, tile by tile.
 
     The tiles run on Dask's threads, or on the cluster of the current ``distributed.Client``.
 
@@ -72,7 +77,8 @@ def segment_tiled(
     ----------
     image : path-like, or (H, W) or (H, W, C) array
         An image file or a Zarr store; or a Dask, Zarr, xarray or NumPy array. Pixels that are
-        masked, transparent, nodata or NaN are left out.
+        masked, transparent, nodata or NaN are left out. It is a volume if `hierseg.segment` would
+        take it for one, or if its own axes say depth, unless a `page` is chosen.
     store : path-like, optional
         The folder in which to keep the result, for `Hierarchy.load`. An interrupted run resumes
         from it. An earlier result there is replaced once the new one is complete. By default it
@@ -84,14 +90,17 @@ def segment_tiled(
         the objects model searches as in `hierseg.segment`.
     tile_size : int, optional
         The side of a tile, a multiple of 16. By default 2048, or less for many bands or a
-        `scale` above 1.
+        `scale` above 1. In a volume it is 256 voxels along the finest axis, and as long along the
+        others.
     max_basins : int, optional
         If the raster has more basins, the regions of the finest cut that has no more replace them,
         as by `Hierarchy.coarsen`, though never at over half the default threshold. By default 20
         million, or 10 million for objects, which fit in 8 GB.
     page, channel_axis, bands, nodata, alpha
-        As for `hierseg.read_image`, for files and arrays alike. The planes of a stack are pages.
-    mask : path-like or (H, W) array, optional
+        As for `hierseg.read_image`, for files and arrays alike.
+    time : int, optional
+        As for `hierseg.read_volume`.
+    mask : path-like, or (H, W) or (D, H, W) array, optional
         Not 0 on the pixels to segment; of any kind that `image` may be.
     crs, transform : optional
         The place on Earth, as in `hierseg.Provenance`, if the source does not record it.
@@ -119,13 +128,21 @@ def segment_tiled(
         max_basins = as_count(max_basins, "max_basins")
     generator = np.random.default_rng(rng)
     recipe = Recipe.of(method, model, scale, SpectralStep(), generator, diameter, device)
-    if not isinstance(image, Source):
-        image = open_source(
-            image, page=page, channel_axis=channel_axis, bands=bands, nodata=nodata, alpha=alpha
+    if not isinstance(image, Opened):
+        if page is not None and time is not None:
+            raise ValueError("give page for one plane, or time for one volume, not both")
+        is_volume = time is not None or (
+            page is None and holds_volume(image, channel_axis, spacing)
         )
+        opener = partial(open_stack, time=time) if is_volume else partial(open_source, page=page)
+        image = opener(image, channel_axis=channel_axis, bands=bands, nodata=nodata, alpha=alpha)
     raster = open_raster(image, mask, channel_axis)
-    place = with_pixel_size(as_place(raster.place, crs=crs, transform=transform), spacing, unit)
-    grid = Grid(raster.shape, _as_tile_size(tile_size, raster.n_bands, scale or 1))
+    place = as_place(raster.place, crs=crs, transform=transform)
+    place = with_pixel_size(place, spacing, unit, ndim=len(raster.shape))
+    if isinstance(image, Stack):
+        recipe, grid = recipe.for_volumes(), Grid(raster.shape, _block_sides(tile_size, place))
+    else:
+        grid = Grid(raster.shape, _as_tile_size(tile_size, raster.n_bands, scale or 1))
     if math.prod(grid.counts) > MAX_TILES:
         raise ValueError(
             f"image of shape {grid.shape} would have more than {MAX_TILES:,} tiles of {grid.side} "
@@ -142,7 +159,7 @@ def segment_tiled(
         )
         sample = _sample(raster, found, recipe, generator)
         plan = recipe.plan(sample, place)
-        detector = plan.detector([resized(part, plan.scale) for part in sample])
+        detector = plan.detector([at_scale(part, plan.scale) for part in sample])
         assert isinstance(detector, LocalDetector)
         provenance = plan.provenance(detector, place)
         tiles = TileStore(Run.of(folder, grid, found.digest, *_causes(detector, provenance)))
@@ -164,13 +181,14 @@ def _sample(
     """Read small parts from all over the raster, or else show the method how many bands it has."""
     sampling = METHODS[recipe.method].sampling
     assert sampling is not None
-    count, side = sampling(recipe.model)
+    count, side = _VOLUME_SAMPLING if len(raster.shape) == 3 else sampling(recipe.model)
     if not (count and found.cells):
         return [Picture(np.zeros((found.tones.n_bands, *[1] * len(raster.shape)), np.float32))]
     chosen = np.sort(rng.permutation(len(found.cells))[:count])
-    grid = Grid(raster.shape, side)
-    grown = [grid.grown(found.cells[index], 0, grid.sides) for index in chosen]
-    windows = {corner_of(window): window for window in grown}.values()
+    sides = np.array(Grid(raster.shape, side).tile_shape)
+    corners = np.array([corner_of(found.cells[index]) for index in chosen]) // sides * sides
+    corners = np.unique(np.minimum(corners, raster.shape - sides), axis=0)
+    windows = [window_at(corner, sides.tolist()) for corner in corners.tolist()]
     return compute([delayed(found.tones.picture)(raster.part(window)) for window in windows])
 
 
@@ -188,3 +206,11 @@ def _as_tile_size(tile_size: int | None, n_bands: int, scale: float) -> int:
     if as_count(tile_size, "tile_size", minimum=64, maximum=2**14) % ALIGNMENT:
         raise ValueError(f"tile_size must be a multiple of {ALIGNMENT}, not {tile_size}")
     return int(tile_size)
+
+
+def _block_sides(tile_size: int | None, place: Place) -> tuple[int, ...]:
+    """Make cubes, since a halo is equally long in all directions."""
+    side = _as_tile_size(_BLOCK_SIDE if tile_size is None else tile_size, 1, 1)
+    spacing = place.spacing or (1, 1, 1)
+    as_count(side, "a volume's tile_size", maximum=1024)
+    return tuple(ALIGNMENT * math.ceil(side * min(spacing) / step / ALIGNMENT) for step in spacing)

@@ -2,23 +2,25 @@
 
 import hashlib
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from dask.delayed import delayed
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hierseg._base.types import Bools, Doubles
-from hierseg._space.grid import Grid, Window
+from hierseg._space.grid import Grid, Window, corner_of, shape_of, window_at
 from hierseg.io.source import Part
 from hierseg.picture import Picture, as_picture
 from hierseg.picture.overview import thumbnail_lines
+from hierseg.picture.volume import as_volume
 from hierseg.ranges import RangeRule, Sample, as_ranges
 from hierseg.tiled.engine import compute
 from hierseg.tiled.raster import Raster
 
-_CELL = 256
+_CELL = 32, 256, 256  # of which an image's has the last two sides
 _BYTES_A_VALUE = 32  # a few copies, of up to 8 bytes
 
 
@@ -30,8 +32,8 @@ class Tones:
     n_bands: int  # 1 for a raster whose three bands are equal everywhere
 
     def picture(self, part: Part) -> Picture:
-        picture = as_picture(
-            np.moveaxis(part.data, 2, 0),
+        picture = (as_volume if part.ndim == 4 else as_picture)(
+            np.moveaxis(part.data, -1, 0),
             channel_axis=0,
             mask=_valid(part),
             value_range=self.value_range,
@@ -44,16 +46,16 @@ class Tones:
 class Survey(NamedTuple):
     tones: Tones
     has_data: list[bool]  # for each tile
-    cells: list[Window]  # small squares that hold data, from which to draw samples
+    cells: list[Window]  # small parts that hold data, from which to draw samples
     digest: str  # of the pixels, so that a resumed run cannot mix two rasters
-    thumbnail_values: Part
+    thumbnail_values: Part  # of the first plane
 
     def thumbnail(self) -> Picture:
         return self.tones.picture(self.thumbnail_values)
 
 
 class _Findings(NamedTuple):
-    sample: Sample
+    samples: list[Sample]  # of each plane
     thumbnail: Part  # the tile's part of it
     is_grey: bool
     cells: list[Window]  # none if the tile has no data
@@ -69,10 +71,17 @@ def survey(
     size = _BYTES_A_VALUE * raster.n_bands * math.prod(grid.tile_shape)
     findings: list[_Findings] = compute(tasks, "Surveying", progress=progress, task_bytes=size)
     found = [tile for tile in findings if tile.cells]
-    across = grid.counts[1]
+    down, across = grid.counts[-2:]
     rows = [findings[at : at + across] for at in range(0, len(findings), across)]
     if ranges is None:
-        sample = Sample.joined([[tile.sample for tile in row] for row in rows])
+        sample = Sample.joined(
+            [
+                [tile.samples[plane] for tile in row]
+                for first in range(0, len(rows), down)
+                for plane in range(len(rows[first][0].samples))
+                for row in rows[first : first + down]
+            ]
+        )
         are_colors = None if raster.bands is None else raster.bands.are_colors
         ranges = rule(sample, are_colors=are_colors)
     is_grey = all(tile.is_grey for tile in found) and (ranges == ranges[0]).all()
@@ -83,28 +92,42 @@ def survey(
         [bool(tile.cells) for tile in findings],
         sorted(cell for tile in found for cell in tile.cells),
         digest.hexdigest(),
-        np.ma.MaskedArray(np.ma.vstack([np.ma.hstack([t.thumbnail for t in row]) for row in rows])),
+        np.ma.MaskedArray(
+            np.ma.vstack([np.ma.hstack([t.thumbnail for t in row]) for row in rows[:down]])
+        ),
     )
 
 
-def _examine(part: Part, window: Window, shape: tuple[int, int]) -> _Findings:
-    valid, bands = _valid(part), np.ascontiguousarray(np.moveaxis(part.data, 2, 0))
-    corner = window[0].start, window[1].start
-    sample = Sample.of(bands, None if valid.all() else valid, corner=corner, shape=shape)
+def _examine(part: Part, window: Window, shape: tuple[int, ...]) -> _Findings:
+    valid, bands = _valid(part), np.ascontiguousarray(np.moveaxis(part.data, -1, 0))
+    samples = list(_samples(bands, valid, window, shape))
     rows, columns = (
         lines[(lines >= span.start) & (lines < span.stop)] - span.start
-        for lines, span in zip(map(thumbnail_lines, shape), window, strict=True)
+        for lines, span in zip(map(thumbnail_lines, shape[-2:]), window[-2:], strict=True)
     )
-    thumbnail = part[np.ix_(rows, columns)]
+    thumbnail = (part[0] if part.ndim == 4 else part)[np.ix_(rows, columns)]
     if not valid.any():
-        return _Findings(sample, thumbnail, True, [], b"-")
+        return _Findings(samples, thumbnail, True, [], b"-")
     if not valid.all():
         # Masked values may be anything; one valid pixel's stand in for them.
-        bands = np.where(valid, bands, bands.reshape(len(bands), -1)[:, valid.argmax(), None, None])
+        first = bands.reshape(len(bands), -1)[:, valid.argmax()]
+        bands = np.where(valid, bands, first.reshape(-1, *[1] * valid.ndim))
     digest = hashlib.sha256(bands.dtype.str.encode() + np.packbits(valid).tobytes())
     digest.update(np.ascontiguousarray(bands).data)
     is_grey = len(bands) == 3 and bool((bands[1:] == bands[0]).all())
-    return _Findings(sample, thumbnail, is_grey, _cells(valid, window), digest.digest())
+    return _Findings(samples, thumbnail, is_grey, _cells(valid, window), digest.digest())
+
+
+def _samples(
+    bands: NDArray[Any], valid: Bools, window: Window, shape: tuple[int, ...]
+) -> Iterator[Sample]:
+    """Sample each plane where it lies in one tall image of them all."""
+    front, top, left = (0, *corner_of(window))[-3:]
+    valid = valid.reshape(-1, *valid.shape[-2:])
+    planes = bands.reshape(-1, *valid.shape).swapaxes(0, 1)
+    for index, (plane, seen) in enumerate(zip(planes, valid, strict=True), front):
+        corner = index * shape[-2] + top, left
+        yield Sample.of(plane, None if seen.all() else seen, corner=corner, shape=shape)
 
 
 def _valid(part: Part) -> Bools:
@@ -112,9 +135,9 @@ def _valid(part: Part) -> Bools:
 
 
 def _cells(valid: Bools, window: Window) -> list[Window]:
-    top, left = window[0].start, window[1].start
+    cells = Grid(valid.shape, _CELL[-valid.ndim :]).windows()
     return [
-        (slice(top + rows.start, top + rows.stop), slice(left + columns.start, left + columns.stop))
-        for rows, columns in Grid((len(valid), valid.shape[1]), _CELL).windows()
-        if valid[rows, columns].any()
+        window_at(np.add(corner_of(window), corner_of(cell)).tolist(), shape_of(cell))
+        for cell in cells
+        if valid[cell].any()
     ]

@@ -22,6 +22,12 @@ from hierseg.tiled.tiles import TileStore
 
 # The most that a tile takes for each pixel that it sees, at full size and at the working scale.
 _BYTES_A_PIXEL, _BYTES_A_VALUE, _BYTES_A_WORKING_PIXEL = 40, 20, 140
+_BYTES_A_VOXEL = 40
+
+
+def at_scale(picture: Picture, scale: float) -> Picture:
+    """The detector of a volume resizes it by itself."""
+    return picture if picture.is_volume else resized(picture, scale)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +68,14 @@ class Worker:
 
     @property
     def _bytes_a_pixel(self) -> float:
+        if len(self.tiles.run.grid.shape) == 3:
+            return _BYTES_A_VOXEL + _BYTES_A_VALUE * self.tones.n_bands
         working = (self.scale * self.detector.own_scale) ** 2 * _BYTES_A_WORKING_PIXEL
         return _BYTES_A_PIXEL + _BYTES_A_VALUE * self.tones.n_bands + working
 
     def _view(self, picture: Picture, origin: tuple[int, ...]) -> View:
         """Find the basins at the working scale, and draw them at full size under their labels."""
-        working = resized(picture, self.scale)
+        working = at_scale(picture, self.scale)
         (basins, pairs, examined, lengths), sums = self._examine(working)
         summary = Summary(pairs, examined, lengths, sums(basins, origin))
         strengths = [examined] * bool(summary.sums.shape[1]) + [self.detector.weigh(summary)]
@@ -79,7 +87,8 @@ class Worker:
         def sums_over(labels: Ints) -> Doubles:
             return sums(labels, origin)
 
-        return View(basins, pairs, np.column_stack(strengths), sums_over, (1,) * basins.ndim)
+        face_areas = self.detector.face_areas or [1] * basins.ndim
+        return View(basins, pairs, np.column_stack(strengths), sums_over, face_areas)
 
     def _examine(self, picture: Picture) -> Findings:
         """At the raster's end, masked pixels fill up the last of any overlapping windows."""
