@@ -46,13 +46,17 @@ def open_plugin():
     return viewer, viewer.window.add_plugin_dock_widget("hierseg")[1]
 
 
-def press_segment(widget):
+def press(button):
     from qtpy.QtWidgets import QApplication
 
-    widget.segment.native.click()
-    while not widget.segment.enabled:
+    button.native.click()
+    while not button.enabled:
         QApplication.processEvents()
         time.sleep(0.01)
+
+
+def press_segment(widget):
+    press(widget.segment)
 
 
 def click_the_canvas(viewer):
@@ -265,10 +269,52 @@ def correct_a_volume(viewer, widget, folder):
     assert viewer.layers["balls objects"].data[[13, 0], 15, 46].tolist() == [1, 2]
 
 
+def train_and_segment_a_folder(viewer, widget, folder):
+    from cell_scenes import nuclei, some_of
+    from hierseg.io import read_labels, write_picture
+    from hierseg.napari import processes
+    from hierseg.napari.training import TrainingDialog
+
+    def briefly(path, arguments, train=processes.train_apart):
+        assert_array_equal(arguments["background"], dim)
+        assert (arguments["partial"], arguments["ground_truth"].max() > 0) == (True, True)
+        return train(path, arguments | {"steps": 2})
+
+    def answer(dialog):
+        dialog.source.value, dialog.strokes.value = "outlines", "ground"
+        dialog.native.grab().save(str(folder / "dialog.png"))
+        return True
+
+    viewer.layers.clear()
+    image, bright, dim = nuclei()
+    settings = widget.settings
+    settings.image.value = viewer.add_image(image)
+    settings.model.value, settings.diameter.value, widget.min_area.value = "automatic", 0, 0
+    viewer.add_labels(some_of(bright, 10), name="outlines")
+    viewer.add_labels(dim, name="ground")
+    (images := folder / "images").mkdir()
+    write_picture(images / "a.png", nuclei(1)[0])
+    paths = [str(folder / name) for name in ("bright.npz", "images", "results")]
+    with (
+        mock.patch.object(TrainingDialog, "exec", answer),
+        mock.patch("magicgui.widgets.show_file_dialog", side_effect=paths),
+        mock.patch.object(processes, "train_apart", briefly),
+    ):
+        press(widget.training.train)
+        assert "Segment now uses bright.npz" in widget.status.text(), widget.status.text()
+        viewer.screenshot(folder / "trained.png", canvas_only=False, flash=False)
+        press(widget.training.folder)
+    own = hierseg.segment(nuclei(1)[0], model=paths[0]).objects()
+    assert_array_equal(read_labels(folder / "results/labels/a.png"), own)
+    assert hierseg.Model.load(paths[0]).base == hierseg.Model.shipped("objects").fingerprint
+
+
 if __name__ == "__main__":
     viewer, widget = open_plugin()
     photo = slide_and_scribble(viewer, widget, Path(sys.argv[1], "coffee.png"))
     segment_a_slice_of_a_placed_stack(viewer, widget, photo)
     correct_and_measure_nuclei(viewer, widget, Path(sys.argv[1]))
     correct_a_volume(viewer, widget, Path(sys.argv[1]))
+    if importlib.util.find_spec("torch"):
+        train_and_segment_a_folder(viewer, widget, Path(sys.argv[1]))
     viewer.close()

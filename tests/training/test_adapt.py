@@ -100,7 +100,7 @@ def test_every_shipped_model_is_a_base(name, monkeypatch):
     model = hierseg.train(IMAGE, some_of(BRIGHT, 9), base=name, partial=True, steps=3)
     assert (model.kind, model.encoder, model.base) == (base.kind, base.encoder, base.fingerprint)
     changed = {k for k, array in model.arrays.items() if not np.array_equal(array, base.arrays[k])}
-    assert {key.split(".")[0] for key in changed} == {"network"}
+    assert {key.split(".")[0] for key in changed} - {"threshold"} == {"network"}
     for key in (key for key in changed if key.endswith("kernel")):
         step = np.linalg.norm(model.arrays[key] - base.arrays[key])
         assert step < 0.02 * np.linalg.norm(base.arrays[key])

@@ -26,6 +26,7 @@ with needs_extra("napari"):
     from hierseg.napari.clicks import Tool, stays_in_place
     from hierseg.napari.settings import Settings
     from hierseg.napari.table import TableView
+    from hierseg.napari.training import Training
 
 _SLIDER_STEPS = 1000
 
@@ -68,7 +69,8 @@ class HierarchyWidget(widgets.Container[widgets.Widget]):
             self.pixel_size,
             _row(self.table, self.save_table, self.save),
         ]
-        self.actions = _row(self.segment)
+        self.training = Training(napari_viewer, self.settings, self._on_show, self.status.setText)
+        self.actions = _row(self.segment, self.training.train, self.training.folder)
         super().__init__(widgets=[*self.settings.controls, self.actions, *self._steering])
         self.native.layout().addWidget(self.status)
         self.min_score.visible = False
@@ -88,6 +90,9 @@ class HierarchyWidget(widgets.Container[widgets.Widget]):
     @property
     def _session(self) -> Session:
         return self._sessions[-1]
+
+    def _on_show(self) -> tuple[Session, Level] | None:
+        return (self._session, self._level) if self._sessions else None
 
     # Segmenting
 

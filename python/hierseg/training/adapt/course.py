@@ -13,7 +13,7 @@ from hierseg.methods.segment import segment
 from hierseg.model import Model
 from hierseg.training.labels.lesson import Lesson
 
-_PRESENCE_WEIGHT = 0.8  # at 1, nothing would keep the chances on the outlined objects high
+_PRESENCE_WEIGHT = 0.9  # at 1, nothing would keep the chances on the outlined objects high
 
 
 class Crop(NamedTuple):

@@ -1,7 +1,8 @@
-"""The course for a model of objects. Its gate and scorers stay: refitting them gains nothing."""
+"""The course for a model of objects. Its gate and its scorers stay as they are."""
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -28,6 +29,7 @@ _LEAST_STEPS = 150  # and one more for each object
 _OBJECTS_A_GROUND_SPOT = 3
 _MAX_ZOOM = 2  # the detector enlarges no further
 _ODD_ZOOMS = 0.15  # the share of crops that keep the network fit for the search among sizes
+_OVERCONFIDENCE = 0.2  # a network that knows few objects is surer than the scorers expect
 _TRUSTED = 0.7  # about the share of an object's pixels whose votes are right
 
 
@@ -78,7 +80,11 @@ class ObjectCourse:
         )
 
     def completed(self, model: Model, device: str, advance: Callable[[float], object]) -> Model:
-        return model
+        if model.base is not None:  # it was adapted before
+            return model
+        threshold = model.arrays["threshold"]
+        raised = threshold + _OVERCONFIDENCE * (1 - threshold)
+        return replace(model, arrays={**model.arrays, "threshold": raised})
 
     def score(self, model: Model, device: str) -> float:
         found = (hierarchy.objects() for hierarchy in hierarchies(model, self._held, device))

@@ -17,8 +17,7 @@ from hierseg.training.descent import WEIGHT_DECAY, descend, in_low_precision
 from hierseg.training.layers import TorchNetwork
 from hierseg.training.network import new_contour_network
 
-_RATE = 6e-3
-_DECODER_RATE = 2e-3
+_NEW_RATE, _RATE, _DECODER_RATE = 6e-3, 4e-3, 2e-3
 _STEPS_A_VIEW, _MAX_VIEWS = 3, 600
 
 
@@ -57,7 +56,7 @@ def tuned_network(
             network, course, views, np.random.default_rng([seed, step]), device
         ),
         steps=steps,
-        rate=_DECODER_RATE if views else _RATE,
+        rate=_DECODER_RATE if views else _RATE if base else _NEW_RATE,
         on_step=lambda _: on_step(),
         checkpoint=checkpoint,
         decay=WEIGHT_DECAY if base is None else 0,
