@@ -61,6 +61,8 @@ class Training:
         if not dialog.exec():
             return
         plane, labels, partial = self._lesson(dialog)
+        if plane.ndim == 3:
+            raise ValueError("a model learns from slices; clear 'whole volume', and label one")
         strokes = None if dialog.strokes.value == NONE else self._over(plane, dialog.strokes.value)
         base = self._settings.keywords()["model"] or "auto"
         path = widgets.show_file_dialog("w", caption="Save model", filter="Model (*.npz)")
