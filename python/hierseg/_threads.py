@@ -10,15 +10,18 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+import numpy as np
 from threadpoolctl import LibController, ThreadpoolController
 
 from hierseg import _core
 from hierseg._base.checks import as_count
+from hierseg._base.types import Floats
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _MIN_THREADED_SIZE = 400_000
+_BATCH = 2**13  # keeps NumPy's temporaries in cache, and its time far above that with the GIL
 
 # The count outside all blocks, then that of each open one; threads leave theirs in any order.
 _limits: dict[object, int] = {}
@@ -124,14 +127,19 @@ serial_blas = _SerialBlas()
 
 
 def in_threads(
-    function: Callable[[Item], Outcome], items: Collection[Item], *, size: float = math.inf
+    function: Callable[[Item], Outcome],
+    items: Collection[Item],
+    *,
+    size: float = math.inf,
+    at_most: int = 1024,
 ) -> Iterator[Outcome]:
     """Map over the allowed threads, in order. NumPy and the core release the GIL.
 
     Only a few results wait at a time, so memory stays flat and Ctrl-C is answered promptly.
-    Items with a `size` of few pixels are not worth starting threads for.
+    Items with a `size` of few pixels are not worth starting threads for, and those that take
+    much memory run `at_most` so many at once.
     """
-    n_threads = min(_core.runtime.thread_count(), len(items))
+    n_threads = min(_core.runtime.thread_count(), len(items), at_most)
     if n_threads <= 1 or size < _MIN_THREADED_SIZE:
         yield from map(function, items)
         return
@@ -148,3 +156,9 @@ def in_threads(
             yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_batches(function: Callable[[slice], Floats], count: int) -> Floats:
+    """Join the results for consecutive slices of ``range(count)``, which threads work on."""
+    batches = [slice(start, min(start + _BATCH, count)) for start in range(0, count, _BATCH)]
+    return np.concatenate([np.zeros(0, np.float32), *in_threads(function, batches)])

@@ -39,7 +39,7 @@ def as_rgb(image: ArrayLike, **options: Unpack[ImageOptions]) -> Bytes:
     is_blank = (sample.extremes[:, 0] == sample.extremes[:, 1]).all()
     is_ready = bands.dtype == np.uint8 and (are_colors or is_blank)
     if not is_ready or options.get("value_range") is not None:
-        shown = scaled(shown, ranges, sample.extremes[:3]) * 255 + 0.5
+        shown = scaled(shown, ranges) * 255 + 0.5
     rgb = np.empty((*bands.shape[1:], 3), np.uint8)
     with np.errstate(invalid="ignore"):  # masked values may be NaN
         for channel in range(3):

@@ -86,6 +86,15 @@ def test_components_match_scikit_image(simd_level, rng, shape):
         np.testing.assert_array_equal(components, label(labels, connectivity=1))
 
 
+@given(generators, shapes)
+def test_pieces_know_their_labels_and_areas(rng, shape):
+    labels = tangle(rng, shape)
+    for pieces, sources, areas in each_way(lambda: partition.pieces(labels)):
+        np.testing.assert_array_equal(pieces, label(labels, connectivity=1))
+        np.testing.assert_array_equal(np.append(0, sources)[pieces], labels)
+        np.testing.assert_array_equal(areas, np.bincount(pieces.ravel())[1:])
+
+
 def test_threads_that_race_along_one_patch_agree():
     labels = np.int32(np.random.default_rng(0).random((40, 60, 70)) < 0.33)  # it barely percolates
     for components in each_way(lambda: partition.connected_components(labels)):
@@ -129,6 +138,14 @@ def test_cracks_average_to_the_borders(rng, shape):
         np.testing.assert_allclose(means, partition.Borders(basins, strength).strengths(), 1e-6)
 
 
+@given(generators, image_shapes(40))
+def test_the_angles_of_cracks_do_not_depend_on_the_seams(rng, shape):
+    basins = partition.connected_components(tangle(rng, shape).repeat(3, 0).repeat(2, 1))
+    angles, *others = each_way(lambda: partition.Cracks(basins).angles())
+    np.testing.assert_equal(others, [angles] * len(others))
+    assert ((angles >= 0) & (angles <= np.float32(np.pi))).all()
+
+
 @given(generators, shapes, st.sampled_from([1, 3, 4]))
 def test_areas_and_sums_match_bincount(rng, shape, cell):
     labels = catchment_basins(rng.random(shape)) * (rng.random(shape) < 0.9)
@@ -140,6 +157,8 @@ def test_areas_and_sums_match_bincount(rng, shape, cell):
         np.testing.assert_allclose(sums, expected)
     for areas in each_way(lambda: partition.areas(labels)):
         np.testing.assert_array_equal(areas, np.bincount(labels.ravel())[1:])
+    for sums in each_way(lambda: partition.areas_and_sums(labels, [(planes, cell), (full, 1)])):
+        np.testing.assert_allclose(sums, np.column_stack([areas, expected, expected]))
 
 
 @given(generators, shapes)

@@ -11,12 +11,10 @@ from hypothesis import given
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hierseg import Model, _core
-from hierseg.methods.learned import first_stage
 from hierseg.model import Architecture, Input, Layer, Network, Output
 from hierseg.model.photo import BORDER_NETWORK, CONTOUR_NETWORK
-from hierseg.picture import Picture, as_picture
+from hierseg.picture import Picture
 from hierseg.picture.windows import blend_windows
-from scenes import photo
 from strategies import generators
 
 
@@ -165,19 +163,3 @@ def test_windows_blend_to_exactly_one(shape):
     full, quarter = blend_windows(copy, Picture(bands), cells=(1, 4))
     np.testing.assert_allclose(full, bands, atol=1e-6)
     np.testing.assert_allclose(quarter, bands[:, ::4, ::4], atol=1e-6)
-
-
-def test_border_features_of_merged_regions_match_their_pixels():
-    networks, picture = Model.shipped().networks, as_picture(photo())
-    stage = first_stage(networks["network"], picture).advance(networks["learned.color.stage.0"])
-    sides = stage.borders().sides
-    regions = stage.regions[stage.graph.basins - 1]
-    borders = _core.partition.Borders(regions + 1)
-    order = np.lexsort(borders.pairs().T[::-1])
-    assert (borders.pairs()[order] == sides.T).all()
-    features = stage.features(stage.borders())
-    np.testing.assert_allclose(np.exp(features.log_length), borders.lengths()[order], rtol=1e-5)
-    areas = np.sort(np.bincount(regions.ravel())[sides], axis=0)
-    np.testing.assert_allclose(
-        np.exp([features.log_small_area, features.log_large_area]), areas, rtol=1e-5
-    )

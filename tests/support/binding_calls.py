@@ -59,10 +59,15 @@ def fragments(s):
 # By name below `_core`. A method is called on the result of its class's call, with a new scene of
 # the same seed.
 CALLS = {
+    "image.extremes": lambda s: (s.planes(2), s.mask()),
+    "image.lanczos": lambda s: (s.planes(2), (s.count(1, 20), s.count(1, 20))),
+    "image.octave_contrasts": lambda s: (s.planes(2), 3),
+    "image.scale": lambda s: (np.uint8(s.ints(256, 3, *s.shape)), s.doubles(3, 2)),
     "image.separable": lambda s: (s.plane(), s.floats(5), s.floats(5)),
     "image.Network": lambda s: ([2], [layer(s, 2, 4, 0), layer(s, 4, 4, 1, 1)], [(2, True)], True),
     "image.Network.run": lambda s: ([s.planes(2)],),
     "partition.areas": lambda s: (s.basins,),
+    "partition.areas_and_sums": lambda s: (s.basins, [(s.planes(2), 1), (s.planes(1), 3)]),
     "partition.Borders": lambda s: (s.basins, s.plane(), [0.5, 2.0]),
     "partition.Cracks": lambda s: (s.basins,),
     "partition.Cracks.average": lambda s: (
@@ -73,6 +78,7 @@ CALLS = {
     "partition.hull_sizes": lambda s: (np.int64(s.ints(9, 7, 3)) * [0, 1, 1], s.doubles(1, 3)),
     "partition.label_sums": lambda s: (s.basins, s.planes(2), s.count(1, 3)),
     "partition.measure": lambda s: (s.basins,),
+    "partition.pieces": lambda s: (s.ints(3, *s.shape),),
     "partition.relabel": lambda s: (s.basins, s.ints(5, s.n + 1)),
     "partition.find_specks": lambda s: (s.floats(2, 20, 17), 8),
     "partition.resample_labels": lambda s: (s.basins, s.planes(3), s.floats(3, 11, 9)),
@@ -89,6 +95,7 @@ CALLS = {
     "tree.min_sum": lambda s: (s.parents, *s.doubles(2, len(s.parents))),
     "tree.partial_linkage": lambda s: (s.doubles(s.n) < 0.3, s.pairs, *s.floats(2, len(s.pairs))),
     "tree.parents": lambda s: (s.n, s.joins),
+    "tree.pool_borders": lambda s: (s.ints(s.n, s.n), s.pairs, *s.floats(2, len(s.pairs))),
     "tree.seed_basins": lambda s: (s.basins, s.ints(3, *s.shape)),
     "tree.spanning_forest": lambda s: (s.n, s.pairs),
     "tree.two_nearest": lambda s: (s.pairs, s.doubles(len(s.pairs)), s.ints(3, s.n)),
@@ -148,7 +155,15 @@ CALLS = {
         s.floats(3),
     ),
     "methods.fragments.vote": lambda s: (*fragments(s), s.floats(2), 1),
+    "methods.learned.describe_borders": lambda s: (
+        s.ints(s.n, s.n),
+        s.pairs,
+        *s.floats(2, len(s.pairs)),
+        s.doubles(s.n, 12),
+        2,
+    ),
     "methods.objects.basin_sums": lambda s: (s.basins, s.planes(2), s.floats(4, 3, 5), (7, 9)),
+    "methods.objects.blend": lambda s: (s.planes(2), s.floats(2, 3, 4), s.floats(1, 2, 2)),
     "methods.objects.resize": lambda s: (s.planes(2), (s.count(1, 20), s.count(1, 20))),
     "methods.objects.solid_sums": lambda s: (
         s.basins[None],

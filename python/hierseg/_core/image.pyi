@@ -1,8 +1,14 @@
 from collections.abc import Sequence
-from typing import final
+from typing import Any, final
 
-from hierseg._base.types import Floats
+from numpy.typing import NDArray
 
+from hierseg._base.types import Bools, Doubles, Floats
+
+def extremes(bands: NDArray[Any], valid: Bools | None) -> Doubles: ...
+def scale(bands: NDArray[Any], ranges: Doubles) -> Floats: ...
+def octave_contrasts(bands: Floats, n_octaves: int) -> Doubles: ...
+def lanczos(bands: Floats, shape: tuple[int, ...]) -> Floats: ...
 def separable(image: Floats, down: Floats, across: Floats) -> Floats: ...
 
 @final

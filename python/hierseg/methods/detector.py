@@ -68,8 +68,8 @@ class Detector(Protocol):
     def partition(self, working: Picture, picture: Picture) -> tuple[Ints, Tree]:
         """Return the basins of the `picture`, as found in its `working` copy, and their tree."""
         basins, tree = self.merged_basins(working)
-        sums = _core.partition.label_sums(basins, working.bands[:3], 1)
-        tree = with_mean_colors(tree, sums, _core.partition.areas(basins))
+        sums = _core.partition.areas_and_sums(basins, [(working.bands[:3], 1)])
+        tree = with_mean_colors(tree, sums[:, 1:], sums[:, 0])
         if working is picture:
             return basins, tree
         return _at_full_size(basins, tree, working, picture, self.default_threshold)

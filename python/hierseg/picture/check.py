@@ -10,8 +10,8 @@ from hierseg import _core
 from hierseg._base.checks import as_count, as_mask, as_real_array, check_size
 from hierseg._base.types import Bools, Doubles, Floats
 from hierseg._space import Place, bands_of, place_of
-from hierseg._threads import in_threads
 from hierseg.ranges import RangeRule, Sample, as_ranges, image_ranges
+from hierseg.ranges.scales import as_stored
 
 MAX_BANDS = 512
 
@@ -109,7 +109,7 @@ def as_picture(
     """
     stored, valid = stored_bands(image, channel_axis=channel_axis, mask=mask, name=name)
     sample = Sample.of(stored, valid, name=name)
-    bands = scaled(stored, value_ranges(image, sample, value_range, rule), sample.extremes)
+    bands = scaled(stored, value_ranges(image, sample, value_range, rule))
     if valid is not None:
         _core.partition.fill_masked(bands, valid)
     return Picture(bands[:1] if len(bands) == 3 and _are_equal(bands) else bands, valid)
@@ -125,21 +125,9 @@ def value_ranges(
     return rule(sample, are_colors=None if known is None else known.are_colors)
 
 
-def scaled(stored: NDArray[Any], ranges: Doubles, extremes: Doubles) -> Floats:
-    """Bring (C, H, W) values with the given (C, 2) extremes from their ranges into [0, 1]."""
-    bands = np.empty(stored.shape, np.float32)
-    # Small integers are exact in float32; other values may need more digits until centred.
-    exact = np.float32 if stored.dtype.itemsize <= 2 else np.float64
-
-    def convert(index: int) -> None:
-        values, (low, high) = stored[index], ranges[index].astype(exact)
-        with np.errstate(over="ignore", invalid="ignore"):  # masked values may be anything
-            np.divide(values - low if low else values, high - low, out=bands[index], dtype=exact)
-
-    list(in_threads(convert, range(len(bands)), size=bands[0].size))
-    if (extremes[:, 0] < ranges.min(axis=1)).any() or (extremes[:, 1] > ranges.max(axis=1)).any():
-        np.clip(bands, 0, 1, out=bands)
-    return bands
+def scaled(stored: NDArray[Any], ranges: Doubles) -> Floats:
+    """Bring (C, H, W) values from their (C, 2) ranges into [0, 1]."""
+    return _core.image.scale(as_stored(stored), np.asarray(ranges, np.float64))
 
 
 def stored_bands(

@@ -30,7 +30,8 @@ class Overview(NamedTuple):
     ) -> Self:
         """Take in a picture, which may be the thumbnail of an image of some other `shape`."""
         rows, columns = map(thumbnail_lines, picture.shape)
-        thumbnail = picture.bands.take(rows, axis=1).take(columns, axis=2)
+        pixels = rows[:, None] * picture.shape[1] + columns
+        thumbnail = picture.bands.reshape(len(picture.bands), -1).take(pixels, axis=1)
         has_channels = bands is not None and len(bands.names) > 1 and not bands.are_colors
         return cls(thumbnail, math.prod(shape or picture.shape), bool(place) or has_channels)
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from hierseg import _core
 from hierseg._base.checks import check_size
-from hierseg._base.types import Bools, Doubles, Floats, Ints
-from hierseg._threads import in_threads
+from hierseg._base.types import Bools, Ints
 from hierseg.picture import Picture
 from hierseg.picture.specks import Specks
 
@@ -33,7 +32,7 @@ def choose_scale(picture: Picture) -> float:
     if factor <= 1:
         return 1
     objects = round(math.log2(factor * _OBJECT_BLOCK))
-    contrast = _contrast_by_octave(picture, objects + 2)
+    contrast = _core.image.octave_contrasts(picture.bands, objects + 2)
     # Noise and grain peak between single pixels, and only fall from there.
     peaks = [k for k in range(1, objects) if contrast[k] > contrast[k - 1]]
     peak = max(peaks, key=lambda octave: contrast[octave], default=objects)
@@ -42,38 +41,17 @@ def choose_scale(picture: Picture) -> float:
     return 1 / factor
 
 
-def _contrast_by_octave(picture: Picture, n_octaves: int) -> Doubles:
-    """Measure squared second differences, which ignore ramps, of blocks 1, 2, 4... wide."""
-    from PIL import Image
-
-    def measure(band: Floats) -> list[float]:
-        image, contrast = Image.fromarray(band), []
-        for octave in range(n_octaves):
-            blocks = np.asarray(image) if octave else band
-            step = max(min(blocks.shape) // 64, 1)
-            lines = (blocks[::step], blocks[:, ::step].T)
-            contrast.append(sum(float(np.square(np.diff(x, 2)).mean()) for x in lines))
-            image = image.reduce(2)
-        return contrast
-
-    return np.asarray(np.sum(list(in_threads(measure, picture.bands)), axis=0))
-
-
 def resized(picture: Picture, scale: float) -> Picture:
     """Resample a picture. A pixel of the result is valid if any that it covers is."""
     height, width = (max(round(side * scale), 1) for side in picture.shape)
     if (height, width) == picture.shape:
         return picture
     check_size(f"the image at scale {scale}", height, width)
-    from PIL import Image
-
-    def resample(band: Floats) -> Floats:
-        image = Image.fromarray(band)
-        return np.asarray(image.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=2))
-
-    bands = np.clip(list(in_threads(resample, list(picture.bands))), 0, 1)
+    bands = _core.image.lanczos(picture.bands, (height, width))
     if picture.mask is None:
         return Picture(bands)
+    from PIL import Image
+
     cover = Image.fromarray(picture.mask.astype(np.float32))
     return Picture(bands, np.asarray(cover.resize((width, height), Image.Resampling.BOX)) > 0)
 
@@ -101,14 +79,14 @@ def enlarged(
     source_of_label = np.arange(len(areas), dtype=np.int32)
     if specks is not None:
         source_of_label = np.append(source_of_label, specks.paint(votes, len(areas) + 1) - 1)
-    pieces = _core.partition.connected_components(votes)
+    pieces, label_of_piece, pixel_counts = _core.partition.pieces(votes)
     borders = _core.partition.Borders(pieces)
-    label_of_piece = source_labels(pieces, borders.n_basins, votes)[1:] - 1
+    label_of_piece -= 1
     source_of_piece, is_speck = source_of_label[label_of_piece], label_of_piece >= len(areas)
     del votes
 
     # A piece is stray if it is tiny, and less than half of its basin.
-    piece_areas = _core.partition.areas(pieces) * (basins.size / pieces.size)
+    piece_areas = pixel_counts * (basins.size / pieces.size)
     is_kept = is_speck | (piece_areas >= np.minimum(areas[source_of_piece] / 2, _MIN_PIECE))
     touching = borders.pairs()[np.argsort(-borders.lengths(), kind="stable")]
     # A speck takes in only what touches nothing else.
@@ -123,13 +101,6 @@ def enlarged(
     pairs = leaf_of_piece[touching]
     labels = _core.partition.relabel(pieces, table)
     return Enlarged(labels, sources, pairs[pairs[:, 0] != pairs[:, 1]], speck_of_leaf)
-
-
-def source_labels(pieces: Ints, n_pieces: int, labels: Ints) -> Ints:
-    """Map the label of each piece, and 0, to that of the region which it is a part of."""
-    sources = np.zeros(n_pieces + 1, np.int32)
-    sources[pieces.ravel()] = labels.ravel()
-    return sources
 
 
 def _absorb(is_kept: Bools, pairs: Ints) -> Ints:

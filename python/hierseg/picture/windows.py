@@ -20,6 +20,9 @@ _MAX_WHOLE = 640 * 480  # pixels that are done in one piece
 _MAX_STRIP = 4096
 OVERLAP = 48
 
+# What a window adds to the next one across, down, and both: places in the total, and values.
+_Tails = list[tuple[Floats, Floats]]
+
 
 def blend_windows(
     detect: Callable[[Picture], Sequence[Floats]],
@@ -37,23 +40,40 @@ def blend_windows(
     windows = list(itertools.product(_spans(height, width, side), _spans(width, height, side)))
     windows = [window for window in windows if mask is None or mask[window].any()] or windows[:1]
 
-    def faded(window: tuple[slice, slice]) -> Sequence[Floats]:
-        results = detect(picture.crop(*window))
-        for planes, cell in zip(results, cells, strict=True):
-            _fade(planes, window[0], height, OVERLAP // cell)
-            _fade(planes.swapaxes(1, 2), window[1], width, OVERLAP // cell)
-        return results
-
     totals: dict[int, Floats] = {}
-    for (rows, columns), results in zip(windows, in_threads(faded, windows), strict=True):
+
+    def paste(window: tuple[slice, slice]) -> list[_Tails]:
+        """Write what lies before the next windows start, and return the rest."""
+        (rows, columns), tails = window, []
+        results = detect(picture.crop(rows, columns))
         for index, (planes, cell) in enumerate(zip(results, cells, strict=True)):
-            count, down, across = planes.shape
-            if index not in totals:
-                totals[index] = np.zeros((count, -(-height // cell), -(-width // cell)), np.float32)
-            totals[index][:, rows.start // cell :, columns.start // cell :][:, :down, :across] += (
-                planes
-            )
-    return list(totals.values())
+            _fade(planes, rows, height, OVERLAP // cell)
+            _fade(planes.swapaxes(1, 2), columns, width, OVERLAP // cell)
+            # Zeros take no memory until they are written, so a spare array costs nothing.
+            zeros = np.zeros((len(planes), -(-height // cell), -(-width // cell)), np.float32)
+            total = totals.setdefault(index, zeros)[
+                :, rows.start // cell :, columns.start // cell :
+            ]
+            total = total[:, : planes.shape[1], : planes.shape[2]]
+            parts = itertools.product(_halves(rows, height, cell), _halves(columns, width, cell))
+            own, *shared = ((total[:, *part], planes[:, *part]) for part in parts)
+            np.copyto(*own)
+            tails.append([(place, values.copy()) for place, values in shared])
+        return tails
+
+    def add(tail: tuple[Floats, Floats]) -> None:
+        np.add(*tail, out=tail[0])
+
+    # The tails on one side of all windows are disjoint.
+    for tails in zip(*itertools.chain(*in_threads(paste, windows)), strict=True):
+        list(in_threads(add, tails))
+    return [totals[index] for index in range(len(cells))]
+
+
+def _halves(span: slice, length: int, cell: int) -> tuple[slice, slice]:
+    """Split the cells of a window where the next one starts."""
+    end = span.stop - span.start - (OVERLAP if span.stop < length else 0)
+    return slice(-(-end // cell)), slice(-(-end // cell), None)
 
 
 def _spans(length: int, breadth: int, side: int) -> list[slice]:

@@ -1,11 +1,13 @@
 """The one rule for the values of an image."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 import numpy as np
 
 from hierseg._base.types import Doubles
+from hierseg._threads import in_threads
 from hierseg.ranges.sample import Sample
 from hierseg.ranges.scales import are_8_bit_levels, centred_window, full_scale, with_width
 from hierseg.ranges.spread import Span, Spread
@@ -41,7 +43,8 @@ def image_ranges(sample: Sample, *, are_colors: bool | None = None) -> Doubles:
     >>> image_ranges(Sample.of(np.array([[[3, 4000]], [[-20, 40]]]), None)).tolist()
     [[0.0, 4095.0], [-20.0, 40.0]]
     """
-    spreads = [Spread(sample, band) for band in range(len(sample.extremes))]
+    bands, area = range(len(sample.extremes)), sample.valid.size * sample.step**2 / 2
+    spreads = list(in_threads(functools.partial(Spread, sample), bands, size=area))
     ranges = np.array([_shared_range([spread]) for spread in spreads], np.float64)
     if are_colors is None:
         are_colors = len(spreads) <= _MAX_COLOR_BANDS

@@ -49,9 +49,9 @@ class Sample:
         n_points = min(_MAX_POINTS, _MAX_VALUES // len(bands))
         step = max(_MIN_STEP, math.ceil(math.sqrt(math.prod(shape or bands.shape[1:]) / n_points)))
         rows = slice(-corner[0] % step, None, step)
-        columns = np.flatnonzero((corner[1] + np.arange(bands.shape[2])) % step < 2)
-        values = np.stack([band[rows][:, columns] for band in bands])
-        seen = np.ones(values.shape[1:], np.bool_) if valid is None else valid[rows][:, columns]
+        values = _pairs(bands[:, rows], corner[1], step)
+        every = np.ones(values.shape[1:], np.bool_)
+        seen = every if valid is None else _pairs(valid[None, rows], corner[1], step)[0]
         if valid is not None and not valid.any():
             return cls(np.tile([np.inf, -np.inf], (len(bands), 1)), values, seen, step)
         return cls(band_extremes(bands, valid, name=name), values, seen, step)
@@ -66,3 +66,12 @@ class Sample:
             np.block([[tile.valid for tile in row] for row in tiles]),
             tiles[0][0].step,
         )
+
+
+def _pairs(rows: NDArray[Any], left: int, step: int) -> NDArray[Any]:
+    """Keep the first two of every `step` columns of (C, h, W) rows that start at column `left`."""
+    sides = sorted([-left % step, (1 - left) % step])
+    first, second = (rows[..., start::step] for start in sides)
+    pairs = np.empty((*rows.shape[:2], first.shape[2] + second.shape[2]), rows.dtype)
+    pairs[..., 0::2], pairs[..., 1::2] = first, second
+    return pairs

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hierseg import _core
 from hierseg._base.checks import as_real_array
 from hierseg._base.types import Bools, Doubles
 
@@ -13,13 +14,20 @@ FULL_SCALES = (1, 255, 4095, 65535)
 _OVERSHOOT = 0.1  # of full scale, as resampling or colour conversion leaves it
 
 
+def as_stored(values: NDArray[Any]) -> NDArray[Any]:
+    """Return the values in a type that the core reads, without a copy if they have one."""
+    kind, size = values.dtype.kind, values.dtype.itemsize
+    if kind in "bu" and size <= 2:
+        return np.require(values, f"u{size}", "A")
+    is_single = size <= (4 if kind == "f" else 2)
+    return np.require(values, np.float32 if is_single else np.float64, "A")
+
+
 def band_extremes(bands: NDArray[Any], valid: Bools | None, *, name: str = "image") -> Doubles:
     """Return the (C, 2) least and greatest valid values, after checking that they are finite."""
     if valid is not None and not valid.any():
         return np.zeros((len(bands), 2))
-    # One band at a time is copied, because NumPy reduces strided values many times slower.
-    samples = (band.ravel() if valid is None else band[valid] for band in bands)
-    extremes = np.array([(values.min(), values.max()) for values in samples], np.float64)
+    extremes = _core.image.extremes(as_stored(bands), valid)
     if not np.isfinite(extremes).all():
         raise ValueError(
             f"{name} holds NaN or infinity; leave those pixels out with mask=, "

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from hierseg import _core
 from hierseg._base.types import Doubles, Floats, Ints
 from hierseg._space.grid import Window
-from hierseg.picture.scale import source_labels
 
 RIM = 8  # pixels on either side of a seam, over which two tiles compare their basins
 
@@ -68,10 +67,9 @@ End = tuple[int, bool]  # an axis, and whether it is the far end
 def cut_out(view: View, bands: Floats, core: Window) -> tuple[Ints, TileGraph, dict[End, Rim]]:
     """Drop the halo around the `core`; return its pieces from 1, their graph, and its rims."""
     basins = np.ascontiguousarray(view.basins[core])
-    pieces = _core.partition.connected_components(basins)
+    pieces, sources, _ = _core.partition.pieces(basins)
     borders = _core.partition.Borders(pieces, face_areas=view.face_areas)
-    regions = _core.partition.measure(pieces)
-    origins = source_labels(pieces, borders.n_basins, basins)
+    regions, origins = _core.partition.measure(pieces), np.insert(sources, 0, 0)
     pairs, view_pairs = borders.pairs(), view.pairs + 1
     without_halo = np.zeros_like(view.basins)
     without_halo[core] = pieces

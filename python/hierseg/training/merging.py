@@ -35,12 +35,11 @@ def fit_stages(
 
 
 def _describe(stage: Stage, overlaps: Overlaps) -> tuple[Floats, ...]:
-    live, pooled, sides = borders = stage.borders()
-    if not len(live):
+    pairs, pools, features = stage.borders()
+    if not len(pairs):
         return ()
-    lengths = np.bincount(pooled, stage.graph.lengths[live]).astype(np.float32)
-    shares = parted_share(overlaps, stage.regions, sides)
-    return np.array(stage.features(borders), np.float32).T, shares, lengths
+    lengths = np.bincount(pools + 1, stage.graph.lengths)[1:].astype(np.float32)
+    return features.T, parted_share(overlaps, stage.regions, pairs.T), lengths
 
 
 def _fit(features: Floats, shares: Floats, lengths: Floats, rng: np.random.Generator) -> Network:

@@ -83,7 +83,7 @@ class Tree:
         array([0.   , 0.   , 0.   , 0.1  , 0.625], dtype=float32)
         """
         removed, heights = _core.tree.average_linkage(n_leaves, pairs, strengths, lengths, np.inf)
-        return cls.from_merges(n_leaves, pairs[removed], calibrate(heights))
+        return cls.from_merges(n_leaves, pairs.take(removed, axis=0), calibrate(heights))
 
     @classmethod
     def from_merges(cls, n_leaves: int, joins: Ints, heights: Floats) -> Self:
@@ -105,8 +105,8 @@ class Tree:
         [[0, 2], [1, 2]]
         """
         order = np.argsort(ranks, kind="stable")
-        merging = order[_core.tree.spanning_forest(n_leaves, pairs[order])]
-        return cls(n_leaves, pairs[merging], heights[merging])
+        merging = order[_core.tree.spanning_forest(n_leaves, pairs.take(order, axis=0))]
+        return cls(n_leaves, pairs.take(merging, axis=0), heights[merging])
 
     @staticmethod
     def from_parents(
@@ -165,7 +165,7 @@ class Tree:
     def meeting_nodes(self, pairs: Ints) -> Ints:
         """Return the lowest node that holds each (N, 2) pair of leaves, or ``len(parents)``."""
         nodes, differ = pairs[:, 0].copy(), pairs[:, 0] != pairs[:, 1]
-        joins = _core.tree.meeting_joins(self.n_leaves, self.joins, pairs[differ])
+        joins = _core.tree.meeting_joins(self.n_leaves, self.joins, pairs.compress(differ, axis=0))
         nodes[differ] = np.where(joins < 0, len(self.parents), self.n_leaves + joins)
         return nodes
 
@@ -236,7 +236,7 @@ class Tree:
         return _core.tree.accumulate(self.parents, values, "sum")
 
     def _rows(self, nodes: NDArray[np.integer]) -> dict[str, NDArray[Any]]:
-        return {name: values[nodes] for name, values in self.attributes.items()}
+        return {name: values.take(nodes, axis=0) for name, values in self.attributes.items()}
 
 
 def _first_leaves(n_leaves: int, parents: Ints, heights: Floats) -> Ints:

@@ -3,6 +3,7 @@
 mod active_contour;
 mod cluster_colors;
 mod fragments;
+mod learned;
 mod objects;
 mod pb_lite;
 mod swa;
@@ -15,6 +16,8 @@ pub mod module {
     use super::cluster_colors::module as cluster_colors;
     #[pymodule_export]
     use super::fragments::module as fragments;
+    #[pymodule_export]
+    use super::learned::module as learned;
     #[pymodule_export]
     use super::objects::module as objects;
     #[pymodule_export]

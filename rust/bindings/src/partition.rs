@@ -12,7 +12,9 @@ pub mod module {
     #[pymodule_export]
     use super::borders::{Borders, Cracks};
     #[pymodule_export]
-    use super::labels::{areas, connected_components, fill_masked, label_sums, relabel};
+    use super::labels::{
+        areas, areas_and_sums, connected_components, fill_masked, label_sums, pieces, relabel,
+    };
     #[pymodule_export]
     use super::regions::{Regions, hull_sizes, measure, tally, trace};
     #[pymodule_export]

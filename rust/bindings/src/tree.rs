@@ -11,7 +11,7 @@ pub mod module {
     #[pymodule_export]
     use super::forest::{accumulate, leaf_regions, meeting_joins, parents, spanning_forest, ucm2};
     #[pymodule_export]
-    use super::linkage::{average_linkage, partial_linkage};
+    use super::linkage::{average_linkage, partial_linkage, pool_borders};
     #[pymodule_export]
     use super::propagate::{color_density, min_cut, seed_basins, two_nearest};
     #[pymodule_export]

@@ -1,4 +1,7 @@
 //! Kernels from planes of values to planes of values.
 
+pub mod blocks;
 pub mod filters;
 pub mod network;
+pub mod resize;
+pub mod values;

@@ -3,6 +3,7 @@
 pub mod active_contour;
 pub mod cluster_colors;
 pub mod fragments;
+pub mod learned;
 pub mod objects;
 pub mod pb_lite;
 pub mod swa;

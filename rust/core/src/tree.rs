@@ -1,6 +1,7 @@
 //! Merge trees over the basins of a partition, and choices made on them.
 
 pub mod forest;
+pub mod graph;
 pub mod linkage;
 pub mod propagate;
 pub mod selection;

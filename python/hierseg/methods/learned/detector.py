@@ -9,7 +9,7 @@ import numpy as np
 from hierseg import _core
 from hierseg._base.types import Floats
 from hierseg.methods.detector import Findings, LocalDetector, TileRule
-from hierseg.methods.learned.merging import BasinSums, Stage, rescored
+from hierseg.methods.learned.merging import Stage, rescored
 from hierseg.model import Model, Palette
 from hierseg.model.encoder import ImageNetwork, image_network
 from hierseg.model.network import LOWEST_LOGIT, Weights, sigmoid
@@ -17,7 +17,7 @@ from hierseg.model.photo import EMBEDDING, stage_names
 from hierseg.picture import Picture
 from hierseg.picture.filters import gaussian
 from hierseg.picture.windows import blend_windows
-from hierseg.watershed import oriented_watershed
+from hierseg.watershed import RegionGraph, catchment_basins
 
 _WINDOW_SIDE = 768  # with no spectral step to keep local, larger windows waste less on overlap
 _SIGMA = 0.8  # removes the shallow minima of the network's last, interleaved layer
@@ -48,7 +48,7 @@ class Learned(LocalDetector):
         """Turn strength into the share of people who would draw the boundary."""
         return to_shares(strength, self._weights["shares"])
 
-    @property
+    @functools.cached_property
     def _weights(self) -> Weights:
         return self.model.part(f"learned.{self.palette}")
 
@@ -61,17 +61,15 @@ def to_shares(strength: Floats, shares: Floats) -> Floats:
 def first_stage(network: ImageNetwork, picture: Picture) -> Stage:
     """Find the contours and their basins, and sum over each basin what the merging looks at."""
     contours, embeddings = contour_maps(network, picture)
-    graph = oriented_watershed(np.moveaxis(contours, 0, -1), mask=picture.mask)
-    sums = functools.partial(_core.partition.label_sums, graph.basins)
-    areas = _core.partition.areas(graph.basins)
-    colors = [np.broadcast_to(sums(g, 1), (len(areas), 3)) for g in picture.band_groups()]
-    basin_sums = BasinSums(
-        area=areas.astype(np.float64),
-        contour=sums(contours, 1)[:, 0],
-        colors=np.ascontiguousarray(np.hstack(colors).T),
-        embeddings=np.ascontiguousarray(sums(embeddings, EMBEDDING.cell).T),
-    )
-    return Stage.first(graph, basin_sums)
+    basins = catchment_basins(contours[0], mask=picture.mask)
+    graph = RegionGraph.over(basins, contours[0])
+    stacks = [(contours, 1), (picture.bands, 1), (embeddings, EMBEDDING.cell)]
+    sums = _core.partition.areas_and_sums(basins, stacks)
+    # A grey group has its one band as all three colours.
+    repeats = [3 // len(group) for group in picture.band_groups() for _ in group]
+    if 3 in repeats:
+        sums = sums.repeat([1, 1, *repeats, *[1] * len(embeddings)], axis=1)
+    return Stage.first(graph, sums)
 
 
 def contour_maps(network: ImageNetwork, picture: Picture) -> Sequence[Floats]:

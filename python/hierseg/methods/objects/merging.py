@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hierseg import _core
 from hierseg._base.types import Doubles, Floats, Ints
 from hierseg.methods.objects.features import Look, look
-from hierseg.model.network import Network, sigmoid
+from hierseg.methods.scoring import predict
+from hierseg.model import Network
 from hierseg.tree import Tree
 
 # Borders weaker than these go after each stage but the last.
@@ -82,7 +82,7 @@ class Regions:
         """Merge all the regions, the weakest border first."""
         return Tree.from_borders(self.sums.shape[1], self.pairs, strengths, self.lengths)
 
-    def merged(self, strengths: Floats, level: float) -> tuple[Self, Ints, NDArray[np.intp]]:
+    def merged(self, strengths: Floats, level: float) -> tuple[Self, Ints, Ints]:
         """Merge across the borders that are weaker than `level`.
 
         Also return the new number of each region, and of each border; -1 for those that are gone.
@@ -90,27 +90,15 @@ class Regions:
         count = self.sums.shape[1]
         removed, _ = _core.tree.average_linkage(count, self.pairs, strengths, self.lengths, level)
         table = _core.tree.leaf_regions(count, self.pairs[removed])[1:] - 1
-        first, second = table[self.pairs.T].astype(np.intp)
-        live = first != second
-        keys = (np.minimum(first, second) * len(table) + np.maximum(first, second))[live]
-        keys, pools = np.unique(keys, return_inverse=True)
-        lengths = np.bincount(pools, self.lengths[live])
-        contours = np.bincount(pools, (self.lengths * self.contours)[live]) / lengths
-        borders = np.full(len(live), -1)
-        borders[live] = pools
-        regions = replace(
-            self,
-            pairs=np.column_stack(np.divmod(keys, len(table))).astype(np.int32),
-            contours=contours.astype(np.float32),
-            lengths=lengths.astype(np.float32),
-            sums=np.array([np.bincount(table, row) for row in self.sums]),
+        pairs, contours, lengths, borders = _core.tree.pool_borders(
+            table, self.pairs, self.contours, self.lengths
         )
-        return regions, table, borders
-
-
-def predict(scorer: Network, features: Floats) -> Floats:
-    """Map (F, N) features to N numbers from 0 to 1."""
-    return sigmoid(scorer(features[:, None])["score"].ravel())
+        sums = np.array([np.bincount(table, row) for row in self.sums])
+        return (
+            replace(self, pairs=pairs, contours=contours, lengths=lengths, sums=sums),
+            table,
+            borders,
+        )
 
 
 def border_strengths(basins: Regions, scorers: Iterable[Network]) -> Floats:

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from hierseg import _core
 from hierseg._base.types import Doubles, Floats, Ints
 from hierseg._threads import in_threads
-from hierseg.methods.objects.merging import Regions, predict
+from hierseg.methods.objects.merging import Regions
+from hierseg.methods.scoring import predict
 from hierseg.model import Network
 from hierseg.tree import Tree
 from hierseg.tree.selection import best_disjoint

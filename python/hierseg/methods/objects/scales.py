@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hierseg import _core
 from hierseg._base.types import Floats
 from hierseg.methods.objects.maps import Maps, resized
 from hierseg.model import Network
@@ -76,14 +77,8 @@ def fused(gate: Network, levels: Sequence[Maps], standings: Floats) -> Maps:
         seen = [_gate_planes(maps, fine.scale, shape) for maps in (fine, coarse)]
         seen.append(np.broadcast_to(context[:, None, None], (len(context), *shape)))
         share = sigmoid(gate(np.concatenate(seen))["share"])
-        masks = _blend(fine.masks, coarse.masks, share)
-        coarse = Maps(masks, _blend(fine.votes, coarse.votes, share), fine.scale)
+        masks = _core.methods.objects.blend(fine.masks, coarse.masks, share)
+        coarse = Maps(
+            masks, _core.methods.objects.blend(fine.votes, coarse.votes, share), fine.scale
+        )
     return coarse
-
-
-def _blend(fine: Floats, coarse: Floats, share: Floats) -> Floats:
-    coarse = resized(coarse, fine.shape[1:])
-    blend = fine - coarse
-    blend *= resized(share, fine.shape[1:])
-    blend += coarse
-    return blend

@@ -11,8 +11,9 @@ from torch.nn import functional
 
 from hierseg._base.types import Floats, Ints
 from hierseg.methods.detector import Findings
-from hierseg.methods.objects.merging import STAGE_LEVELS, Regions, border_strengths, predict
+from hierseg.methods.objects.merging import STAGE_LEVELS, Regions, border_strengths
 from hierseg.methods.objects.nodes import node_features
+from hierseg.methods.scoring import predict
 from hierseg.model import Architecture, Network
 from hierseg.model.network import sigmoid
 from hierseg.model.objects import BORDER_SCORER, NODE_SCORER

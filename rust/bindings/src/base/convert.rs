@@ -4,12 +4,24 @@ use std::borrow::Cow;
 
 use hierseg_core::base::grid::row_major;
 use hierseg_core::base::pairs::Pair;
-use numpy::{Element, PyArray, PyReadonlyArray1, PyReadonlyArray2};
+use ndarray::Array2;
+use numpy::{
+    Element, IntoPyArray, PyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 pub type Out<'py, T, const N: usize> = Bound<'py, PyArray<T, ndarray::Dim<[usize; N]>>>;
 pub type OutDyn<'py, T> = Bound<'py, numpy::PyArrayDyn<T>>;
+
+/// An image's bands, in the types that kernels read as they are stored.
+#[derive(FromPyObject)]
+pub enum Bands<'py> {
+    Bytes(PyReadonlyArrayDyn<'py, u8>),
+    Words(PyReadonlyArrayDyn<'py, u16>),
+    Floats(PyReadonlyArrayDyn<'py, f32>),
+    Doubles(PyReadonlyArrayDyn<'py, f64>),
+}
 
 pub fn slice<'a, T: Element + Copy>(array: &'a PyReadonlyArray1<'_, T>) -> Cow<'a, [T]> {
     row_major(array.as_array())
@@ -22,4 +34,9 @@ pub fn to_pairs(array: &PyReadonlyArray2<'_, i32>) -> PyResult<Vec<Pair>> {
         return Err(PyValueError::new_err("pairs must have two columns"));
     }
     Ok(row_major(array).as_chunks().0.iter().map(|&[a, b]| [a as u32, b as u32]).collect())
+}
+
+pub fn from_pairs(py: Python<'_>, pairs: Vec<Pair>) -> Out<'_, i32, 2> {
+    let pairs: Vec<_> = pairs.into_iter().map(|pair| pair.map(|leaf| leaf as i32)).collect();
+    Array2::from(pairs).into_pyarray(py)
 }

@@ -79,6 +79,9 @@ pub fn run<T: Send>(
     let mut settings = settings(py);
     let (pool, context) = (settings.pool()?, &settings.context(settings.schedule));
     drop(settings);
+    if context.schedule == Schedule::Timed {
+        return raise(py.detach(|| kernel(context)));
+    }
     py.detach(|| {
         pool.in_place_scope(|scope| {
             let (sender, receiver) = mpsc::sync_channel(1);
@@ -148,7 +151,7 @@ pub fn set_grain(py: Python<'_>, grain: Option<u16>) {
     settings(py).grain = grain.map_or(Context::GRAIN, |grain| usize::from(grain).max(1));
 }
 
-/// Makes the kernels' loops run on one thread and add up their `slack`.
+/// Makes the kernels' loops run on the calling thread, and add up their `slack`.
 #[pyfunction]
 pub fn set_timing(py: Python<'_>, is_on: bool) {
     settings(py).schedule = if is_on { Schedule::Timed } else { Schedule::Parallel };

@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 
 #[pymodule(submodule, name = "objects")]
 pub mod module {
+    use hierseg_core::image::resize::linear;
     use hierseg_core::methods::objects;
     use numpy::{IntoPyArray, PyReadonlyArray2, PyReadonlyArray3, PyReadonlyArray4};
 
@@ -18,7 +19,18 @@ pub mod module {
         shape: [usize; 2],
     ) -> PyResult<Out<'py, f32, 3>> {
         let planes = planes.as_array();
-        Ok(run(py, |context| objects::resize::resize(planes, shape, context))?.into_pyarray(py))
+        Ok(run(py, |context| linear(planes, shape, context))?.into_pyarray(py))
+    }
+
+    #[pyfunction]
+    fn blend<'py>(
+        py: Python<'py>,
+        fine: PyReadonlyArray3<'py, f32>,
+        coarse: PyReadonlyArray3<'py, f32>,
+        share: PyReadonlyArray3<'py, f32>,
+    ) -> PyResult<Out<'py, f32, 3>> {
+        let (fine, coarse, share) = (fine.as_array(), coarse.as_array(), share.as_array());
+        Ok(run(py, |context| objects::blend::blend(fine, coarse, share, context))?.into_pyarray(py))
     }
 
     #[pyfunction]

@@ -5,7 +5,7 @@ use ndarray::{Array2, s};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
-use crate::base::convert::{Out, slice};
+use crate::base::convert::{Out, from_pairs, slice};
 use crate::base::runtime::{run, run_here, run_sized};
 
 #[pyclass(frozen)]
@@ -38,25 +38,22 @@ impl Borders {
     }
 
     fn pairs<'py>(&self, py: Python<'py>) -> PyResult<Out<'py, i32, 2>> {
-        let pairs = run_sized(py, self.count(), |context| {
-            context.concat(&self.0.pieces, |border| border.pair.map(|leaf| leaf as i32))
-        })?;
-        Ok(Array2::from(pairs).into_pyarray(py))
+        Ok(from_pairs(py, run_sized(py, 4 * self.count(), |context| self.0.pairs(context))?))
     }
 
     fn faces<'py>(&self, py: Python<'py>) -> PyResult<Out<'py, u32, 2>> {
-        let faces = run_sized(py, self.count(), |context| {
+        let faces = run_sized(py, 4 * self.count(), |context| {
             context.concat(&self.0.pieces, |border| border.faces)
         })?;
         Ok(Array2::from(faces).slice_move(s![.., 3 - self.0.n_axes..]).into_pyarray(py))
     }
 
     fn lengths<'py>(&self, py: Python<'py>) -> PyResult<Out<'py, f32, 1>> {
-        Ok(run_sized(py, self.count(), |context| self.0.lengths(context))?.into_pyarray(py))
+        Ok(run_sized(py, 4 * self.count(), |context| self.0.lengths(context))?.into_pyarray(py))
     }
 
     fn strengths<'py>(&self, py: Python<'py>) -> PyResult<Out<'py, f32, 1>> {
-        Ok(run_sized(py, self.count(), |context| self.0.strengths(context))?.into_pyarray(py))
+        Ok(run_sized(py, 4 * self.count(), |context| self.0.strengths(context))?.into_pyarray(py))
     }
 }
 

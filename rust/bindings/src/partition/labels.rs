@@ -17,6 +17,16 @@ pub fn connected_components<'py>(
 }
 
 #[pyfunction]
+pub fn pieces<'py>(
+    py: Python<'py>,
+    labels: PyReadonlyArrayDyn<'py, i32>,
+) -> PyResult<(OutDyn<'py, i32>, Out<'py, i32, 1>, Out<'py, u32, 1>)> {
+    let labels = labels.as_array();
+    let (pieces, sources, areas) = run(py, |context| labels::pieces(labels, context))?;
+    Ok((pieces.into_pyarray(py), sources.into_pyarray(py), areas.into_pyarray(py)))
+}
+
+#[pyfunction]
 pub fn relabel<'py>(
     py: Python<'py>,
     labels: PyReadonlyArrayDyn<'py, i32>,
@@ -33,7 +43,7 @@ pub fn areas<'py>(
     labels: PyReadonlyArrayDyn<'py, i32>,
 ) -> PyResult<Out<'py, i64, 1>> {
     let labels = labels.as_array();
-    Ok(run_sized(py, labels.len(), |context| labels::areas(labels, context))?.into_pyarray(py))
+    Ok(run_sized(py, 4 * labels.len(), |context| labels::areas(labels, context))?.into_pyarray(py))
 }
 
 #[pyfunction]
@@ -43,8 +53,20 @@ pub fn label_sums<'py>(
     planes: PyReadonlyArrayDyn<'py, f32>,
     cell: usize,
 ) -> PyResult<Out<'py, f64, 2>> {
-    let (labels, planes) = (labels.as_array(), planes.as_array());
-    Ok(run(py, |context| labels::label_sums(labels, planes, cell, context))?.into_pyarray(py))
+    let (labels, stacks) = (labels.as_array(), [(planes.as_array(), cell)]);
+    Ok(run(py, |context| labels::stack_sums(labels, &stacks, false, context))?.into_pyarray(py))
+}
+
+/// The areas, and beside them the `label_sums` of several planes and cells, in one pass.
+#[pyfunction]
+pub fn areas_and_sums<'py>(
+    py: Python<'py>,
+    labels: PyReadonlyArrayDyn<'py, i32>,
+    stacks: Vec<(PyReadonlyArrayDyn<'py, f32>, usize)>,
+) -> PyResult<Out<'py, f64, 2>> {
+    let labels = labels.as_array();
+    let stacks: Vec<_> = stacks.iter().map(|(planes, cell)| (planes.as_array(), *cell)).collect();
+    Ok(run(py, |context| labels::stack_sums(labels, &stacks, true, context))?.into_pyarray(py))
 }
 
 #[pyfunction]

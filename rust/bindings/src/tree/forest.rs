@@ -6,7 +6,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::base::convert::{Out, slice, to_pairs};
-use crate::base::runtime::{run, run_here};
+use crate::base::runtime::{run, run_here, run_sized};
 
 #[pyfunction]
 pub fn parents<'py>(
@@ -46,7 +46,10 @@ pub fn meeting_joins<'py>(
     pairs: PyReadonlyArray2<'py, i32>,
 ) -> PyResult<Out<'py, i32, 1>> {
     let (joins, pairs) = (to_pairs(&joins)?, to_pairs(&pairs)?);
-    Ok(run_here(py, |_| forest::meeting_joins(n_leaves, &joins, &pairs))?.into_pyarray(py))
+    Ok(run_sized(py, 64 * pairs.len(), |context| {
+        forest::meeting_joins(n_leaves, &joins, &pairs, context)
+    })?
+    .into_pyarray(py))
 }
 
 #[pyfunction]
@@ -56,14 +59,14 @@ pub fn accumulate<'py>(
     values: PyReadonlyArray2<'py, f64>,
     how: &str,
 ) -> PyResult<Out<'py, f64, 2>> {
-    let combine = match how {
-        "sum" => std::ops::Add::add,
-        "min" => f64::min,
-        "max" => f64::max,
-        _ => return Err(PyValueError::new_err(format!("cannot accumulate by {how:?}"))),
-    };
     let (parents, values) = (slice(&parents), values.as_array());
-    Ok(run_here(py, |_| forest::accumulate(&parents, values, combine))?.into_pyarray(py))
+    let totals = match how {
+        "sum" => run_here(py, |_| forest::accumulate(&parents, values, |a, b| a + b)),
+        "min" => run_here(py, |_| forest::accumulate(&parents, values, f64::min)),
+        "max" => run_here(py, |_| forest::accumulate(&parents, values, f64::max)),
+        _ => Err(PyValueError::new_err(format!("cannot accumulate by {how:?}"))),
+    };
+    Ok(totals?.into_pyarray(py))
 }
 
 #[pyfunction]

@@ -1,11 +1,19 @@
-//! Bindings of `hierseg_core::tree::linkage`.
+//! Bindings of `hierseg_core::tree::{linkage, graph}`.
 
-use hierseg_core::tree::linkage;
+use hierseg_core::tree::graph;
+use hierseg_core::tree::linkage::{self, Given, Merge};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::base::convert::{Out, slice, to_pairs};
+use crate::base::convert::{Out, from_pairs, slice, to_pairs};
 use crate::base::runtime::run;
+
+type Merges<'py> = (Out<'py, u32, 1>, Out<'py, f32, 1>);
+
+fn from_merges(py: Python<'_>, merges: Vec<Merge>) -> Merges<'_> {
+    let (removed, heights): (Vec<_>, Vec<_>) = merges.into_iter().unzip();
+    (removed.into_pyarray(py), heights.into_pyarray(py))
+}
 
 #[pyfunction]
 pub fn average_linkage<'py>(
@@ -15,12 +23,11 @@ pub fn average_linkage<'py>(
     strengths: PyReadonlyArray1<'py, f32>,
     lengths: PyReadonlyArray1<'py, f32>,
     ceiling: f32,
-) -> PyResult<(Out<'py, u32, 1>, Out<'py, f32, 1>)> {
-    let (pairs, strengths, lengths) = (to_pairs(&pairs)?, slice(&strengths), slice(&lengths));
-    let (removed, heights) = run(py, |context| {
-        linkage::average_linkage(n_regions, &pairs, &strengths, &lengths, ceiling, context)
-    })?;
-    Ok((removed.into_pyarray(py), heights.into_pyarray(py)))
+) -> PyResult<Merges<'py>> {
+    let (pairs, strengths, lengths) = (&to_pairs(&pairs)?, &slice(&strengths), &slice(&lengths));
+    let given = Given { pairs, strengths, lengths };
+    let merges = run(py, |context| linkage::average_linkage(n_regions, given, ceiling, context))?;
+    Ok(from_merges(py, merges))
 }
 
 #[pyfunction]
@@ -30,10 +37,34 @@ pub fn partial_linkage<'py>(
     pairs: PyReadonlyArray2<'py, i32>,
     strengths: PyReadonlyArray1<'py, f32>,
     lengths: PyReadonlyArray1<'py, f32>,
-) -> PyResult<(Out<'py, u32, 1>, Out<'py, f32, 1>)> {
-    let (held, pairs) = (slice(&held), to_pairs(&pairs)?);
-    let (strengths, lengths) = (slice(&strengths), slice(&lengths));
-    let (removed, heights) =
-        run(py, |context| linkage::partial_linkage(&held, &pairs, &strengths, &lengths, context))?;
-    Ok((removed.into_pyarray(py), heights.into_pyarray(py)))
+) -> PyResult<Merges<'py>> {
+    let (pairs, strengths, lengths) = (&to_pairs(&pairs)?, &slice(&strengths), &slice(&lengths));
+    let (held, given) = (slice(&held), Given { pairs, strengths, lengths });
+    Ok(from_merges(py, run(py, |context| linkage::partial_linkage(&held, given, context))?))
+}
+
+type Pooled<'py> = (Out<'py, i32, 2>, Out<'py, f32, 1>, Out<'py, f32, 1>, Out<'py, i32, 1>);
+
+/// Returns the pairs, strengths and lengths between the groups, and each given border's pool.
+#[pyfunction]
+pub fn pool_borders<'py>(
+    py: Python<'py>,
+    groups: PyReadonlyArray1<'py, i32>,
+    pairs: PyReadonlyArray2<'py, i32>,
+    strengths: PyReadonlyArray1<'py, f32>,
+    lengths: PyReadonlyArray1<'py, f32>,
+) -> PyResult<Pooled<'py>> {
+    let (pairs, strengths, lengths) = (&to_pairs(&pairs)?, &slice(&strengths), &slice(&lengths));
+    let (groups, given) = (slice(&groups), Given { pairs, strengths, lengths });
+    let (pooled, strengths, lengths) = run(py, |context| {
+        given.ensure_valid(groups.len())?;
+        let along = |id: usize| [1.0, strengths[id]].map(|value| f64::from(value * lengths[id]));
+        let pooled = graph::pool_borders(&groups, pairs, along, context)?;
+        let sums = &pooled.sums;
+        let strengths = context.tabulate(sums.len(), |id| (sums[id][1] / sums[id][0]) as f32);
+        let lengths = context.tabulate(sums.len(), |id| sums[id][0] as f32);
+        Ok((pooled, strengths, lengths))
+    })?;
+    let (pairs, pools) = (from_pairs(py, pooled.pairs), pooled.pools.into_pyarray(py));
+    Ok((pairs, strengths.into_pyarray(py), lengths.into_pyarray(py), pools))
 }

@@ -8,8 +8,9 @@ pub type Pair = [u32; 2];
 /// Checks that `pairs` name two different nodes each, out of `n_nodes`.
 pub fn ensure_pairs(pairs: &[Pair], n_nodes: usize) -> Result<()> {
     ensure!(n_nodes < 1 << 30, "{n_nodes} regions are too many");
-    let is_valid = |&[a, b]: &Pair| a != b && (a.max(b) as usize) < n_nodes;
-    ensure!(pairs.iter().all(is_valid), "each pair must name two of the {n_nodes} regions");
+    let is_valid = |&[a, b]: &Pair| (a != b) & (a.max(b) < n_nodes as u32);
+    let are_valid = pairs.iter().fold(true, |all, pair| all & is_valid(pair));
+    ensure!(are_valid, "each pair must name two of the {n_nodes} regions");
     Ok(())
 }
 

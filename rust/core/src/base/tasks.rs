@@ -3,11 +3,13 @@
 //! The loops can also time themselves. A loop's *slack* is its processor time less that of its
 //! longest task: the time that unlimited cores would save.
 
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use cpu_time::ThreadTime;
+use ndarray::{Array, Dimension, IntoDimension};
 use rayon::prelude::*;
 
 use crate::{Context, Result};
@@ -33,12 +35,11 @@ pub fn slack() -> Duration {
     Duration::from_nanos(SLACK_NANOSECONDS.load(Relaxed))
 }
 
-/// Returns the outcome of `work`, its processor time, and its longest chain.
-fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration, Duration) {
+/// Returns the outcome of `work`, and its longest chain: its processor time less its slack.
+fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
     let (slack_before, start) = (slack(), ThreadTime::now());
     let outcome = work();
-    let time = start.elapsed();
-    (outcome, time, time.saturating_sub(slack() - slack_before))
+    (outcome, start.elapsed().saturating_sub(slack() - slack_before))
 }
 
 fn add_slack(time: Duration) {
@@ -62,24 +63,24 @@ impl Context {
         items: impl IntoIterator<Item = T>,
         task: impl Fn(T) -> Result<U> + Sync,
     ) -> Result<Vec<U>> {
-        let task = |item| self.check().and_then(|()| task(item));
-        let items = items.into_iter();
+        // Slots hide the types from `each_index`, so that rayon's loop is compiled only once.
+        let slots: Vec<_> = items.into_iter().map(|item| Mutex::new((Some(item), None))).collect();
+        self.each_index(slots.len(), &|index| {
+            let (item, outcome) = &mut *slots[index].lock().expect("one task locks it");
+            *outcome = item.take().map(|item| self.check().and_then(|()| task(item)));
+        });
+        let outcomes = slots.into_iter().map(|slot| slot.into_inner().ok().and_then(|slot| slot.1));
+        outcomes.map(|outcome| outcome.expect("every task has run")).collect()
+    }
+
+    fn each_index(&self, count: usize, task: &(dyn Fn(usize) + Sync)) {
         match self.schedule {
-            Schedule::Parallel => {
-                let items = Vec::from_iter(items).into_par_iter().with_max_len(1);
-                Vec::from_par_iter(items.map(task)).into_iter().collect()
-            }
-            Schedule::Serial => items.map(task).collect(),
+            Schedule::Parallel => (0..count).into_par_iter().with_max_len(1).for_each(task),
+            Schedule::Serial => (0..count).for_each(task),
             Schedule::Timed => {
-                let (mut total, mut longest) = (Duration::ZERO, Duration::ZERO);
-                let outcomes = items.map(|item| {
-                    let (outcome, _, chain) = timed(|| task(item));
-                    (total, longest) = (total + chain, longest.max(chain));
-                    outcome
-                });
-                let outcomes = outcomes.collect();
-                add_slack(total - longest);
-                outcomes
+                let chains: Vec<_> = (0..count).map(|index| timed(|| task(index)).1).collect();
+                let longest = chains.iter().max().copied().unwrap_or_default();
+                add_slack(chains.iter().sum::<Duration>() - longest);
             }
         }
     }
@@ -116,6 +117,16 @@ impl Context {
         values
     }
 
+    /// A row-major array of zeros, written by all the threads.
+    pub fn zeros<T: Copy + Default + Send + Sync, D: Dimension>(
+        &self,
+        shape: impl IntoDimension<Dim = D>,
+    ) -> Array<T, D> {
+        let shape = shape.into_dimension();
+        let values = self.filled(shape.size(), T::default());
+        Array::from_shape_vec(shape, values).expect("one value an element")
+    }
+
     fn tabulate_by<T: Send>(
         &self,
         per_task: usize,
@@ -128,7 +139,7 @@ impl Context {
             }
             Schedule::Serial => (0..len).map(element).collect(),
             Schedule::Timed => {
-                let (values, time, _) = timed(|| (0..len).map(element).collect());
+                let (values, time) = timed(|| (0..len).map(element).collect());
                 add_slack(time - time / (len / per_task).max(1) as u32);
                 values
             }

@@ -4,7 +4,6 @@ use std::f32::consts::{PI, SQRT_2};
 
 use fearless_simd::dispatch;
 use ndarray::{Array2, ArrayView2, ArrayView3};
-use rayon::prelude::*;
 
 use crate::base::grid::{ensure_indexable, row_major};
 use crate::image::filters::{Plane, STRIP};
@@ -20,9 +19,10 @@ pub fn strongest(
     let (count, height, width) = oriented.dim();
     ensure!(count <= 256, "there must be at most 256 orientations");
     let (values, len) = (row_major(oriented), height * width);
-    let (mut strengths, mut indices) = (values[..len].to_vec(), vec![0; len]);
-    let runs = strengths.par_chunks_mut(RUN).zip(indices.par_chunks_mut(RUN)).enumerate();
-    runs.for_each(|(run, (strengths, indices))| {
+    let (mut strengths, mut indices) = (context.filled(len, 0.0), context.filled(len, 0));
+    let runs = strengths.chunks_mut(RUN).zip(indices.chunks_mut(RUN)).enumerate();
+    context.for_each(runs, |(run, (strengths, indices))| {
+        strengths.copy_from_slice(&values[run * RUN..][..strengths.len()]);
         dispatch!(context.level, _ => for k in 1..count {
             let best = strengths.iter_mut().zip(indices.iter_mut());
             for ((strength, index), &value) in best.zip(&values[k * len + run * RUN..]) {
@@ -30,7 +30,7 @@ pub fn strongest(
                 *strength = if value > *strength { value } else { *strength };
             }
         });
-    });
+    })?;
     let shape = (height, width);
     Ok((
         Array2::from_shape_vec(shape, strengths).expect("one value a pixel"),
@@ -59,8 +59,9 @@ pub fn suppress_non_maxima(
         [(down, y * (1.0 - x)), (right, x * (1.0 - y)), (down + right, y * x)]
     });
     let mut thin = vec![0.0; values.len()];
-    let strips = thin.par_chunks_mut(STRIP * width).zip(indices.par_chunks(STRIP * width));
-    strips.enumerate().try_for_each_init(Vec::new, |padded, (strip, (rows, indices))| {
+    let strips = thin.chunks_mut(STRIP * width).zip(indices.chunks(STRIP * width));
+    context.for_each(strips.enumerate(), |(strip, (rows, indices))| {
+        let padded = &mut Vec::new();
         plane.pad_rows(strip * STRIP, rows.len() / width, 1, padded);
         for (y, (row, indices)) in rows.chunks_mut(width).zip(indices.chunks(width)).enumerate() {
             for (at, (kept, &k)) in ((y + 1) * stride + 1..).zip(row.iter_mut().zip(indices)) {
@@ -73,7 +74,6 @@ pub fn suppress_non_maxima(
                 *kept = padded[at] * f32::from(rise(1).max(rise(-1)) <= 0.0);
             }
         }
-        context.check()
     })?;
     Ok(Array2::from_shape_vec(strength.dim(), thin).expect("one value a pixel"))
 }

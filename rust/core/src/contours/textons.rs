@@ -5,7 +5,6 @@
 
 use fearless_simd::dispatch;
 use ndarray::{Array2, ArrayView2};
-use rayon::prelude::*;
 
 use crate::base::grid::{ensure_indexable, row_major};
 use crate::base::pairs::Pair;
@@ -60,27 +59,24 @@ pub fn strongest_filter(
 
     let mut winners = vec![0; values.len()];
     let lengths = [0, n_kernels * wide_run, products.len() * run, biases.len() * run];
-    winners.par_chunks_mut(STRIP * width).enumerate().try_for_each_init(
-        || lengths.map(|len| vec![0.0; len]),
-        |[padded, columns, responses, scores], (strip, rows)| {
-            plane.pad_rows(strip * STRIP, rows.len() / width, size / 2, padded);
-            padded.resize(padded.len() + wide_run, 0.0);
-            for (y, row) in rows.chunks_mut(width).enumerate() {
-                for (piece, winners) in row.chunks_mut(run).enumerate() {
-                    down.apply(context.level, &padded[y * stride + piece * run..], columns);
-                    let mut unfilled = &mut responses[..];
-                    for (kernel, stencil) in &across {
-                        let (family, rest) = unfilled.split_at_mut(stencil.n_outputs() * run);
-                        stencil.apply(context.level, &columns[kernel * wide_run..], family);
-                        unfilled = rest;
-                    }
-                    score.apply(context.level, responses, scores);
-                    dispatch!(context.level, _ => pick_highest(scores, run, winners));
+    context.for_each(winners.chunks_mut(STRIP * width).enumerate(), |(strip, rows)| {
+        let [padded, columns, responses, scores] = &mut lengths.map(|len| vec![0.0; len]);
+        plane.pad_rows(strip * STRIP, rows.len() / width, size / 2, padded);
+        padded.resize(padded.len() + wide_run, 0.0);
+        for (y, row) in rows.chunks_mut(width).enumerate() {
+            for (piece, winners) in row.chunks_mut(run).enumerate() {
+                down.apply(context.level, &padded[y * stride + piece * run..], columns);
+                let mut unfilled = &mut responses[..];
+                for (kernel, stencil) in &across {
+                    let (family, rest) = unfilled.split_at_mut(stencil.n_outputs() * run);
+                    stencil.apply(context.level, &columns[kernel * wide_run..], family);
+                    unfilled = rest;
                 }
+                score.apply(context.level, responses, scores);
+                dispatch!(context.level, _ => pick_highest(scores, run, winners));
             }
-            context.check()
-        },
-    )?;
+        }
+    })?;
     Ok(Array2::from_shape_vec(image.dim(), winners).expect("one index a pixel"))
 }
 

@@ -2,7 +2,6 @@
 
 use fearless_simd::{Level, dispatch};
 use ndarray::{Array2, ArrayView2};
-use rayon::prelude::*;
 
 use crate::base::grid::{ensure_indexable, mirror, row_major};
 use crate::base::stencil::{LANES, Stencil};
@@ -94,19 +93,18 @@ pub fn separable(
     let (stride, run) = (plane.padded_width(size / 2), width.next_multiple_of(LANES));
     let down = Stencil::from_taps((0..).step_by(stride).zip(down.iter().copied()));
     let across = Stencil::from_taps(across.iter().copied().enumerate());
-    let mut filtered = vec![0.0; values.len()];
-    filtered.par_chunks_mut(STRIP * width).enumerate().try_for_each_init(
-        || (Vec::new(), vec![0.0; stride.next_multiple_of(LANES)], vec![0.0; run]),
-        |(padded, half_done, done), (strip, rows)| {
-            plane.pad_rows(strip * STRIP, rows.len() / width, size / 2, padded);
-            padded.extend([0.0; LANES]);
-            for (y, row) in rows.chunks_mut(width).enumerate() {
-                down.apply(context.level, &padded[y * stride..], half_done);
-                across.apply(context.level, half_done, done);
-                row.copy_from_slice(&done[..width]);
-            }
-            context.check()
-        },
-    )?;
+    let mut filtered = context.filled(values.len(), 0.0);
+    context.for_each(filtered.chunks_mut(STRIP * width).enumerate(), |(strip, rows)| {
+        let (half_done, done) =
+            (&mut vec![0.0; stride.next_multiple_of(LANES)], &mut vec![0.0; run]);
+        let padded = &mut Vec::with_capacity((STRIP + size) * stride + LANES);
+        plane.pad_rows(strip * STRIP, rows.len() / width, size / 2, padded);
+        padded.extend([0.0; LANES]);
+        for (y, row) in rows.chunks_mut(width).enumerate() {
+            down.apply(context.level, &padded[y * stride..], half_done);
+            across.apply(context.level, half_done, done);
+            row.copy_from_slice(&done[..width]);
+        }
+    })?;
     Ok(Array2::from_shape_vec(image.dim(), filtered).expect("one value a pixel"))
 }

@@ -1,5 +1,5 @@
 //! The loops over pixels of the objects model.
 
-pub mod resize;
+pub mod blend;
 pub mod solids;
 pub mod sums;

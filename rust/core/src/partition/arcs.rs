@@ -1,8 +1,11 @@
 //! The direction of watershed arcs, from straight pieces (Arbeláez et al. 2011, section 4.1).
 
 use std::f32::consts::PI;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
-use crate::partition::cracks::Cracks;
+use crate::base::strips::ranges;
+use crate::partition::cracks::{Crack, Cracks};
 use crate::{Context, Result};
 
 /// A piece is straight unless a point lies both this many pixels from its chord...
@@ -12,36 +15,68 @@ const MAX_RELATIVE_DEVIATION: f32 = 0.05;
 
 /// Steps between pixel corners, as `(row, column)`: down, right, up, left.
 const STEPS: [[i32; 2]; 4] = [[1, 0], [0, 1], [-1, 0], [0, -1]];
+const DOWN: usize = 0;
 const IS_JUNCTION: u8 = 1 << 4;
+/// No crack's index, and no angle's bits.
+const UNSET: u32 = u32::MAX;
 
 /// For each crack, the angle `t` in `[0, pi]` of its piece, which runs along `(cos t, sin t)`.
 ///
 /// An arc is a chain of cracks between two junctions, or a closed loop.
 pub fn crack_angles(all: &Cracks, context: &Context) -> Result<Vec<f32>> {
-    let mut lattice = Lattice::new(all);
-    let mut angles = vec![0.0; all.cracks.len()];
-    let (mut points, mut cracks, mut pieces) = (Vec::new(), Vec::new(), Vec::new());
-    let junctions = (0..lattice.exits.len()).filter(|&at| lattice.exits[at] & IS_JUNCTION != 0);
-    let junctions: Vec<_> = junctions.collect();
-    // What the junctions leave over are loops, which may start anywhere.
-    for start in junctions.into_iter().chain(0..lattice.exits.len()) {
-        while lattice.exits[start] & !IS_JUNCTION != 0 {
-            context.check()?;
-            lattice.follow(start, &mut points, &mut cracks);
-            pieces.push((0, cracks.len()));
-            while let Some((first, last)) = pieces.pop() {
-                if let Some(bend) = sharpest_bend(&points[first..=last]) {
-                    pieces.extend([(first, first + bend), (first + bend, last)]);
-                } else {
-                    let [down, right] = difference(points[last], points[first]);
-                    let angle = right.atan2(down);
-                    let angle = if angle < 0.0 { angle + PI } else { angle };
-                    cracks[first..last].iter().for_each(|&crack| angles[crack as usize] = angle);
+    let lattice = Lattice::new(all, context)?;
+    let angles = context.tabulate(all.cracks.len(), |_| AtomicU32::new(UNSET));
+    let corners = ranges(lattice.exits.len(), context.task_size(lattice.exits.len()));
+    context.for_each(corners, |corners| {
+        let mut arc = Arc::default();
+        for start in corners.filter(|&corner| lattice.exits[corner] & IS_JUNCTION != 0) {
+            for step in (0..4).filter(|step| lattice.exits[start] >> step & 1 != 0) {
+                // Both ends find the arc, and the earlier one measures it.
+                if (start, step) < lattice.follow(start, step, &mut arc) {
+                    arc.set_angles(&angles);
+                }
+            }
+        }
+    })?;
+    // What the junctions leave over are loops. Each starts at its first corner, going down.
+    let is_unset = |&crack: &usize| angles[crack].load(Relaxed) == UNSET;
+    let cracks = ranges(angles.len(), context.task_size(angles.len()));
+    let unset = context.map(cracks, |cracks| Vec::from_iter(cracks.filter(is_unset)))?;
+    let mut arc = Arc::default();
+    for crack in unset.into_iter().flatten().filter(is_unset) {
+        context.check()?;
+        if let (start, DOWN) = Lattice::place(&all.cracks[crack], all.shape.1) {
+            lattice.follow(start, DOWN, &mut arc);
+            arc.set_angles(&angles);
+        }
+    }
+    Ok(angles.into_iter().map(|bits| f32::from_bits(bits.into_inner())).collect())
+}
+
+#[derive(Default)]
+struct Arc {
+    points: Vec<[i32; 2]>,
+    cracks: Vec<u32>,
+    /// The ends of the pieces that are still to be tried.
+    pieces: Vec<(usize, usize)>,
+}
+
+impl Arc {
+    fn set_angles(&mut self, angles: &[AtomicU32]) {
+        self.pieces.push((0, self.cracks.len()));
+        while let Some((first, last)) = self.pieces.pop() {
+            if let Some(bend) = sharpest_bend(&self.points[first..=last]) {
+                self.pieces.extend([(first, first + bend), (first + bend, last)]);
+            } else {
+                let [down, right] = difference(self.points[last], self.points[first]);
+                let angle = right.atan2(down);
+                let angle = if angle < 0.0 { angle + PI } else { angle };
+                for &crack in &self.cracks[first..last] {
+                    angles[crack as usize].store(angle.to_bits(), Relaxed);
                 }
             }
         }
     }
-    Ok(angles)
 }
 
 fn difference(a: [i32; 2], b: [i32; 2]) -> [f32; 2] {
@@ -69,53 +104,59 @@ fn sharpest_bend(points: &[[i32; 2]]) -> Option<usize> {
 /// The corners of the pixels, linked by cracks.
 struct Lattice {
     stride: usize,
-    /// A bit for each step that a crack not yet followed allows, and [`IS_JUNCTION`].
+    /// A bit for each step that a crack allows, and [`IS_JUNCTION`].
     exits: Vec<u8>,
-    /// The cracks that run down and right from each corner.
-    cracks: Vec<[u32; 2]>,
+    /// The cracks that run down and right from each corner, or [`UNSET`].
+    cracks: Vec<[AtomicU32; 2]>,
 }
 
 impl Lattice {
-    fn new(all: &Cracks) -> Self {
+    fn new(all: &Cracks, context: &Context) -> Result<Self> {
         let (height, width) = all.shape;
-        let stride = width + 1;
-        let mut exits = vec![0_u8; (height + 1) * stride];
-        let mut cracks = vec![[0; 2]; exits.len()];
-        for (index, crack) in (0..).zip(&all.cracks) {
-            // Both kinds of crack start at the top left corner of their second pixel.
-            let [first, second] = crack.pixels;
-            let corner = (second + second / width as u32) as usize;
-            let step = usize::from((second - first) as usize == width);
-            cracks[corner][step] = index;
-            exits[corner] |= 1 << step;
-            exits[corner + [stride, 1][step]] |= 4 << step;
-        }
-        for exits in &mut exits {
-            let count = exits.count_ones();
-            *exits |= if count == 0 || count == 2 { 0 } else { IS_JUNCTION };
-        }
-        Self { stride, exits, cracks }
+        let (stride, step) = (width + 1, context.task_size(all.cracks.len()));
+        let cracks = context.tabulate((height + 1) * stride, |_| [UNSET; 2].map(AtomicU32::new));
+        context.for_each((0..).step_by(step).zip(all.cracks.chunks(step)), |(first, some)| {
+            for (index, crack) in (first..).zip(some) {
+                let (corner, step) = Self::place(crack, width);
+                cracks[corner][step].store(index, Relaxed);
+            }
+        })?;
+        let leaves = |corner: usize, step: usize| {
+            u8::from(cracks.get(corner).is_some_and(|both| both[step].load(Relaxed) != UNSET))
+        };
+        let exits = context.tabulate(cracks.len(), |corner| {
+            let (above, before) = (corner.wrapping_sub(stride), corner.wrapping_sub(1));
+            let ways = [leaves(corner, 0), leaves(corner, 1), leaves(above, 0), leaves(before, 1)];
+            let count: u8 = ways.iter().sum();
+            let exits = ways[0] | ways[1] << 1 | ways[2] << 2 | ways[3] << 3;
+            exits | (IS_JUNCTION * u8::from(count & !2 != 0))
+        });
+        Ok(Self { stride, exits, cracks })
     }
 
-    /// Removes one arc that leaves `start`, and lists its corners and cracks.
-    fn follow(&mut self, start: usize, points: &mut Vec<[i32; 2]>, cracks: &mut Vec<u32>) {
+    /// The corner and the step of a crack. Both kinds start at the top left of their second pixel.
+    fn place(crack: &Crack, width: usize) -> (usize, usize) {
+        let [first, second] = crack.pixels;
+        ((second + second / width as u32) as usize, usize::from((second - first) as usize == width))
+    }
+
+    /// Lists the arc that leaves `start` by a `step`. Returns its end, and the step back from there.
+    fn follow(&self, start: usize, mut step: usize, arc: &mut Arc) -> (usize, usize) {
         let (mut corner, mut point) = (start, [0, 0]);
-        points.clear();
-        cracks.clear();
-        points.push(point);
+        arc.points.clear();
+        arc.cracks.clear();
+        arc.points.push(point);
         loop {
-            let step = self.exits[corner].trailing_zeros() as usize % 4;
             let [down, right] = STEPS[step];
             let next =
                 corner.wrapping_add_signed(down as isize * self.stride as isize + right as isize);
-            self.exits[corner] &= !(1 << step);
-            self.exits[next] &= !(1 << (step ^ 2));
-            cracks.push(self.cracks[corner.min(next)][step % 2]);
+            arc.cracks.push(self.cracks[corner.min(next)][step % 2].load(Relaxed));
             (corner, point) = (next, [point[0] + down, point[1] + right]);
-            points.push(point);
-            if self.exits[corner] == 0 || self.exits[corner] & IS_JUNCTION != 0 {
-                return;
+            arc.points.push(point);
+            if corner == start || self.exits[corner] & IS_JUNCTION != 0 {
+                return (corner, step ^ 2);
             }
+            step = (self.exits[corner] & !(1 << (step ^ 2))).trailing_zeros() as usize % 4;
         }
     }
 }

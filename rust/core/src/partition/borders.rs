@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::base::grid::row_major;
 use crate::base::pairs::{Pair, pair_key};
-use crate::base::pool::pool;
+use crate::base::pool::SortedLists;
 use crate::base::strips::{Layout, for_each_difference};
 use crate::partition::labels::{ensure_label, largest_label};
 use crate::{Context, Result, ensure};
@@ -81,7 +81,7 @@ impl Borders {
         })?;
         let (lists, largest): (Vec<_>, Vec<_>) = bricks.into_iter().unzip();
         let n_basins = ensure_label(largest.into_iter().max().unwrap_or(0), layout.size())?;
-        let pieces = pool(&lists, Border::key, Border::absorb, context)?;
+        let pieces = SortedLists::new(&lists, Border::key).merge(Border::pooled, context)?;
         Ok(Self { n_basins, n_axes, face_areas, pieces })
     }
 
@@ -109,9 +109,17 @@ impl Border {
         u64::from(self.pair[0]) << 32 | u64::from(self.pair[1])
     }
 
-    fn absorb(&mut self, other: &Self) {
-        self.faces.iter_mut().zip(other.faces).for_each(|(count, more)| *count += more);
-        self.total_strength += other.total_strength;
+    /// Adds up the parts of each border, which different bricks have found.
+    fn pooled(mut parts: Vec<Self>) -> Vec<Self> {
+        parts.dedup_by(|later, first| {
+            if later.pair == first.pair {
+                first.faces.iter_mut().zip(later.faces).for_each(|(count, more)| *count += more);
+                first.total_strength += later.total_strength;
+            }
+            later.pair == first.pair
+        });
+        parts.shrink_to_fit();
+        parts
     }
 }
 

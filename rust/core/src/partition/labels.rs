@@ -9,7 +9,7 @@ use ndarray::{Array, ArrayView, Dimension};
 
 pub use self::fill::fill_masked;
 pub(super) use self::patches::Patches;
-pub use self::sums::{Run, areas, label_sums, sum_runs};
+pub use self::sums::{Run, Stack, areas, stack_sums, sum_runs};
 use crate::base::grid::{ensure_indexable, row_major};
 use crate::base::strips::Layout;
 use crate::{Context, Result, ensure};
@@ -36,11 +36,28 @@ pub fn connected_components<D: Dimension>(
     labels: ArrayView<i32, D>,
     context: &Context,
 ) -> Result<Array<i32, D>> {
+    Ok(numbered_patches(labels, context)?.0)
+}
+
+/// The [`connected_components`], with the label and the area of each.
+pub fn pieces<D: Dimension>(
+    labels: ArrayView<i32, D>,
+    context: &Context,
+) -> Result<(Array<i32, D>, Vec<i32>, Vec<u32>)> {
+    let (numbers, patches) = numbered_patches(labels, context)?;
+    let (sources, areas) = patches.describe(context)?;
+    Ok((numbers, sources, areas))
+}
+
+fn numbered_patches<D: Dimension>(
+    labels: ArrayView<i32, D>,
+    context: &Context,
+) -> Result<(Array<i32, D>, Patches)> {
     let (shape, layout) = (labels.raw_dim(), Layout::new("labels", labels.shape(), context)?);
     let patches = Patches::find(&row_major(labels), layout, |label| label, context)?;
     let mut numbers = context.filled(layout.size(), 0);
     patches.paint(&mut numbers, context)?;
-    Ok(Array::from_shape_vec(shape, numbers).expect("one number a pixel"))
+    Ok((Array::from_shape_vec(shape, numbers).expect("one number a pixel"), patches))
 }
 
 /// Replaces each label by its entry in `table`.

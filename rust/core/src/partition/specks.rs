@@ -3,11 +3,11 @@
 //! The image is averaged over square cells. A cell that stands out from most of a ring around it
 //! is a seed, and the pixels of its colour that it reaches are a speck, unless they reach the ring.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::dispatch;
 use ndarray::ArrayView3;
-use rayon::prelude::*;
 
-use crate::base::grid::{ensure_indexable, for_each_neighbour, row_major};
+use crate::base::grid::for_each_neighbour;
+use crate::image::blocks::Bands;
 use crate::{Context, Result};
 
 /// The side of the smallest cells. An object of twice that side covers one wherever it lies.
@@ -37,26 +37,35 @@ pub fn find_specks(
     max_cell: usize,
     context: &Context,
 ) -> Result<Vec<Speck>> {
-    ensure_indexable("a band", &planes.shape()[1..])?;
-    let (_, height, width) = planes.dim();
-    let values = row_major(planes);
-    let image = Planes { bands: values.chunks(height * width).collect(), height, width };
-    let mut levels: Vec<Cells> = vec![];
-    while FIRST_CELL << levels.len() <= max_cell.min(height / 2).min(width / 2) {
-        levels.push(match levels.last() {
-            None => Cells::averaging::<FIRST_CELL>(&image, FIRST_CELL),
-            Some(finer) => Cells::averaging::<2>(&finer.planes(), 2 * finer.side),
+    let image = Bands::new(planes)?;
+    let mut levels: Vec<Bands> = vec![];
+    while FIRST_CELL << levels.len() <= max_cell.min(image.height / 2).min(image.width / 2) {
+        let (finer, side) = levels.last().map_or((&image, FIRST_CELL), |finer| (finer, 2));
+        levels.push(finer.means([side; 2], [finer.height / side, finer.width / side], context)?);
+    }
+    let (image, levels) = (Planes::of(&image), Vec::from_iter(levels.iter().map(Planes::of)));
+    let rows = (0..)
+        .zip(&levels)
+        .flat_map(|(level, cells)| (0..cells.height).map(move |y| (cells, FIRST_CELL << level, y)));
+    let grown = context.map(rows, |(cells, side, y)| {
+        let contrasts = dispatch!(context.level, _ => ring_contrasts(cells, y));
+        let clear = contrasts.into_iter().enumerate().filter(|(_, contrast)| contrast.is_finite());
+        let specks = clear.filter_map(|(x, contrast)| {
+            let color = cells.bands.iter().map(|band| band[y * cells.width + x]).collect();
+            Seed { corner: [y * side, x * side], side, color, contrast }.grow(&image)
         });
-        context.check()?;
-    }
-    let mut seeds: Vec<_> = levels.iter().flat_map(|cells| cells.seeds(context.level)).collect();
-    seeds.sort_by(|a, b| b.contrast.total_cmp(&a.contrast));
-    let mut states = vec![State::Free; height * width];
-    let mut specks = vec![];
-    for seed in seeds {
-        specks.extend(seed.grow(&image, &mut states));
-        context.check()?;
-    }
+        Vec::from_iter(specks)
+    })?;
+    let mut specks: Vec<_> = grown.into_iter().flatten().collect();
+    specks.sort_by(|a, b| b.contrast.total_cmp(&a.contrast));
+    let mut taken = context.filled((image.height * image.width).div_ceil(64), 0_u64);
+    specks.retain(|Speck { pixels, .. }| {
+        let is_free = pixels.iter().all(|pixel| taken[pixel / 64] >> (pixel % 64) & 1 == 0);
+        if is_free {
+            pixels.iter().for_each(|pixel| taken[pixel / 64] |= 1 << (pixel % 64));
+        }
+        is_free
+    });
     Ok(specks)
 }
 
@@ -66,54 +75,14 @@ struct Planes<'a> {
     width: usize,
 }
 
-impl Planes<'_> {
+impl<'a> Planes<'a> {
+    fn of(bands: &'a Bands) -> Self {
+        Self { bands: bands.planes().collect(), height: bands.height, width: bands.width }
+    }
+
     fn distance(&self, pixel: usize, color: &[f32]) -> f32 {
         let gaps = self.bands.iter().zip(color).map(|(band, value)| (band[pixel] - value).abs());
         gaps.fold(0.0, f32::max)
-    }
-}
-
-/// The means over whole cells of `side` pixels, band by band.
-struct Cells {
-    means: Vec<f32>,
-    height: usize,
-    width: usize,
-    side: usize,
-}
-
-impl Cells {
-    fn averaging<const N: usize>(finer: &Planes, side: usize) -> Self {
-        let (height, width) = (finer.height / N, finer.width / N);
-        let mut means = vec![0.0; finer.bands.len() * height * width];
-        means.par_chunks_mut(width).enumerate().for_each(|(index, means)| {
-            let rows = finer.bands[index / height].chunks(finer.width).skip(index % height * N);
-            for row in rows.take(N) {
-                for (mean, values) in means.iter_mut().zip(row.as_chunks::<N>().0) {
-                    *mean += values.iter().sum::<f32>() / (N * N) as f32;
-                }
-            }
-        });
-        Self { means, height, width, side }
-    }
-
-    fn planes(&self) -> Planes<'_> {
-        let bands = self.means.chunks(self.height * self.width).collect();
-        Planes { bands, height: self.height, width: self.width }
-    }
-
-    fn seeds(&self, level: Level) -> Vec<Seed> {
-        let planes = &self.planes();
-        let rows = (0..self.height).into_par_iter().flat_map_iter(|y| {
-            let contrasts = dispatch!(level, _ => ring_contrasts(planes, y));
-            let clear = contrasts.into_iter().enumerate().filter(|(_, value)| value.is_finite());
-            clear.map(move |(x, contrast)| Seed {
-                corner: [y * self.side, x * self.side],
-                side: self.side,
-                color: planes.bands.iter().map(|band| band[y * self.width + x]).collect(),
-                contrast,
-            })
-        });
-        rows.collect()
     }
 }
 
@@ -153,13 +122,6 @@ fn ring_contrasts(cells: &Planes, y: usize) -> Vec<f32> {
     contrasts
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum State {
-    Free,
-    Reached,
-    Taken,
-}
-
 struct Seed {
     corner: [usize; 2],
     side: usize,
@@ -169,49 +131,45 @@ struct Seed {
 
 impl Seed {
     /// Floods the pixels that are nearer to the seed's colour than to its surroundings'.
-    fn grow(&self, image: &Planes, states: &mut [State]) -> Option<Speck> {
+    fn grow(&self, image: &Planes) -> Option<Speck> {
+        // The flood must stay in the square that the ring closes.
+        let (shape, reach, size) =
+            ([image.height, image.width], REACH * self.side, (2 * REACH + 1) * self.side);
         let [top, left] = self.corner;
-        let is_alike = |pixel| image.distance(pixel, &self.color) < self.contrast / 2.0;
-        let is_inside = |pixel: usize| {
-            let offsets = [(pixel / image.width, top), (pixel % image.width, left)];
-            let far = |(at, first): (usize, usize)| (2 * at + 1).abs_diff(2 * first + self.side);
-            offsets.into_iter().all(|offset| far(offset) < (2 * REACH + 1) * self.side)
+        let place = |pixel: usize| {
+            let y = (pixel / image.width + reach).checked_sub(top).filter(|&y| y < size)?;
+            let x = (pixel % image.width + reach).checked_sub(left).filter(|&x| x < size)?;
+            Some(y * size + x)
         };
+        let is_alike = |pixel| image.distance(pixel, &self.color) < self.contrast / 2.0;
         let centre = (top + self.side / 2) * image.width + left + self.side / 2;
-        if states[centre] != State::Free || !is_alike(centre) {
+        if !is_alike(centre) {
             return None;
         }
-        let (mut pixels, mut waiting, mut is_enclosed) = (vec![centre], vec![centre], true);
-        states[centre] = State::Reached;
+        let (mut pixels, mut waiting) = (vec![centre], vec![centre]);
+        let (mut is_reached, mut is_enclosed, mut outline) = (vec![false; size * size], true, 0);
+        is_reached[place(centre)?] = true;
         while is_enclosed && let Some(pixel) = waiting.pop() {
-            for_each_neighbour([image.height, image.width], pixel, |next| {
-                if states[next] != State::Reached && is_alike(next) {
-                    is_enclosed &= states[next] == State::Free && is_inside(next);
-                    if is_enclosed {
-                        states[next] = State::Reached;
-                        pixels.push(next);
-                        waiting.push(next);
-                    }
+            for_each_neighbour(shape, pixel, |next| match place(next) {
+                Some(place) if is_reached[place] => {}
+                _ if !is_alike(next) => outline += 1,
+                None => is_enclosed = false,
+                Some(place) => {
+                    is_reached[place] = true;
+                    pixels.push(next);
+                    waiting.push(next);
                 }
             });
         }
-        let is_speck = is_enclosed && self.is_plain(&pixels, image, states);
-        let state = if is_speck { State::Taken } else { State::Free };
-        pixels.iter().for_each(|&pixel| states[pixel] = state);
-        is_speck.then_some(Speck { pixels, contrast: self.contrast })
+        (is_enclosed && self.is_plain(&pixels, outline, image))
+            .then_some(Speck { pixels, contrast: self.contrast })
     }
 
     /// Whether the flooded `pixels` look like one thing, and not like a patch of texture or shade.
-    fn is_plain(&self, pixels: &[usize], image: &Planes, states: &[State]) -> bool {
-        let (area, mut outline, mut deviation) = (pixels.len(), 0, 0.0);
-        for &pixel in pixels {
-            deviation += image.distance(pixel, &self.color);
-            for_each_neighbour([image.height, image.width], pixel, |next| {
-                outline += usize::from(states[next] != State::Reached);
-            });
-        }
-        area >= MIN_AREA
-            && outline * outline <= MAX_RAGGEDNESS * area
-            && deviation / (area as f32) < self.contrast / 3.5
+    fn is_plain(&self, pixels: &[usize], outline: usize, image: &Planes) -> bool {
+        let deviations = pixels.iter().map(|&pixel| image.distance(pixel, &self.color));
+        pixels.len() >= MIN_AREA
+            && outline * outline <= MAX_RAGGEDNESS * pixels.len()
+            && deviations.sum::<f32>() / (pixels.len() as f32) < self.contrast / 3.5
     }
 }

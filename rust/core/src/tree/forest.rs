@@ -48,21 +48,21 @@ pub fn spanning_forest(n_leaves: usize, pairs: &[Pair]) -> Result<Vec<bool>> {
 pub fn accumulate(
     parents: &[i32],
     values: ArrayView2<f64>,
-    combine: fn(f64, f64) -> f64,
+    combine: impl Fn(f64, f64) -> f64,
 ) -> Result<Array2<f64>> {
     ensure!(values.nrows() == parents.len(), "values need a row for each node");
-    let mut totals = values.as_standard_layout().into_owned();
+    let (shape, mut totals) = (values.dim(), row_major(values).into_owned());
     for (node, &parent) in parents.iter().enumerate() {
         let parent = parent as usize;
         ensure!((node..parents.len()).contains(&parent), "node {node} must precede its parent");
         if parent != node {
-            for column in 0..values.ncols() {
-                totals[[parent, column]] =
-                    combine(totals[[parent, column]], totals[[node, column]]);
+            let (below, above) = totals.split_at_mut(parent * shape.1);
+            for (total, &part) in above.iter_mut().zip(&below[node * shape.1..][..shape.1]) {
+                *total = combine(*total, part);
             }
         }
     }
-    Ok(totals)
+    Ok(Array2::from_shape_vec(shape, totals).expect("a row for each node"))
 }
 
 /// Finds the join at which two leaves meet, in O(log n) steps however deep the tree is.
@@ -115,10 +115,16 @@ impl Meetings {
 }
 
 /// For each pair of different leaves, the join at which they meet, or -1.
-pub fn meeting_joins(n_leaves: usize, joins: &[Pair], pairs: &[Pair]) -> Result<Vec<i32>> {
+pub fn meeting_joins(
+    n_leaves: usize,
+    joins: &[Pair],
+    pairs: &[Pair],
+    context: &Context,
+) -> Result<Vec<i32>> {
     ensure_pairs(pairs, n_leaves)?;
     let meetings = Meetings::new(n_leaves, joins)?;
-    Ok(pairs.iter().map(|&pair| meetings.join_of(pair).map_or(-1, |join| join as i32)).collect())
+    let join_of = |index: usize| meetings.join_of(pairs[index]).map_or(-1, |join| join as i32);
+    Ok(context.tabulate(pairs.len(), join_of))
 }
 
 /// Berkeley's `(2H + 1, 2W + 1)` contour map of a tree whose joins have the given heights.
@@ -183,6 +189,7 @@ mod tests {
 
     #[test]
     fn leaves_meet_at_their_lowest_common_ancestor() {
-        assert_eq!(meeting_joins(5, &JOINS, &[[3, 2], [0, 3], [0, 4]]), Ok(vec![1, 2, -1]));
+        let joins = meeting_joins(5, &JOINS, &[[3, 2], [0, 3], [0, 4]], &Context::default());
+        assert_eq!(joins, Ok(vec![1, 2, -1]));
     }
 }

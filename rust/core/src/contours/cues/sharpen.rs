@@ -4,7 +4,6 @@ use std::f64::consts::PI;
 
 use fearless_simd::dispatch;
 use ndarray::{Array4, Axis};
-use rayon::prelude::*;
 
 use crate::base::stencil::{LANES, Stencil};
 use crate::image::filters::{Plane, STRIP};
@@ -25,8 +24,8 @@ pub fn sharpen_and_add(
     context: &Context,
 ) -> Result<Array4<f32>> {
     let (_, n_orientations, height, width) = raw.dim();
-    let mut sums = Array4::zeros((n_sums, n_orientations, height, width));
-    sums.axis_iter_mut(Axis(1)).into_par_iter().enumerate().try_for_each(|(k, mut sums)| {
+    let mut sums = context.zeros((n_sums, n_orientations, height, width));
+    context.try_map(sums.axis_iter_mut(Axis(1)).enumerate(), |(k, mut sums)| {
         let angle = k as f64 * PI / n_orientations as f64;
         let sharpeners: Vec<_> = (layers.iter().enumerate())
             .map(|(index, layer)| {

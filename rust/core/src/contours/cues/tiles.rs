@@ -4,8 +4,7 @@ use std::slice::ChunksMut;
 
 use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
-use ndarray::{Array3, Array4, Axis};
-use rayon::prelude::*;
+use ndarray::{Array4, Axis};
 
 use super::disc::{Disc, TILE_WIDTH};
 use super::votes::{Channel, Votes, Window};
@@ -35,7 +34,7 @@ pub fn gradient_sums(
         terms.iter().map(|term| term.first_layer + term.weights.len()).fold(0, usize::max);
     let (margin, stride, n_outputs) = (discs[0].margin(), discs[0].stride(), discs[0].n_outputs());
     let (height, width) = (plane.height().div_ceil(pool), plane.width.div_ceil(pool));
-    let mut sums = Array3::zeros((n_layers * n_outputs, height, width));
+    let mut sums = context.zeros((n_layers * n_outputs, height, width));
     // Rows are shared out evenly: a last tile of one row would be all margin.
     let tile_height = height.div_ceil(height.div_ceil(TILE_HEIGHT.max(4 * margin)));
     let mut strips: Vec<_> = sums.axis_chunks_iter_mut(Axis(1), tile_height).collect();
@@ -45,7 +44,8 @@ pub fn gradient_sums(
             tiles.map(move |(column, tile)| (row * tile_height, column * TILE_WIDTH, tile))
         })
         .collect();
-    tiles.into_par_iter().try_for_each_init(Votes::default, |votes, (top, left, mut tile)| {
+    context.try_map(tiles, |(top, left, mut tile)| {
+        let votes = &mut Votes::default();
         let (n_planes, n_rows, n_columns) = tile.dim();
         let [top, left] = [top, left].map(|start| start as isize - margin as isize);
         let window = Window { top, left, height: n_rows + 2 * margin, width: stride, pool };

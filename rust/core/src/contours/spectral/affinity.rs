@@ -1,7 +1,6 @@
 //! Intervening-contour affinities (Arbeláez et al. 2011, section 3.3), summed over basins.
 
 use ndarray::ArrayView2;
-use rayon::prelude::*;
 
 use crate::partition::labels::count_labels;
 use crate::{Context, Result, ensure};
@@ -62,7 +61,7 @@ pub fn affinity(
     }
     let steps = half_disc_lines(radius as isize, stride as isize);
     let task = MIN_TASK.max(n_basins / 64);
-    let parts = starts[1..].par_chunks(task).map(|basins| {
+    let parts = context.try_map(starts[1..].chunks(task), |basins| {
         let mut rows = SparseRows::default();
         let mut sums = vec![0.0_f32; n_basins + 1];
         let (mut reached, mut along) = (Vec::new(), vec![0.0; steps.len()]);
@@ -92,7 +91,7 @@ pub fn affinity(
         Ok(rows)
     });
     let mut matrix = SparseRows::default();
-    for part in parts.collect::<Result<Vec<_>>>()? {
+    for part in parts? {
         matrix.values.extend(part.values);
         matrix.columns.extend(part.columns);
         matrix.row_lengths.extend(part.row_lengths);

@@ -8,7 +8,6 @@ use std::f32::consts::PI;
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x16};
 use ndarray::{ArrayView2, ArrayViewMut2, ArrayViewMut3, Axis};
-use rayon::prelude::*;
 
 use crate::base::grid::{mirror, row_major};
 use crate::partition::labels::count_labels;
@@ -33,13 +32,12 @@ pub fn add_spectral_gradient(
     for (entry, row) in table[1..].iter_mut().zip(vectors.outer_iter()) {
         entry.iter_mut().zip(row).for_each(|(lane, &value)| *lane = value);
     }
-    let rows = oriented.axis_iter_mut(Axis(1)).into_par_iter().enumerate();
-    rows.try_for_each_init(Vec::new, |columns, (y, sums)| {
+    context.for_each(oriented.axis_iter_mut(Axis(1)).enumerate(), |(y, sums)| {
+        let columns = &mut Vec::with_capacity(width + 2 * REACH);
         let window = std::array::from_fn(|step| {
             &labels[mirror((y + step) as isize - REACH as isize, height) * width..][..width]
         });
         dispatch!(context.level, simd => add_row(simd, &table, window, columns, sums));
-        context.check()
     })
 }
 

@@ -1,6 +1,8 @@
 //! Connected patches of one value, found as runs along the rows and joined across them.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI32, AtomicU32};
 
 use crate::base::strips::{Layout, for_each_run};
 use crate::base::tasks::offsets;
@@ -75,6 +77,22 @@ impl Patches {
                 }
             }
         })
+    }
+
+    /// The value and the area of each patch.
+    pub fn describe(&self, context: &Context) -> Result<(Vec<i32>, Vec<u32>)> {
+        let count = self.numbers.iter().fold(0, |a, &b| a.max(b)) as usize;
+        let values = context.tabulate(count, |_| AtomicI32::new(0));
+        let areas = context.tabulate(count, |_| AtomicU32::new(0));
+        context.for_each(self.strips.iter().zip(&self.firsts), |(strip, &first)| {
+            for (run, &number) in strip.runs.iter().zip(&self.numbers[first..]) {
+                if areas[number as usize - 1].fetch_add(run.end - run.start, Relaxed) == 0 {
+                    values[number as usize - 1].store(run.value, Relaxed);
+                }
+            }
+        })?;
+        let values = values.into_iter().map(AtomicI32::into_inner).collect();
+        Ok((values, areas.into_iter().map(AtomicU32::into_inner).collect()))
     }
 
     /// The index of a row's first run, and all its runs.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use fearless_simd::dispatch;
 use ndarray::{Array2, ArrayView, ArrayView4, ArrayViewD, Axis, Dimension, s};
 use rustc_hash::FxHashMap;
 
@@ -64,59 +65,111 @@ pub fn sum_runs<D: Dimension, F: FnMut([usize; 2], &[Run], &mut [f64])>(
 
 /// The number of pixels or voxels in each region.
 pub fn areas<D: Dimension>(labels: ArrayView<i32, D>, context: &Context) -> Result<Vec<i64>> {
-    let add = |_, runs: &[Run], sums: &mut [f64]| {
-        runs.iter().for_each(|run| sums[run.slot] += run.columns.len() as f64);
-    };
-    let areas = sum_runs(labels, 1, || add, context)?;
+    let areas = sum_runs(labels, 1, || add_areas, context)?;
     Ok(context.tabulate(areas.len(), |label| areas[[label, 0]] as i64))
 }
 
-/// `(labels, C)` sums of `(C, h, w)` planes over an image's regions, or of `(C, D, h, w)` planes
-/// over a volume's. Each value covers `cell` x `cell` pixels of one plane.
-pub fn label_sums(
+/// `(C, h, w)` planes over an image, or `(C, D, h, w)` planes over a volume, each of whose values
+/// covers so many x so many pixels of one plane.
+pub type Stack<'a> = (ArrayViewD<'a, f32>, usize);
+
+/// For each region, its area if asked for, and then its sums of the planes of all the `stacks`.
+pub fn stack_sums(
     labels: ArrayViewD<i32>,
-    planes: ArrayViewD<f32>,
-    cell: usize,
+    stacks: &[Stack],
+    with_area: bool,
     context: &Context,
 ) -> Result<Array2<f64>> {
-    let Layout { depth, height, width, .. } = Layout::new("labels", labels.shape(), context)?;
-    ensure!(planes.ndim() == labels.ndim() + 1, "the planes need one more axis than the labels");
-    let planes = if planes.ndim() == 3 { planes.insert_axis(Axis(1)) } else { planes };
-    let planes: ArrayView4<f32> = planes.into_dimensionality().expect("four axes");
-    let (n_planes, layers, rows, columns) = planes.dim();
-    ensure!(
-        n_planes > 0
-            && cell > 0
-            && layers == depth
-            && rows >= height.div_ceil(cell)
-            && columns >= width.div_ceil(cell),
-        "the planes must cover the labels"
-    );
+    let layout = Layout::new("labels", labels.shape(), context)?;
+    let (mut n_sums, mut adders) = (usize::from(with_area), Vec::new());
+    for (planes, cell) in stacks {
+        ensure!(planes.ndim() == labels.ndim() + 1, "planes need one more axis than the labels");
+        adders.push(RunningSums::new(planes.view(), *cell, layout, n_sums)?);
+        n_sums += planes.shape()[0];
+    }
+    ensure!(n_sums > 0, "there is nothing to sum");
     let adder = || {
-        // Running sums along the row, with the planes side by side, make each run one subtraction.
-        let (mut running, mut loaded) = (vec![0.0; (width + 1) * n_planes], None);
-        move |[z, y]: [usize; 2], runs: &[Run], sums: &mut [f64]| {
-            if loaded.replace([z, y / cell]) != Some([z, y / cell]) {
-                for (plane, values) in
-                    planes.slice(s![.., z, y / cell, ..]).outer_iter().enumerate()
-                {
-                    let mut places = running[n_planes + plane..].iter_mut().step_by(n_planes);
-                    let mut sum = 0.0;
-                    for &value in values {
-                        for place in places.by_ref().take(cell) {
-                            sum += f64::from(value);
-                            *place = sum;
-                        }
-                    }
-                }
+        let mut adders = adders.clone();
+        move |row: [usize; 2], runs: &[Run], sums: &mut [f64]| {
+            if with_area {
+                add_areas(row, runs, sums);
             }
-            for Run { columns, slot } in runs {
-                let starts = running[columns.start * n_planes..].iter();
-                let ends = starts.zip(&running[columns.end * n_planes..]);
-                let totals = sums[*slot..][..n_planes].iter_mut();
-                totals.zip(ends).for_each(|(total, (start, end))| *total += end - start);
-            }
+            dispatch!(context.level, _ => for adder in &mut adders {
+                adder.add(row, runs, sums);
+            });
         }
     };
-    sum_runs(labels, n_planes, adder, context)
+    sum_runs(labels, n_sums, adder, context)
+}
+
+fn add_areas(_: [usize; 2], runs: &[Run], sums: &mut [f64]) {
+    runs.iter().for_each(|run| sums[run.slot] += run.columns.len() as f64);
+}
+
+/// Sums along a row of cells, with the planes side by side, which make each run one subtraction.
+#[derive(Clone)]
+struct RunningSums<'a> {
+    planes: ArrayView4<'a, f32>,
+    cell: usize,
+    /// Where these planes' sums start among a region's.
+    offset: usize,
+    /// The sums before each cell of the row that is `loaded`.
+    before: Vec<f64>,
+    loaded: Option<[usize; 2]>,
+}
+
+impl<'a> RunningSums<'a> {
+    fn new(
+        planes: ArrayViewD<'a, f32>,
+        cell: usize,
+        layout: Layout,
+        offset: usize,
+    ) -> Result<Self> {
+        let planes = if planes.ndim() == 3 { planes.insert_axis(Axis(1)) } else { planes };
+        let planes: ArrayView4<f32> = planes.into_dimensionality().expect("four axes");
+        let (count, depth, rows, columns) = planes.dim();
+        ensure!(
+            count > 0
+                && cell > 0
+                && depth == layout.depth
+                && rows >= layout.height.div_ceil(cell)
+                && columns >= layout.width.div_ceil(cell),
+            "the planes must cover the labels"
+        );
+        Ok(Self { planes, cell, offset, before: vec![0.0; (columns + 2) * count], loaded: None })
+    }
+
+    #[inline(always)]
+    fn add(&mut self, [z, y]: [usize; 2], runs: &[Run], sums: &mut [f64]) {
+        let (count, cell) = (self.planes.shape()[0], self.cell);
+        if self.loaded.replace([z, y / cell]) != Some([z, y / cell]) {
+            for (plane, values) in
+                self.planes.slice(s![.., z, y / cell, ..]).outer_iter().enumerate()
+            {
+                let mut sum = 0.0;
+                let places = self.before[count..].chunks_exact_mut(count);
+                for (place, &value) in places.zip(&*row_major(values)) {
+                    sum += f64::from(value);
+                    place[plane] = sum;
+                }
+            }
+        }
+        let before = |cell: usize| &self.before[cell * count..][..count];
+        for Run { columns, slot } in runs {
+            let totals = &mut sums[slot + self.offset..][..count];
+            if cell == 1 {
+                let ends = before(columns.start).iter().zip(before(columns.end));
+                totals.iter_mut().zip(ends).for_each(|(total, (start, end))| *total += end - start);
+                continue;
+            }
+            // An end inside a cell lies between the sums before that cell and after it.
+            let [(a, b, p, q), (c, d, r, s)] = [columns.start, columns.end].map(|x| {
+                let (index, part) = (x / cell, x % cell);
+                (before(index), before(index + 1), (cell - part) as f64, part as f64)
+            });
+            for plane in 0..count {
+                totals[plane] += (r * c[plane] + s * d[plane]) - (p * a[plane] + q * b[plane]);
+            }
+        }
+    }
 }

@@ -1,0 +1,158 @@
+//! Average linkage in parallel, by rounds of reciprocal nearest neighbours.
+//!
+//! A pooled border is never weaker than the weaker of its parts. So a border that is the weakest
+//! of both its regions stays so until they merge, whatever happens elsewhere, and all such pairs
+//! can merge at once.
+//!
+//! Each task owns a range of regions, and its *share* holds the borders whose smaller region lies
+//! there. Two borders that come to part the same regions therefore meet in one share.
+
+use std::collections::hash_map::Entry;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use rustc_hash::FxHashMap;
+
+use super::{Border, Given, Merge};
+use crate::base::pairs::pair_key;
+use crate::base::pool::SortedLists;
+use crate::{Context, Result};
+
+/// Merges while rounds pay, and leaves the borders that still matter in the `shares`.
+///
+/// They stop paying where regions must take turns: around a ground that has many neighbours, or
+/// along a run of equal strengths.
+pub(super) fn merge(
+    n_regions: usize,
+    shares: &mut Vec<Vec<Border>>,
+    given: Given,
+    ceiling: f32,
+    context: &Context,
+) -> Result<Vec<Vec<Merge>>> {
+    let mut merges = Vec::new();
+    if shares.len() <= 1 {
+        return Ok(merges);
+    }
+    let mut rounds = Rounds::new(n_regions, shares, given, ceiling, context);
+    loop {
+        let count: usize = shares.iter().map(Vec::len).sum();
+        rounds.regroup(shares)?;
+        let made = rounds.merge_reciprocal(shares)?;
+        let n_merges: usize = made.iter().map(Vec::len).sum();
+        merges.push(made.concat());
+        // A round visits every border. The more there are, the more threads can share that cost.
+        let visits_per_merge = (64 * count / context.grain).clamp(16, 128);
+        if n_merges * visits_per_merge <= count || count < context.grain / 32 {
+            context
+                .for_each(shares, |share| share.iter_mut().for_each(|one| rounds.rename(one)))?;
+            return Ok(merges);
+        }
+        rounds.join_small_shares(shares);
+    }
+}
+
+struct Rounds<'a> {
+    /// The first region of each share, and at last the number of regions.
+    bounds: Vec<u32>,
+    /// The least rank among each region's borders.
+    weakest: Vec<AtomicU64>,
+    /// The region that each has merged into, or itself.
+    names: Vec<AtomicU32>,
+    given: Given<'a>,
+    ceiling: f32,
+    context: &'a Context,
+}
+
+impl<'a> Rounds<'a> {
+    fn new(
+        n_regions: usize,
+        shares: &[Vec<Border>],
+        given: Given<'a>,
+        ceiling: f32,
+        context: &'a Context,
+    ) -> Self {
+        let firsts = shares[1..].iter().map(|share| share[0].regions[0].min(share[0].regions[1]));
+        let mut bounds: Vec<_> = firsts.chain([0, n_regions as u32]).collect();
+        bounds.sort_unstable();
+        let weakest = context.tabulate(n_regions, |_| AtomicU64::new(u64::MAX));
+        let names = context.tabulate(n_regions, |region| AtomicU32::new(region as u32));
+        Self { bounds, weakest, names, given, ceiling, context }
+    }
+
+    fn rename(&self, border: &mut Border) {
+        let [a, b] = border.regions.map(|region| self.names[region as usize].load(Relaxed));
+        border.regions = [a.min(b), a.max(b)];
+    }
+
+    /// Brings the borders up to date with the merges, and finds each region's weakest.
+    fn regroup(&self, shares: &mut [Vec<Border>]) -> Result<()> {
+        let owner = |border: &Border| u64::from(border.regions[0]);
+        let owned = self.bounds.windows(2).map(|bounds| bounds[0]..bounds[1]);
+        let sent = self.context.map(shares.iter_mut().zip(owned.clone()), |(share, owned)| {
+            let ranks = &self.weakest[owned.start as usize..owned.end as usize];
+            ranks.iter().for_each(|rank| rank.store(u64::MAX, Relaxed));
+            let is_leaving = |border: &mut Border| {
+                self.rename(border);
+                !owned.contains(&border.regions[0])
+            };
+            let mut sent: Vec<_> = share.extract_if(.., is_leaving).collect();
+            sent.sort_by_key(owner);
+            sent
+        })?;
+        let sent = SortedLists::new(&sent, owner);
+        self.context.for_each(shares.iter_mut().zip(owned), |(share, owned)| {
+            if !owned.is_empty() {
+                sent.gather(owned.start.into()..=(owned.end - 1).into(), share);
+            }
+            self.pool_twins(share);
+            for border in share {
+                let rank = border.rank(border.weakest);
+                for region in border.regions {
+                    self.weakest[region as usize].fetch_min(rank, Relaxed);
+                }
+            }
+        })
+    }
+
+    fn pool_twins(&self, share: &mut Vec<Border>) {
+        let mut places = FxHashMap::with_capacity_and_hasher(2 * share.len(), Default::default());
+        for index in 0..share.len() {
+            let (border, count) = (share[index], places.len());
+            match places.entry(pair_key(border.regions)) {
+                Entry::Vacant(entry) => share[*entry.insert(count as u32) as usize] = border,
+                Entry::Occupied(entry) => share[*entry.get() as usize].absorb(&border, self.given),
+            }
+        }
+        share.truncate(places.len());
+    }
+
+    /// Also drops the borders of regions that can never merge below the ceiling.
+    fn merge_reciprocal(&self, shares: &mut [Vec<Border>]) -> Result<Vec<Vec<Merge>>> {
+        self.context.map(shares, |share| {
+            let mut merges = Vec::new();
+            share.retain(|border| {
+                let [a, b] =
+                    border.regions.map(|region| self.weakest[region as usize].load(Relaxed));
+                let matters = f32::from_bits((a.max(b) >> 32) as u32) <= self.ceiling;
+                // No two borders have one rank, and only this one touches both regions.
+                if matters && a == b {
+                    self.names[border.regions[1] as usize].store(border.regions[0], Relaxed);
+                    merges.push(border.merge());
+                }
+                matters && a != b
+            });
+            merges
+        })
+    }
+
+    /// Halves the number of shares once they have dwindled.
+    fn join_small_shares(&mut self, shares: &mut Vec<Vec<Border>>) {
+        let count: usize = shares.iter().map(Vec::len).sum();
+        if shares.len() > 1 && 256 * count < shares.len() * self.context.grain {
+            let end = self.bounds[shares.len()];
+            self.bounds = self.bounds[..shares.len()].iter().copied().step_by(2).collect();
+            self.bounds.push(end);
+            *shares = shares.chunks(2).map(<[_]>::concat).collect();
+        }
+    }
+}

@@ -1,0 +1,84 @@
+"""The passes over an image's values, each against NumPy or Pillow."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from hierseg import _core
+from hierseg.picture import scaled
+from hierseg.ranges.scales import band_extremes
+from seams import each_way
+from strategies import generators, shapes
+
+DTYPES = ["?", "u1", "i1", "u2", ">u2", "i2", "i4", "u8", "f2", "f4", ">f4", "f8"]
+wide_rows = st.tuples(st.integers(1, 3), st.integers(500, 1100))
+
+
+@st.composite
+def stored(draw):
+    """(C, H, W) values of any type, interleaved or band after band."""
+    rng, shape = draw(generators), draw(shapes() | wide_rows)
+    values = rng.integers(100, size=(*shape, draw(st.sampled_from([1, 3, 4]))))
+    bands = np.moveaxis(values.astype(draw(st.sampled_from(DTYPES))), -1, 0)
+    return draw(st.sampled_from([bands, bands.copy(), bands[::-1, :, ::-1]]))
+
+
+@given(stored(), generators, st.booleans())
+def test_extremes_are_those_of_the_valid_pixels(simd_level, bands, rng, is_masked):
+    valid = rng.random(bands.shape[1:]) < (0.02 if is_masked else 1)
+    valid[-1, -1] = True
+    expected = [[band[valid].min(), band[valid].max()] for band in bands]
+    for extremes in each_way(lambda: band_extremes(bands, valid if is_masked else None)):
+        np.testing.assert_array_equal(extremes, expected)
+
+
+@given(generators, shapes() | wide_rows, st.sampled_from([np.nan, np.inf, -np.inf]))
+def test_one_odd_value_is_found_unless_it_is_masked(rng, shape, odd):
+    bands = rng.random((2, *shape))
+    bands.flat[rng.integers(bands.size)] = odd
+    with pytest.raises(ValueError, match="NaN or infinity"):
+        band_extremes(bands, None)
+    assert np.isfinite(band_extremes(bands, np.isfinite(bands).all(axis=0))).all()
+
+
+@given(stored(), generators)
+def test_scaling_matches_numpy(simd_level, bands, rng):
+    ranges = rng.uniform(0, 100, (len(bands), 2))
+    black, white = ranges.T[..., None, None]
+    for values in each_way(lambda: scaled(bands, ranges)):
+        np.testing.assert_allclose(values, np.clip((bands - black) / (white - black), 0, 1), 1e-6)
+
+
+@given(generators, shapes(90), shapes(20))
+def test_lanczos_matches_pillow(rng, shape, new_shape):
+    band = rng.random(shape, np.float32)
+    expected = Image.fromarray(band).resize(new_shape[::-1], Image.LANCZOS, reducing_gap=2)
+    for (resized,) in each_way(lambda: _core.image.lanczos(band[None], new_shape)):
+        np.testing.assert_allclose(resized, np.clip(expected, 0, 1), atol=1e-4)
+
+
+@given(generators, st.tuples(st.integers(12, 200), st.integers(12, 200)))
+def test_contrast_is_that_of_second_differences_between_blocks(rng, shape):
+    bands, expected = rng.random((2, *shape), np.float32), np.zeros(3)
+    for image in map(Image.fromarray, bands):
+        for octave in range(3):
+            blocks = np.asarray(image)
+            step = max(min(blocks.shape) // 64, 1)
+            for lines in (blocks[::step], blocks[:, ::step].T):
+                expected[octave] += np.square(np.diff(lines, 2)).mean()
+            image = image.reduce(2)
+    for contrasts in each_way(lambda: _core.image.octave_contrasts(bands, 3)):
+        np.testing.assert_allclose(contrasts, expected, rtol=1e-4)
+
+
+@given(generators, shapes(12), shapes(5))
+def test_a_blend_mixes_the_resized_planes(rng, half, few):
+    shape = (2 * half[0], 2 * half[1])
+    planes = [rng.random((n, *s), np.float32) for n, s in ((1, shape), (1, half), (1, few))]
+    fine, coarse, share = (
+        np.array(Image.fromarray(plane).resize(shape[::-1], Image.BILINEAR)) for (plane,) in planes
+    )
+    for (blend,) in each_way(lambda: _core.methods.objects.blend(*planes)):
+        np.testing.assert_allclose(blend, share * fine + (1 - share) * coarse, atol=1e-5)
