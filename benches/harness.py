@@ -11,18 +11,18 @@ PROJECT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("HIERSEG_DATA", PROJECT.parent / "shared" / "data"))
 
 
-def race(calls, repeats=5, clock=time.perf_counter):
+def race(calls, repeats=5, clock=time.perf_counter, *, warm_up=True):
     """Return each named call's median seconds. Calls take turns, after one round to warm up.
 
     With HIERSEG_NUM_THREADS=1 and OMP_NUM_THREADS=1 on an idle machine, this is CPU time.
     """
     times = {name: [] for name in calls}
-    for _ in range(repeats + 1):
+    for _ in range(repeats + warm_up):
         for name, call in calls.items():
             start = clock()
             call()
             times[name].append(clock() - start)
-    return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
+    return {name: statistics.median(seconds[warm_up:]) for name, seconds in times.items()}
 
 
 def print_table(header, rows):

@@ -1,4 +1,4 @@
-"""Large photographs: the default scale, growth at scale=1, and the gain from a second core."""
+"""Large photographs: the default scale, and growth at scale=1."""
 
 import tempfile
 from pathlib import Path
@@ -33,11 +33,6 @@ def peak_memory(image, **options):
         return peak_megabytes(f"import hierseg, numpy; {call}")
 
 
-def with_threads(count, image, method):
-    with hierseg.limit_threads(count):
-        return race({0: lambda: hierseg.segment(image, method=method, scale=1)}, 3)[0]
-
-
 def main():
     photo = phone_photo()
     calls = {
@@ -57,15 +52,6 @@ def main():
             memory = peak_memory(image, method=method, scale=1)
             rows.append((method, f"{megapixels:.2f}", f"{seconds[0] / megapixels:.2f}", memory))
     print_table(("method", "megapixels", "seconds a megapixel", "peak MB"), rows)
-
-    rows, image = [], mosaic(5)
-    for method in ("learned", "gpb"):
-        gain = np.median(
-            [with_threads(1, image, method) / with_threads(2, image, method) for _ in range(3)]
-        )
-        rows.append((method, f"{gain:.2f}", f"{2 / gain - 1:.0%}"))
-    print()
-    print_table(("3.9 MP at scale=1", "two cores over one", "serial share, by Amdahl's law"), rows)
 
 
 if __name__ == "__main__":

@@ -158,7 +158,22 @@ def in_threads(
         pool.shutdown(cancel_futures=True)
 
 
-def in_batches(function: Callable[[slice], Floats], count: int) -> Floats:
-    """Join the results for consecutive slices of ``range(count)``, which threads work on."""
-    batches = [slice(start, min(start + _BATCH, count)) for start in range(0, count, _BATCH)]
+def in_batches(function: Callable[[slice], Floats], count: int, *, cost: float = 1) -> Floats:
+    """Join the results for consecutive slices of ``range(count)``, which threads work on.
+
+    The `cost` of an item is 1 if it takes some hundred operations.
+    """
+    size = round(_BATCH / cost)
+    batches = [slice(start, min(start + size, count)) for start in range(0, count, size)]
     return np.concatenate([np.zeros(0, np.float32), *in_threads(function, batches)])
+
+
+def side_by_side(main: Callable[[], Item], other: Callable[[], Outcome]) -> tuple[Item, Outcome]:
+    """Call two functions at once. The first runs on this thread, where Ctrl-C reaches it."""
+    if _core.runtime.thread_count() == 1:
+        return main(), other()
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        outcome = pool.submit(other)
+        return main(), outcome.result()

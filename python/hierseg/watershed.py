@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from hierseg import _core
 from hierseg._base.checks import as_count, as_floats, as_labels, as_mask, as_real_array
 from hierseg._base.types import Floats, Ints
+from hierseg._threads import in_batches
 from hierseg.tree import Tree
 
 
@@ -102,13 +103,19 @@ def oriented_watershed(
 
 def crack_strengths(cracks: _core.partition.Cracks, planes: Floats) -> Floats:
     """Read (K, H, W) planes at each crack's orientation, on the stronger of its two pixels."""
-    return np.asarray(planes.take(oriented_cracks(cracks, planes.shape)).max(axis=0, initial=0))
+    pixels, angles = cracks.pixels(), cracks.angles()
+
+    def read(batch: slice) -> Floats:
+        places = oriented_places(pixels[:, batch], angles[batch], planes.shape)
+        return np.asarray(planes.take(places).max(axis=0, initial=0))
+
+    return in_batches(read, len(angles), cost=1 / 8)
 
 
-def oriented_cracks(cracks: _core.partition.Cracks, shape: tuple[int, ...]) -> NDArray[np.int64]:
-    """Return the (2, cracks) flat indices at which the cracks read (K, H, W) planes."""
+def oriented_places(
+    pixels: NDArray[np.int64], angles: Floats, shape: tuple[int, ...]
+) -> NDArray[np.int64]:
+    """Return the flat indices at which cracks with (2, N) `pixels` read (K, H, W) planes."""
     count, height, width = shape
-    nearest = np.rint(cracks.angles() * np.float32(count / np.pi)).astype(np.int16)
-    pixels = cracks.pixels()
-    pixels += (np.arange(count + 1) % count * (height * width)).take(nearest)
-    return pixels
+    nearest = np.rint(angles * np.float32(count / np.pi)).astype(np.int16)
+    return pixels + (np.arange(count + 1) % count * (height * width)).take(nearest)

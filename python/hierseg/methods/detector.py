@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from hierseg import _core
 from hierseg._base.types import Doubles, Floats, Ints
+from hierseg._threads import side_by_side
 from hierseg.picture import Picture
 from hierseg.picture.scale import enlarged
 from hierseg.picture.specks import Specks
@@ -67,12 +68,17 @@ class Detector(Protocol):
 
     def partition(self, working: Picture, picture: Picture) -> tuple[Ints, Tree]:
         """Return the basins of the `picture`, as found in its `working` copy, and their tree."""
-        basins, tree = self.merged_basins(working)
-        sums = _core.partition.areas_and_sums(basins, [(working.bands[:3], 1)])
-        tree = with_mean_colors(tree, sums[:, 1:], sums[:, 0])
+
+        def colored() -> tuple[Ints, Tree]:
+            basins, tree = self.merged_basins(working)
+            sums = _core.partition.areas_and_sums(basins, [(working.bands[:3], 1)])
+            return basins, with_mean_colors(tree, sums[:, 1:], sums[:, 0])
+
         if working is picture:
-            return basins, tree
-        return _at_full_size(basins, tree, working, picture, self.default_threshold)
+            return colored()
+        # The search of the large picture keeps the cores busy where the small one cannot.
+        (basins, tree), specks = side_by_side(colored, lambda: Specks.lost_in(working, picture))
+        return _at_full_size(basins, tree, specks, working, picture, self.default_threshold)
 
 
 @runtime_checkable
@@ -123,10 +129,14 @@ class LocalDetector(Detector, Protocol):
 
 
 def _at_full_size(
-    basins: Ints, tree: Tree, working: Picture, picture: Picture, default_threshold: float
+    basins: Ints,
+    tree: Tree,
+    specks: Specks,
+    working: Picture,
+    picture: Picture,
+    default_threshold: float,
 ) -> tuple[Ints, Tree]:
     """Carry a hierarchy over from the `working` copy, and add the specks that were lost in it."""
-    specks = Specks.lost_in(working, picture)
     large = enlarged(basins, working, picture, specks)
     leaves = np.flatnonzero(large.specks >= 0)
     floors = np.zeros(len(large.sources), np.float32)
@@ -134,7 +144,7 @@ def _at_full_size(
     floors[leaves] = default_threshold / 2 * specks.contrasts[large.specks[leaves]] ** 2
     tree = tree.carried_to(large.sources, large.pairs, floors)
     colors = tree.attributes["color"].copy()
-    colors[leaves] = specks.colors(picture.bands[:3])[large.specks[leaves]]
+    colors[leaves] = specks.colors[large.specks[leaves]]
     return large.basins, tree.with_attributes({"color": colors})
 
 

@@ -18,6 +18,7 @@ class Specks(NamedTuple):
     pixels: NDArray[np.int64]  # flat indices, speck after speck
     owners: Ints  # the speck of each, from 0
     contrasts: Floats  # of each speck, from 0 to 1
+    colors: Doubles  # of each speck: its means of the first three bands
 
     @classmethod
     def lost_in(cls, working: Picture, picture: Picture) -> Self:
@@ -26,18 +27,15 @@ class Specks(NamedTuple):
         pixels, areas, contrasts = _core.partition.find_specks(picture.bands, max_cell)
         owners = np.arange(len(areas), dtype=np.int32).repeat(areas)
         valid = slice(None) if picture.mask is None else picture.mask.flat[pixels]
-        return cls(pixels[valid], owners[valid], contrasts)
+        pixels, owners, count = pixels[valid], owners[valid], len(areas)
+        sums = [np.bincount(owners, band.take(pixels), count) for band in picture.bands[:3]]
+        colors = np.transpose(sums / np.maximum(np.bincount(owners, minlength=count), 1))
+        return cls(pixels, owners, contrasts, colors)
 
     def paint(self, labels: Ints, first: int) -> Ints:
         """Give each speck a label, from `first`, and return the one that it had at its heart."""
         hosts = np.zeros(len(self.contrasts), np.int32)
-        specks, hearts = np.unique(self.owners, return_index=True)
-        hosts[specks] = labels.take(self.pixels[hearts])
+        hearts = np.flatnonzero(np.diff(self.owners, prepend=-1))
+        hosts[self.owners[hearts]] = labels.take(self.pixels[hearts])
         labels.put(self.pixels, first + self.owners)
         return hosts
-
-    def colors(self, bands: Floats) -> Doubles:
-        """Return each speck's mean of the (C, H, W) `bands`."""
-        count = len(self.contrasts)
-        sums = [np.bincount(self.owners, band.take(self.pixels), count) for band in bands]
-        return np.transpose(sums / np.maximum(np.bincount(self.owners, minlength=count), 1))

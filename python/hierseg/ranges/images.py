@@ -78,7 +78,8 @@ def _shared_range(spreads: Sequence[Spread]) -> Span:
 
 def _is_8_bit(spreads: Sequence[Spread], span: Span, full: int) -> bool:
     """Tell whether the values in a span are those of an 8-bit picture, however it is stored."""
-    for values in (np.array(span), *(spread.values[::16] for spread in spreads)):
+    doubtful = [spread for spread in spreads if not (spread.is_whole and full == 255)]
+    for values in (np.array(span), *(spread.values[::16] for spread in doubtful)):
         if not are_8_bit_levels(values[(span[0] <= values) & (values <= span[1])], full):
             return False
     return span[1] * 255 / full >= _MIN_8_BIT_WHITE - 0.5

@@ -5,6 +5,7 @@ that is not. So values are counted by the edges on which they lie, as well as by
 outlier is far beyond both the bulk of the pixels and most of the edges.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -37,9 +38,12 @@ class Spread:
         self._left, self._right = (sample.values[band, :, start:width:2] for start in (0, 1))
         self._valid = sample.valid[:, 0:width:2] & sample.valid[:, 1:width:2]
         self._reach = max(_EDGE_WIDTH // sample.step, 1)
+        self.is_whole = sample.values.dtype.kind != "f"
         # NumPy sorts 32-bit floats with vector instructions.
         self._exact = np.float32 if sample.values.itemsize <= 2 else np.float64
-        self.values = np.sort(self._left[self._valid].astype(self._exact))
+        self.values = self._left.astype(self._exact)
+        self.values = self.values.ravel() if self._valid.all() else self.values[self._valid]
+        self.values.sort()
 
     @cached_property
     def inliers(self) -> Span:
@@ -136,4 +140,7 @@ def _widened(span: Span, widths: float) -> Span:
 
 
 def _within(ordered: Doubles, span: Span) -> Doubles:
-    return ordered[ordered.searchsorted(span[0]) : ordered.searchsorted(span[1], "right")]
+    # NumPy's own search would first convert all the values to the type of the ends.
+    return ordered[
+        bisect_left(ordered, span[0], key=float) : bisect_right(ordered, span[1], key=float)
+    ]

@@ -70,17 +70,17 @@ class Stage:
         """Score the borders with this stage's network, and merge the weak ones."""
         pairs, pools, features = self.borders()
         pooled = in_batches(lambda batch: predict(network, features[:, batch]), len(pairs))
-        earlier = self.scores[-1] if self.scores else self.graph.strengths
-        scores = np.where(pools < 0, earlier, np.append(pooled, np.float32(0)).take(pools))
+        scores = np.append(pooled, np.float32(0)).take(pools)
+        if self.scores:  # a border inside a region keeps its last score
+            scores += self.scores[-1] * (pools < 0)
         scored = replace(self, scores=(*self.scores, scores))
         if len(scored.scores) == N_STAGES:
             return scored
         n_basins, (_, pairs, _, lengths) = len(self.regions), self.graph
         level = STAGE_LEVELS[len(self.scores)]
         removed, _ = _core.tree.average_linkage(n_basins, pairs, scored.strengths, lengths, level)
-        return replace(
-            scored, regions=_core.tree.leaf_regions(n_basins, pairs.take(removed, axis=0))[1:] - 1
-        )
+        table = _core.tree.leaf_regions(n_basins, pairs.take(removed, axis=0))
+        return replace(scored, regions=table[1:] - 1)
 
 
 def rescored(stage: Stage, networks: Sequence[Network]) -> RegionGraph:

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from hierseg._base.types import Floats
-from hierseg._space.grid import Grid, relative
+from hierseg._space.grid import Grid, Window, relative
+from hierseg._threads import in_threads
 from hierseg.methods.detector import Findings, LocalDetector, Summary, TileRule
 from hierseg.methods.objects.basins import find_basins
 from hierseg.methods.objects.maps import Maps, maps_at, resized
@@ -26,6 +28,7 @@ SAMPLE_SIDE = 512
 N_SAMPLES = 12
 
 _WINDOW_SIDE = 2048
+_MAX_WINDOWS = 8  # at once; each takes much memory, and shares its own work among the cores
 _MAX_WHOLE = 2816**2  # pixels; a larger picture goes in windows, so that memory stays flat
 
 
@@ -70,17 +73,19 @@ class Objects(LocalDetector):
             return cls(model, stretch, (scale,), np.zeros((1, 2), np.float32), device)
         network = image_network(model, device)
         parts = [part for picture in sample for part in _parts(picture)]
-        contrasts = [stretch.apply(part) for part in parts]
+        contrasts = list(in_threads(stretch.apply, parts))
         levels: list[list[Maps]] = []  # from the finest, each with the maps of all parts
         standings = np.zeros((0, 2), np.float32)
 
         def add_finer(scales: Sequence[float]) -> list[Maps]:
             nonlocal standings
             for scale in reversed(scales):
-                levels.insert(0, [maps_at(network, c, scale) for c in contrasts])
+                levels.insert(
+                    0, list(in_threads(partial(maps_at, network, scale=scale), contrasts))
+                )
                 standings = np.vstack([standing(levels[0]), standings])
-            pyramids = zip(*levels, strict=True)
-            return [fused(model.networks["gate"], pyramid, standings) for pyramid in pyramids]
+            fuse = partial(fused, model.networks["gate"], standings=standings)
+            return list(in_threads(fuse, list(zip(*levels, strict=True))))
 
         maps = add_finer(octaves(max(min(part.shape) for part in parts)))
         if are_tiny(maps, standings):
@@ -150,12 +155,15 @@ class Objects(LocalDetector):
         grid = Grid(picture.shape, _WINDOW_SIDE)
         masks = np.empty((2, *picture.shape), np.float32)
         votes = np.empty((4, *((side + 1) // 2 for side in picture.shape)), np.float32)
-        for window in grid.windows():
+
+        def fill(window: Window) -> None:
             grown = grid.grown(window, *self.tile_rule)
             part, core = picture.crop(*grown), relative(window, grown)
             maps, half = self._maps(part), tuple((side + 1) // 2 for side in part.shape)
             masks[:, *window] = resized(maps.masks, part.shape)[:, *core]
             votes[:, *halved(window)] = resized(maps.votes, half)[:, *halved(core)]
+
+        list(in_threads(fill, list(grid.windows()), at_most=_MAX_WINDOWS))
         return Maps(masks, votes, self.scales[0])
 
 
@@ -166,4 +174,4 @@ def _parts(picture: Picture) -> list[Picture]:
     windows = list(Grid(picture.shape, SAMPLE_SIDE).windows())
     filled = [one for one in windows if picture.mask is None or picture.mask[one].any()] or windows
     chosen = np.random.default_rng(0).permutation(len(filled))[: 2 * N_SAMPLES]
-    return [picture.crop(*filled[index]) for index in chosen]
+    return list(in_threads(lambda index: picture.crop(*filled[index]), chosen))

@@ -35,11 +35,22 @@ pub fn slack() -> Duration {
     Duration::from_nanos(SLACK_NANOSECONDS.load(Relaxed))
 }
 
-/// Returns the outcome of `work`, and its longest chain: its processor time less its slack.
-fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
-    let (slack_before, start) = (slack(), ThreadTime::now());
-    let outcome = work();
-    (outcome, start.elapsed().saturating_sub(slack() - slack_before))
+/// Measures the longest chain of some work: its processor time less its slack.
+struct ChainClock {
+    time: ThreadTime,
+    slack: Duration,
+}
+
+impl ChainClock {
+    fn start() -> Self {
+        Self { time: ThreadTime::now(), slack: slack() }
+    }
+
+    /// The chain since the start or the last lap.
+    fn lap(&mut self) -> Duration {
+        let before = std::mem::replace(self, Self::start());
+        self.time.duration_since(before.time).saturating_sub(self.slack - before.slack)
+    }
 }
 
 fn add_slack(time: Duration) {
@@ -78,9 +89,14 @@ impl Context {
             Schedule::Parallel => (0..count).into_par_iter().with_max_len(1).for_each(task),
             Schedule::Serial => (0..count).for_each(task),
             Schedule::Timed => {
-                let chains: Vec<_> = (0..count).map(|index| timed(|| task(index)).1).collect();
-                let longest = chains.iter().max().copied().unwrap_or_default();
-                add_slack(chains.iter().sum::<Duration>() - longest);
+                let mut clock = ChainClock::start();
+                let (mut total, mut longest) = (Duration::ZERO, Duration::ZERO);
+                for index in 0..count {
+                    task(index);
+                    let chain = clock.lap();
+                    (total, longest) = (total + chain, longest.max(chain));
+                }
+                add_slack(total - longest);
             }
         }
     }
@@ -139,7 +155,8 @@ impl Context {
             }
             Schedule::Serial => (0..len).map(element).collect(),
             Schedule::Timed => {
-                let (values, time) = timed(|| (0..len).map(element).collect());
+                let mut clock = ChainClock::start();
+                let (values, time) = ((0..len).map(element).collect(), clock.lap());
                 add_slack(time - time / (len / per_task).max(1) as u32);
                 values
             }

@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x8};
 use ndarray::{Array2, Array3, ArrayView2, ArrayView3, Axis, s};
 
 use crate::base::strips::{Layout, ranges};
 use crate::{Context, Result, ensure};
 
 /// The pixels of a row that are read at a time, so that they stay in the first cache.
-const PIECE: usize = 512;
+const PIECE: usize = 1024;
 
 /// Stored values of any type.
 pub trait Stored: Sync {
@@ -49,14 +50,8 @@ fn layout_of(stored: &dyn Stored, context: &Context) -> Result<Layout> {
 }
 
 /// The lesser of two values, or NaN if either is.
-#[inline(always)]
 fn lesser(low: f64, value: f64) -> f64 {
     if (value < low) | value.is_nan() { value } else { low }
-}
-
-#[inline(always)]
-fn greater(high: f64, value: f64) -> f64 {
-    if value > high { value } else { high }
 }
 
 /// The `(C, 2)` least and greatest `valid` values. The least is NaN if any is.
@@ -65,7 +60,7 @@ pub fn extremes(
     valid: Option<ArrayView2<bool>>,
     context: &Context,
 ) -> Result<Array2<f64>> {
-    const LANES: usize = 16;
+    const LANES: usize = 8;
     let (layout, n_bands) = (layout_of(stored, context)?, stored.shape()[0]);
     let fits = valid.is_none_or(|valid| valid.shape() == &stored.shape()[1..]);
     ensure!(fits, "the mask must have the image's shape");
@@ -86,11 +81,14 @@ pub fn extremes(
                 for (value, &is_valid) in band.iter_mut().zip(valid.iter().flatten()) {
                     *value = if is_valid { *value } else { stand_in };
                 }
-                dispatch!(context.level, _ => for values in band.as_chunks::<LANES>().0 {
-                    for lane in 0..LANES {
-                        lows[lane] = lesser(lows[lane], values[lane]);
-                        highs[lane] = greater(highs[lane], values[lane]);
+                dispatch!(context.level, simd => {
+                    let (mut low, mut high) = (f64x8::load_array(simd, *lows), f64x8::load_array(simd, *highs));
+                    for &values in band.as_chunks().0 {
+                        let values = f64x8::load_array(simd, values);
+                        let is_lower = values.simd_lt(low) | !values.simd_eq(values);
+                        (low, high) = (is_lower.select(values, low), high.max(values));
                     }
+                    (*lows, *highs) = (low.into(), high.into());
                 });
             }
         }
@@ -98,7 +96,7 @@ pub fn extremes(
     })?;
     Ok(Array2::from_shape_fn((n_bands, 2), |(band, end)| {
         let values = strips.iter().flat_map(|ends| ends[band][end]);
-        values.reduce([lesser, greater][end]).expect("there is a strip")
+        values.reduce([lesser, f64::max][end]).expect("there is a strip")
     }))
 }
 

@@ -1,8 +1,8 @@
 //! Sums over labelled regions. Row `i` of a result belongs to label `i + 1`.
 
+use std::array::from_fn;
 use std::ops::Range;
 
-use fearless_simd::dispatch;
 use ndarray::{Array2, ArrayView, ArrayView4, ArrayViewD, Axis, Dimension, s};
 use rustc_hash::FxHashMap;
 
@@ -94,9 +94,15 @@ pub fn stack_sums(
             if with_area {
                 add_areas(row, runs, sums);
             }
-            dispatch!(context.level, _ => for adder in &mut adders {
-                adder.add(row, runs, sums);
-            });
+            for adder in &mut adders {
+                // With the usual counts known when compiling, the loops over planes unroll.
+                match adder.planes.shape()[0] {
+                    1 => adder.add::<1>(1, row, runs, sums),
+                    3 => adder.add::<3>(3, row, runs, sums),
+                    16 => adder.add::<4>(16, row, runs, sums),
+                    count => adder.add::<1>(count, row, runs, sums),
+                }
+            }
         }
     };
     sum_runs(labels, n_sums, adder, context)
@@ -139,18 +145,26 @@ impl<'a> RunningSums<'a> {
         Ok(Self { planes, cell, offset, before: vec![0.0; (columns + 2) * count], loaded: None })
     }
 
+    /// Sums `N` planes at a time, so that their additions overlap. It must divide their `count`.
     #[inline(always)]
-    fn add(&mut self, [z, y]: [usize; 2], runs: &[Run], sums: &mut [f64]) {
-        let (count, cell) = (self.planes.shape()[0], self.cell);
+    fn add<const N: usize>(
+        &mut self,
+        count: usize,
+        [z, y]: [usize; 2],
+        runs: &[Run],
+        sums: &mut [f64],
+    ) {
+        let cell = self.cell;
         if self.loaded.replace([z, y / cell]) != Some([z, y / cell]) {
-            for (plane, values) in
-                self.planes.slice(s![.., z, y / cell, ..]).outer_iter().enumerate()
-            {
-                let mut sum = 0.0;
-                let places = self.before[count..].chunks_exact_mut(count);
-                for (place, &value) in places.zip(&*row_major(values)) {
-                    sum += f64::from(value);
-                    place[plane] = sum;
+            for first in (0..count).step_by(N) {
+                let rows: [_; N] = from_fn(|plane| {
+                    row_major(self.planes.slice(s![first + plane, z, y / cell, ..]))
+                });
+                let (len, mut running) = (rows[0].len(), [0.0; N]);
+                let rows = rows.each_ref().map(|row| &row[..len]);
+                for (x, place) in (0..len).zip(self.before[count..].chunks_exact_mut(count)) {
+                    running = from_fn(|plane| running[plane] + f64::from(rows[plane][x]));
+                    place[first..][..N].copy_from_slice(&running);
                 }
             }
         }

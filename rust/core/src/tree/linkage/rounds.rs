@@ -107,8 +107,11 @@ impl<'a> Rounds<'a> {
             self.pool_twins(share);
             for border in share {
                 let rank = border.rank(border.weakest);
-                for region in border.regions {
-                    self.weakest[region as usize].fetch_min(rank, Relaxed);
+                for weakest in border.regions.map(|region| &self.weakest[region as usize]) {
+                    // Most ranks are not the least, and reading leaves the cache line shared.
+                    if rank < weakest.load(Relaxed) {
+                        weakest.fetch_min(rank, Relaxed);
+                    }
                 }
             }
         })
