@@ -158,14 +158,16 @@ def in_threads(
         pool.shutdown(cancel_futures=True)
 
 
-def in_batches(function: Callable[[slice], Floats], count: int, *, cost: float = 1) -> Floats:
-    """Join the results for consecutive slices of ``range(count)``, which threads work on.
-
-    The `cost` of an item is 1 if it takes some hundred operations.
-    """
+def batches(count: int, *, cost: float = 1) -> list[slice]:
+    """Cut ``range(count)`` into tasks. An item of `cost` 1 takes some hundred operations."""
     size = round(_BATCH / cost)
-    batches = [slice(start, min(start + size, count)) for start in range(0, count, size)]
-    return np.concatenate([np.zeros(0, np.float32), *in_threads(function, batches)])
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def in_batches(function: Callable[[slice], Floats], count: int, *, cost: float = 1) -> Floats:
+    """Join the results of a function for all the `batches`, which threads work on."""
+    results = in_threads(function, batches(count, cost=cost))
+    return np.concatenate([np.zeros(0, np.float32), *results])
 
 
 def side_by_side(main: Callable[[], Item], other: Callable[[], Outcome]) -> tuple[Item, Outcome]:

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 from hierseg import Hierarchy, _core
 from hierseg.tree import Tree
+from hierseg.tree.forest import stable_order
 from strategies import generators, hierarchies
 
 CHAIN = np.array([[0, 1], [1, 2], [2, 3]], np.int32)
@@ -116,3 +118,9 @@ def test_from_parents_refuses_what_is_no_hierarchy(parents, heights, message):
 def test_a_tree_checks_its_joins(arguments, message):
     with pytest.raises(ValueError, match=message):
         Tree(3, *arguments)
+
+
+@given(generators, st.sampled_from(["i4", "u4", "f4", "f8"]), st.sampled_from([0, -3]))
+def test_stable_order_is_numpys(rng, dtype, least):
+    ranks = rng.integers(least, 9, rng.integers(50)).astype(dtype)
+    np.testing.assert_array_equal(stable_order(ranks), np.argsort(ranks, kind="stable"))

@@ -10,6 +10,7 @@ from hierseg._base.checks import check_size
 from hierseg._base.types import Bools, Ints
 from hierseg.picture import Picture
 from hierseg.picture.specks import Specks
+from hierseg.tree.forest import stable_order
 
 MAX_SCALE = 4
 
@@ -88,9 +89,11 @@ def enlarged(
     # A piece is stray if it is tiny, and less than half of its basin.
     piece_areas = pixel_counts * (basins.size / pieces.size)
     is_kept = is_speck | (piece_areas >= np.minimum(areas[source_of_piece] / 2, _MIN_PIECE))
-    touching = borders.pairs()[np.argsort(-borders.lengths(), kind="stable")]
+    lengths = borders.lengths()
+    touching = borders.pairs().take(stable_order(lengths.max(initial=0) - lengths), axis=0)
     # A speck takes in only what touches nothing else.
-    table = _absorb(is_kept, touching[np.argsort(is_speck[touching].any(axis=1), kind="stable")])
+    has_speck = np.logical_or(*is_speck.take(touching).T)
+    table = _absorb(is_kept, touching.take(np.argsort(has_speck, kind="stable"), axis=0))
 
     leaf_of_piece = table[1:] - 1
     sources = np.empty(table.max(), np.int32)
@@ -98,9 +101,9 @@ def enlarged(
     sources[leaf_of_piece[is_kept]] = source_of_piece[is_kept]
     speck_of_leaf = np.full_like(sources, -1)
     speck_of_leaf[leaf_of_piece[is_speck]] = label_of_piece[is_speck] - len(areas)
-    pairs = leaf_of_piece[touching]
+    pairs = leaf_of_piece.take(touching)
     labels = _core.partition.relabel(pieces, table)
-    return Enlarged(labels, sources, pairs[pairs[:, 0] != pairs[:, 1]], speck_of_leaf)
+    return Enlarged(labels, sources, pairs.compress(np.not_equal(*pairs.T), axis=0), speck_of_leaf)
 
 
 def _absorb(is_kept: Bools, pairs: Ints) -> Ints:
@@ -109,4 +112,4 @@ def _absorb(is_kept: Bools, pairs: Ints) -> Ints:
     # With the kept pieces linked beforehand, a spanning forest never joins two of them.
     chain = np.column_stack([kept[:-1], kept[1:]])
     links = _core.tree.spanning_forest(len(is_kept), np.concatenate([chain, pairs]))
-    return _core.tree.leaf_regions(len(is_kept), pairs[links[len(chain) :]])
+    return _core.tree.leaf_regions(len(is_kept), pairs.compress(links[len(chain) :], axis=0))

@@ -6,6 +6,7 @@ intermediate planes stay in cache. So time and memory grow in proportion to the 
 
 import itertools
 import math
+import threading
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -41,6 +42,7 @@ def blend_windows(
     windows = [window for window in windows if mask is None or mask[window].any()] or windows[:1]
 
     totals: dict[int, Floats] = {}
+    lock = threading.Lock()
 
     def paste(window: tuple[slice, slice]) -> list[_Tails]:
         """Write what lies before the next windows start, and return the rest."""
@@ -49,11 +51,11 @@ def blend_windows(
         for index, (planes, cell) in enumerate(zip(results, cells, strict=True)):
             _fade(planes, rows, height, OVERLAP // cell)
             _fade(planes.swapaxes(1, 2), columns, width, OVERLAP // cell)
-            # Zeros take no memory until they are written, so a spare array costs nothing.
-            zeros = np.zeros((len(planes), -(-height // cell), -(-width // cell)), np.float32)
-            total = totals.setdefault(index, zeros)[
-                :, rows.start // cell :, columns.start // cell :
-            ]
+            with lock:  # only a result tells how many planes there are
+                if index not in totals:
+                    cover = (-(-height // cell), -(-width // cell))
+                    totals[index] = np.zeros((len(planes), *cover), np.float32)
+            total = totals[index][:, rows.start // cell :, columns.start // cell :]
             total = total[:, : planes.shape[1], : planes.shape[2]]
             parts = itertools.product(_halves(rows, height, cell), _halves(columns, width, cell))
             own, *shared = ((total[:, *part], planes[:, *part]) for part in parts)

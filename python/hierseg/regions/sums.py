@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from hierseg import _core
 from hierseg._base.types import Bools, Doubles, Ints
 from hierseg._space.areas import PixelAreas
+from hierseg.ranges.scales import as_stored
 
 Counts = NDArray[np.int64]
 
 _BATCH = 2**16
-_KERNEL_TYPES = (np.uint8, np.uint16, np.float32, np.float64)
 
 
 class Spreads(NamedTuple):
@@ -66,7 +66,7 @@ def sum_block(
 ) -> Sums:
     """Sum over the labels inside a frame of their neighbours, and over their (C, ...) bands."""
     dense, numbers = renumbered(framed)
-    bands = np.require(bands, bands.dtype if bands.dtype in _KERNEL_TYPES else np.float64, "A")
+    bands = as_stored(bands)
     regions, chords, corners, spreads = _core.partition.tally(dense, bands, valid)
     true_areas = [of.of_regions(dense[1:-1, 1:-1], regions.areas, corner) for of in pixels]
     inside = regions.areas > 0

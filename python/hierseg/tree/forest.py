@@ -104,7 +104,7 @@ class Tree:
         >>> Tree.from_ranked_pairs(3, pairs, heights, heights).joins.tolist()
         [[0, 2], [1, 2]]
         """
-        order = np.argsort(ranks, kind="stable")
+        order = stable_order(ranks)
         merging = order[_core.tree.spanning_forest(n_leaves, pairs.take(order, axis=0))]
         return cls(n_leaves, pairs.take(merging, axis=0), heights[merging])
 
@@ -188,14 +188,14 @@ class Tree:
         the node in which its two sides meet here. Sides that never do merge last, at height 1.
         No new leaf merges below its height in `floors`.
         """
-        meetings = self.meeting_nodes(sources[pairs])
+        meetings = self.meeting_nodes(sources.take(pairs))
         heights = np.append(self.heights, np.float32(1))[meetings]
         if floors is not None:
-            order = np.argsort(meetings, kind="stable")
-            pairs = pairs[order]
-            meetings = heights = np.maximum(heights[order], floors[pairs].max(axis=1))
+            order = stable_order(meetings)
+            pairs = pairs.take(order, axis=0)
+            meetings = heights = np.maximum(heights[order], np.maximum(*floors.take(pairs).T))
         tree = Tree.from_ranked_pairs(len(sources), pairs, meetings, heights)
-        origins = np.concatenate([sources, self.meeting_nodes(sources[tree.joins])])
+        origins = np.concatenate([sources, self.meeting_nodes(sources.take(tree.joins))])
         return tree.with_attributes(self._rows(np.minimum(origins, len(self.parents) - 1)))
 
     def with_one_root(self) -> "Tree":
@@ -237,6 +237,18 @@ class Tree:
 
     def _rows(self, nodes: NDArray[np.integer]) -> dict[str, NDArray[Any]]:
         return {name: values.take(nodes, axis=0) for name, values in self.attributes.items()}
+
+
+def stable_order(ranks: NDArray[Any]) -> NDArray[np.intp]:
+    """Return ``np.argsort(ranks, kind="stable")``, several times faster for the usual ranks.
+
+    Those that are not negative order as their bits do, and NumPy sorts plain numbers with vectors.
+    """
+    if ranks.itemsize != 4 or not (ranks >= 0).all():
+        return np.argsort(ranks, kind="stable")
+    keys = np.abs(ranks).view(np.uint32).astype(np.int64) << 31 | np.arange(len(ranks))
+    keys.sort()
+    return (keys & (2**31 - 1)).astype(np.intp, copy=False)
 
 
 def _first_leaves(n_leaves: int, parents: Ints, heights: Floats) -> Ints:

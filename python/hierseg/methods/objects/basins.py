@@ -16,7 +16,8 @@ FLOOR = 0.03  # below this chance of a boundary, the ground is level
 def find_basins(maps: Maps, shape: tuple[int, ...], mask: Bools | None) -> Findings:
     """Flood the outlines at the picture's own size."""
     masks = resized(maps.masks, shape)
-    basins = catchment_basins(np.maximum(gaussian(masks[0], _SIGMA), FLOOR), mask=mask)
+    landscape = gaussian(masks[0], _SIGMA)
+    basins = catchment_basins(np.maximum(landscape, FLOOR, out=landscape), mask=mask)
 
     def sums(labels: Ints, origin: tuple[int, ...]) -> Doubles:
         return _core.methods.objects.basin_sums(labels, masks, maps.votes, origin)

@@ -1,6 +1,6 @@
 """The order in which basins merge, learned in stages as the regions grow."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from hierseg import _core
 from hierseg._base.types import Doubles, Floats, Ints
+from hierseg._threads import batches, in_batches, in_threads
 from hierseg.methods.objects.features import Look, look
 from hierseg.methods.scoring import predict
 from hierseg.model import Network
@@ -55,28 +56,45 @@ class Regions:
 
     def features(self) -> Floats:
         """Describe each border by a column of numbers: itself, its two sides, and their union."""
-        area = self.sums[0]
-        first, second = self.pairs.T
-        sides = np.where(area[first] <= area[second], self.pairs.T, self.pairs.T[::-1])
-        each, centres, radii = self.look(self.sums)
-        union, _, _ = self.look(self.sums.take(first, axis=1) + self.sums.take(second, axis=1))
-        ends, lengths = sides.ravel(), np.tile(self.lengths, 2)
-        perimeter = np.bincount(ends, lengths)[sides]
-        outline = np.bincount(ends, lengths * np.tile(self.contours, 2))[sides] / perimeter
-        apart = np.square(centres[:, first] - centres[:, second]).sum(axis=0)
-        return np.vstack(
-            [
-                self.contours,
-                np.log(self.contours + 0.01),
-                np.log(np.minimum(self.border_spans(), 500)),
-                np.log(np.minimum(apart / (radii[first] * radii[second]), 50) + 0.01),
-                self.lengths / perimeter,
-                outline,
-                np.array(each).take(sides, axis=1).reshape(-1, len(first)),
-                *union,
-            ],
-            dtype=np.float32,
+        return self._describer()(slice(None))
+
+    def scores(self, scorer: Network) -> Floats:
+        """Return what a scorer makes of the `features`."""
+        describe = self._describer()
+        return in_batches(lambda batch: predict(scorer, describe(batch)), len(self.pairs))
+
+    def _describer(self) -> Callable[[slice], Floats]:
+        """Look at each region once, and return a function for the features of some borders."""
+        area, count = self.sums[0], self.sums.shape[1]
+        looks = in_threads(lambda batch: self.look(self.sums[:, batch]), batches(count))
+        each, centres, radii = (np.concatenate(part, axis=-1) for part in zip(*looks, strict=True))
+        perimeters, outlines = (
+            sum(np.bincount(side, weights, count) for side in self.pairs.T)
+            for weights in (self.lengths, self.lengths * self.contours)
         )
+        spans = self.border_spans()
+
+        def describe(batch: slice) -> Floats:
+            first, second = pairs = self.pairs[batch].T.astype(np.intp, order="C")
+            sides = np.where(area[first] <= area[second], pairs, pairs[::-1])
+            union = self.sums.take(first, axis=1) + self.sums.take(second, axis=1)
+            apart = np.square(centres.take(first, 1) - centres.take(second, 1)).sum(axis=0)
+            perimeter = np.take(perimeters, sides)
+            return np.vstack(
+                [
+                    self.contours[batch],
+                    np.log(self.contours[batch] + 0.01),
+                    np.log(np.minimum(spans[batch], 500)),
+                    np.log(np.minimum(apart / (radii[first] * radii[second]), 50) + 0.01),
+                    self.lengths[batch] / perimeter,
+                    np.take(outlines, sides) / perimeter,
+                    each.take(sides, axis=1).reshape(-1, len(first)),
+                    *self.look(union)[0],
+                ],
+                dtype=np.float32,
+            )
+
+        return describe
 
     def tree(self, strengths: Floats) -> Tree:
         """Merge all the regions, the weakest border first."""
@@ -89,16 +107,14 @@ class Regions:
         """
         count = self.sums.shape[1]
         removed, _ = _core.tree.average_linkage(count, self.pairs, strengths, self.lengths, level)
-        table = _core.tree.leaf_regions(count, self.pairs[removed])[1:] - 1
-        pairs, contours, lengths, borders = _core.tree.pool_borders(
+        table = _core.tree.leaf_regions(count, self.pairs.take(removed, axis=0))[1:] - 1
+        pairs, contours, lengths, pools = _core.tree.pool_borders(
             table, self.pairs, self.contours, self.lengths
         )
-        sums = np.array([np.bincount(table, row) for row in self.sums])
-        return (
-            replace(self, pairs=pairs, contours=contours, lengths=lengths, sums=sums),
-            table,
-            borders,
-        )
+        groups = table.astype(np.intp)
+        sums = np.array([np.bincount(groups, row) for row in self.sums])
+        regions = replace(self, pairs=pairs, contours=contours, lengths=lengths, sums=sums)
+        return regions, table, pools
 
 
 def border_strengths(basins: Regions, scorers: Iterable[Network]) -> Floats:
@@ -111,10 +127,11 @@ def border_strengths(basins: Regions, scorers: Iterable[Network]) -> Floats:
     for stage, scorer in enumerate(scorers):
         if not len(live):
             break
-        scores = predict(scorer, regions.features())
+        scores = regions.scores(scorer)
         strengths[live] = (scores[borders] + strengths[live]) / 2 if stage else scores
         if stage < len(STAGE_LEVELS):
             regions, _, table = regions.merged(scores, STAGE_LEVELS[stage])
-            borders = table[borders]
-            live, borders = live[borders >= 0], borders[borders >= 0]
+            borders = table.take(borders)
+            kept = np.flatnonzero(borders >= 0)
+            live, borders = live.take(kept), borders.take(kept)
     return strengths

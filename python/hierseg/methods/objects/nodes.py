@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from hierseg import _core
 from hierseg._base.types import Doubles, Floats, Ints
-from hierseg._threads import in_threads
+from hierseg._threads import in_batches, in_threads
 from hierseg.methods.objects.merging import Regions
 from hierseg.methods.scoring import predict
 from hierseg.model import Network
@@ -21,7 +21,7 @@ _GAP = 0.01  # no merge is this near to it
 # With less, it is a ground that the frame cuts out of a ramp of light.
 _MIN_OUTLINE = 0.6
 _MAX_SHARE = 0.7  # of the image; a larger region is the lit middle of an empty field
-_BATCH = 2**15  # nodes; describing one takes a kilobyte, and a tiled raster has millions
+_MAX_ROWS = 4  # of sums that climb the tree at once; a tiled raster has millions of nodes
 
 
 class _Nodes(NamedTuple):
@@ -36,8 +36,11 @@ class _Nodes(NamedTuple):
     def of(cls, tree: Tree, basins: Regions) -> Self:
         outlines = _outline_sums(tree, basins, [1, basins.contours, basins.contours < 0.2])
         join_sums = np.empty((len(basins.sums), len(tree.joins)))
-        for row, of_leaves in zip(join_sums, basins.sums, strict=True):
-            row[:] = tree.accumulate(of_leaves)[tree.n_leaves :]
+
+        def fill(row: int) -> None:
+            join_sums[row] = tree.accumulate(basins.sums[row])[tree.n_leaves :]
+
+        list(in_threads(fill, range(len(join_sums)), size=join_sums.size, at_most=_MAX_ROWS))
         return cls(tree, basins, outlines, join_sums)
 
     def sums(self, start: int, stop: int) -> Doubles:
@@ -64,15 +67,16 @@ class _Nodes(NamedTuple):
     def scores(self, scorer: Network) -> Floats:
         largest = _MAX_SHARE * self.basins.sums[0].sum()
 
-        def score(start: int) -> Floats:
-            sums, contour = self.sums(start, stop := start + _BATCH), self.outlines[1, start:stop]
+        def score(batch: slice) -> Floats:
+            start, stop = batch.start, batch.stop
+            sums, contour = self.sums(start, stop), self.outlines[1, batch]
             areas, contour = self.basins.in_section(sums, contour)
             raw = predict(scorer, self.features(start, stop))
             raw[(contour < _MIN_OUTLINE * np.sqrt(areas)) | (sums[0] > largest)] = 0
-            raw[self.tree.heights[self.tree.parents[start:stop]] < self.basins.parting] = 0
+            raw[self.tree.heights[self.tree.parents[batch]] < self.basins.parting] = 0
             return raw
 
-        return np.concatenate(list(in_threads(score, range(0, len(self.tree.parents), _BATCH))))
+        return in_batches(score, len(self.tree.parents))
 
 
 def node_features(tree: Tree, basins: Regions) -> Floats:
@@ -82,13 +86,14 @@ def node_features(tree: Tree, basins: Regions) -> Floats:
 
 def _outline_sums(tree: Tree, basins: Regions, values: Sequence[ArrayLike]) -> Doubles:
     """Sum each of the `values`, which are given for each border, along each node's outline."""
-    count, ends, unions = len(tree.parents), basins.pairs.ravel(), tree.meeting_nodes(basins.pairs)
+    count, ends = len(tree.parents), basins.pairs.T.astype(np.intp, order="C")
+    unions = tree.meeting_nodes(basins.pairs).astype(np.intp)
     changes = np.empty((count, len(values)))
     # A border lies on the outline of each node from its two basins up to the one that unites them.
     for column, value in zip(changes.T, values, strict=True):
-        weights = basins.lengths * np.asarray(value)
-        column[:] = np.bincount(ends, weights.repeat(2), count)
-        column -= 2 * np.bincount(unions, weights, count)
+        weights = np.multiply(basins.lengths, value, dtype=np.float64)
+        first, second, union = (np.bincount(nodes, weights, count) for nodes in (*ends, unions))
+        column[:] = first + second - 2 * union
     return _core.tree.accumulate(tree.parents, changes, "sum").T
 
 
@@ -116,19 +121,24 @@ def _within_owners(draft: Tree, owners: Ints, pairs: Ints) -> Tree:
     """Merge each object, and each connected part of the background, in the draft's order."""
     count = draft.n_leaves
     is_pure = draft.accumulate(owners, "min") == draft.accumulate(owners, "max")
-    kept, background = np.flatnonzero(is_pure[count:]), pairs[(owners[pairs] == 0).all(axis=1)]
-    joins = np.concatenate([draft.joins[kept], background])
-    ranks = np.concatenate([count + kept, draft.meeting_nodes(background)])
+    first, second = owners.take(pairs).T
+    kept, background = np.flatnonzero(is_pure[count:]), pairs.compress(first | second == 0, axis=0)
+    joins = np.concatenate([draft.joins.take(kept, axis=0), background])
+    ranks = np.concatenate([count + kept, draft.meeting_nodes(background)], dtype=np.int32)
     return Tree.from_ranked_pairs(count, joins, ranks, draft.heights[ranks] * (LEVEL - _GAP))
 
 
 def _completed(forest: Tree, basins: Regions, strengths: Floats) -> Tree:
     """Merge the roots of a forest above `LEVEL`, the weakest border first."""
-    roots = forest.cut_table(np.ones(len(forest.joins), bool))[1:][basins.pairs] - 1
+    roots = forest.cut_table(np.ones(len(forest.joins), bool))[1:].take(basins.pairs) - 1
     outer = np.flatnonzero(roots[:, 0] != roots[:, 1])
     removed, heights = _core.tree.average_linkage(
-        len(forest.roots), roots[outer], strengths[outer], basins.lengths[outer], np.inf
+        len(forest.roots),
+        roots.take(outer, axis=0),
+        strengths[outer],
+        basins.lengths[outer],
+        np.inf,
     )
     raised = np.interp(np.maximum.accumulate(heights), [0, 1], [LEVEL + _GAP, 1])
-    joins = np.concatenate([forest.joins, basins.pairs[outer[removed]]])
+    joins = np.concatenate([forest.joins, basins.pairs.take(outer[removed], axis=0)])
     return Tree(forest.n_leaves, joins, np.concatenate([forest.join_heights, raised]))

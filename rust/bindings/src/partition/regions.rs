@@ -7,7 +7,7 @@ use numpy::{Element, IntoPyArray, PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::base::convert::Out;
+use crate::base::convert::{Bands, Out};
 use crate::base::runtime::run;
 
 fn table<T: Element, const N: usize>(
@@ -65,14 +65,6 @@ pub fn measure(py: Python<'_>, labels: PyReadonlyArrayDyn<'_, i32>) -> PyResult<
     let labels = labels.as_array();
     let regions = run(py, |context| regions::measure(labels.view(), context))?;
     Ok(Regions::new(py, regions.iter(), labels.ndim()))
-}
-
-#[derive(FromPyObject)]
-pub enum Bands<'py> {
-    Bytes(PyReadonlyArrayDyn<'py, u8>),
-    Words(PyReadonlyArrayDyn<'py, u16>),
-    Floats(PyReadonlyArrayDyn<'py, f32>),
-    Doubles(PyReadonlyArrayDyn<'py, f64>),
 }
 
 type Tallies<'py> = (Regions, Out<'py, i64, 2>, Out<'py, i64, 2>, Out<'py, f64, 3>);

@@ -38,7 +38,7 @@ impl<'a, T: Copy + Send + Sync, K: Fn(&T) -> u64 + Sync> SortedLists<'a, T, K> {
         const SAMPLES_PER_PIECE: usize = 4;
         let piece_size = 2 * context.batch_size(self.spans.iter().map(|span| span.2.len()).sum());
         // An odd step meets each list at another place, so that the sample has keys of all sizes.
-        let step = piece_size / SAMPLES_PER_PIECE | 1;
+        let step = (piece_size / SAMPLES_PER_PIECE) | 1;
         let (mut sample, mut next) = (Vec::new(), 0);
         for (.., list) in &self.spans {
             while next < list.len() {

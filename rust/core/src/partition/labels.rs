@@ -39,11 +39,10 @@ pub fn connected_components<D: Dimension>(
     Ok(numbered_patches(labels, context)?.0)
 }
 
-/// The [`connected_components`], with the label and the area of each.
-pub fn pieces<D: Dimension>(
-    labels: ArrayView<i32, D>,
-    context: &Context,
-) -> Result<(Array<i32, D>, Vec<i32>, Vec<u32>)> {
+/// The [`connected_components`], and the label and the area of each.
+pub type Pieces<D> = (Array<i32, D>, Vec<i32>, Vec<u32>);
+
+pub fn pieces<D: Dimension>(labels: ArrayView<i32, D>, context: &Context) -> Result<Pieces<D>> {
     let (numbers, patches) = numbered_patches(labels, context)?;
     let (sources, areas) = patches.describe(context)?;
     Ok((numbers, sources, areas))
