@@ -8,10 +8,14 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra, maximum_flow
+from skimage.measure import label
 
 import hierseg
 from hierseg import Hierarchy, _core
+from hierseg.propagate.dots import REACH
+from hierseg.training.pick import next_click
 from hierseg.tree import Tree
+from shared_data import dataset
 from strategies import generators, hierarchies
 
 
@@ -68,10 +72,10 @@ def test_a_strong_boundary_outweighs_nearness():
     assert strip.propagate([[1, 0, 0, 0, 0, 0, 2]]).tolist() == [[1, 1, 1, 1, 1, 2, 2]]
 
 
-@pytest.mark.parametrize(("middle", "label"), [(0.1, 1), (0.9, 2)])
-def test_colour_decides_where_the_heights_tie(middle, label):
+@pytest.mark.parametrize(("middle", "number"), [(0.1, 1), (0.9, 2)])
+def test_colour_decides_where_the_heights_tie(middle, number):
     strip = Hierarchy([[1, 2, 3]], Tree(3, [[0, 1], [1, 2]], [0.5, 0.5]))
-    assert with_color(strip, [0.1, middle, 0.9, 0, 0]).propagate([[1, 0, 2]])[0, 1] == label
+    assert with_color(strip, [0.1, middle, 0.9, 0, 0]).propagate([[1, 0, 2]])[0, 1] == number
 
 
 def test_a_dot_in_each_of_many_cells_fills_that_cell():
@@ -83,6 +87,46 @@ def test_a_dot_in_each_of_many_cells_fills_that_cell():
     marks[0, :20] = 1
     labels = hierseg.segment(image).propagate(marks)
     assert (labels == cells)[np.abs(radii - 10) > 2].all()
+
+
+@given(hierarchies(max_side=60), generators)
+def test_a_dot_among_strokes_takes_one_patch_within_its_reach(hierarchy, rng):
+    assume(max(hierarchy.shape) >= 25 and min(hierarchy.shape) > 4 and hierarchy.basins.all())
+    marks = np.zeros(hierarchy.shape, int)
+    marks[0], marks[-1] = 1, 2
+    before, is_marked = (
+        hierarchy.propagate(marks),
+        np.isin(hierarchy.basins, hierarchy.basins[[0, -1]]),
+    )
+    assume(not is_marked.all() and not np.isin(hierarchy.basins[0], hierarchy.basins[-1]).any())
+    dot = rng.choice(np.argwhere(~is_marked))
+    marks[*dot] = before[*dot]
+    np.testing.assert_array_equal(hierarchy.propagate(marks), before)
+
+    marks[*dot] = own = 3 - before[*dot]
+    assume(1 < dot[0] < len(marks) - 2)
+    changed = hierarchy.propagate(marks) != before
+    assert (before[changed] != own).all()
+    assert label(changed, connectivity=1).max() == 1
+    distances = np.linalg.norm(_core.partition.measure(hierarchy.basins).centroids - dot, axis=1)
+    others = np.setdiff1d(hierarchy.basins[changed], hierarchy.basins[*dot]) - 1
+    assert (distances[others] <= REACH * distances[hierarchy.basins[before == own] - 1].min()).all()
+
+
+def test_one_more_click_seldom_floods_a_video_frame():
+    losses = []
+    for name in ("blackswan", "camel", "cows", "dog", "goat"):
+        folder = dataset("davis2016_pairs") / name
+        hierarchy = hierseg.segment(hierseg.read_image(folder / "00020.jpg"), model="photo")
+        truth = hierseg.io.read_mask(folder / "00020_mask.png")[::4, ::4]
+        marks, found, ious = np.zeros(hierarchy.shape, int), np.zeros_like(truth), []
+        for _ in range(8):
+            pixel = next_click(truth, found)
+            marks[*4 * pixel] = 2 - truth[*pixel]
+            found = hierarchy.propagate(marks)[::4, ::4] == 1
+            ious.append((found & truth).sum() / (found | truth).sum())
+        losses.extend(-np.diff(ious))
+    assert np.count_nonzero(np.array(losses) > 0.3) <= 1
 
 
 @pytest.mark.parametrize(
