@@ -26,7 +26,7 @@ from hierseg._space.grid import Grid
 from hierseg.hierarchy import assemble
 from hierseg.hierarchy.store import Folder, Run
 from hierseg.io import read_values
-from hierseg.tiled.merging import MAX_BASINS, merge
+from hierseg.tiled.merging import default_max_basins, merge
 from hierseg.tiled.tiles import TileStore
 from hierseg.tiled.worker import Worker
 from object_sets import files
@@ -34,6 +34,7 @@ from object_sets import files
 BSDS = DATA / "bsds500"
 HEIGHT, WIDTH = 321, 481
 OBJECT_SETS = ("nuclei_dsb2018", "cells_phase_usiigaci", "particles_emps", "grains_gravel")
+VOLUMES = "volume_nuclei_plantseg"
 SQUARE = 256
 TILE = 2048
 GOAL = 10**10  # pixels
@@ -66,23 +67,20 @@ def object_mosaic(name, count):
     return mosaic(images, count, count).astype(np.uint8), mosaic(labels, count, count)
 
 
-def scaled_limit(model, n_pixels):
+def scaled_limit(model, shape):
     """Return the `max_basins` that is as tight as the default is on 10 gigapixels."""
-    return round(MAX_BASINS[model] * n_pixels / GOAL)
+    return round(default_max_basins(model, len(shape)) * math.prod(shape) / GOAL)
 
 
 def three_runs(image, tile_size, **options):
+    runs = {"untiled": hierseg.segment(image, **options)}
+    limits = {"tiled": None, "limited": scaled_limit(options["model"], runs["untiled"].shape)}
     with tempfile.TemporaryDirectory() as store:  # in which the last run finds its tiles
-        limits = {
-            "tiled": None,
-            "limited": scaled_limit(options["model"], math.prod(image.shape[:2])),
-        }
-        return {"untiled": hierseg.segment(image, **options)} | {
-            name: hierseg.segment_tiled(
+        for name, limit in limits.items():
+            runs[name] = hierseg.segment_tiled(
                 image, store, tile_size=tile_size, max_basins=limit, progress=False, **options
             ).in_memory()
-            for name, limit in limits.items()
-        }
+    return runs
 
 
 def density_ratio(labels, tile_size):
@@ -115,10 +113,10 @@ def seams(method, count=5):
 
 
 def objects():
-    rows = []
-    for name in OBJECT_SETS:
-        image, truth = object_mosaic(name, 6)
-        runs = three_runs(image, 592, model="objects")
+    cases, rows = {name: (*object_mosaic(name, 6), 592) for name in OBJECT_SETS}, []
+    cases[VOLUMES] = *map(hierseg.read_volume, files(VOLUMES, "val")[0]), 64
+    for name, (image, truth, tile_size) in cases.items():
+        runs = three_runs(image, tile_size, model="objects")
         scores = [hierseg.evaluate_objects([run.objects()], [truth]).f1 for run in runs.values()]
         rows.append([name, *(f"{f1:.3f}" for f1 in scores), *(r.n_basins for r in runs.values())])
     print_table(["Set", *(f"{of}, {name}" for of in ("F1", "Basins") for name in runs)], rows)
@@ -175,8 +173,18 @@ def costs(folder, megapixels, method):
     print(f"{load().n_basins:,} basins; a folder of {on_disk:.0f} MB")
 
 
+def pattern_of(scene):
+    """Return one tile's pixels, with an axis of bands."""
+    if scene == "photo":
+        return mosaic(photos(35).values(), 7, 5)[:TILE, :TILE]
+    if scene == "objects":
+        return object_mosaic("grains_gravel", TILE // SQUARE)[0][..., None]
+    block = hierseg.read_volume(files(VOLUMES, "val")[0][0]).data[:64, :64, :64, None]
+    return np.pad(block, [(0, 64)] * 3 + [(0, 0)], "symmetric")
+
+
 def repeated(pattern, count):
-    return da.tile(da.from_array(np.atleast_3d(pattern), chunks=-1), (count, count, 1))
+    return da.tile(da.from_array(pattern, chunks=-1), [count] * (pattern.ndim - 1) + [1])
 
 
 def middle_tile(pattern, model, folder):
@@ -185,26 +193,33 @@ def middle_tile(pattern, model, folder):
 
     def only_middle(worker, raster, wanted, progress):
         found.append(worker)
-        return segment(worker, raster, np.arange(9) == 4, progress=progress)
+        return segment(worker, raster, np.arange(len(wanted)) == len(wanted) // 2, progress=False)
 
+    options = {"model": model, "tile_size": len(pattern)} | (
+        MAP if pattern.ndim == 3 else {"scale": 1}
+    )
     with mock.patch.object(Worker, "segment", only_middle):
-        hierarchy = hierseg.segment_tiled(
-            repeated(pattern, 3), folder, model=model, progress=False, **MAP
-        )
+        hierarchy = hierseg.segment_tiled(repeated(pattern, 3), folder, progress=False, **options)
     return found[0], hierarchy.provenance
 
 
 def merge_copies(worker, provenance, count, folder):
     """Link a tile's files into a grid, and merge and save that."""
-    grid, source = Grid((count * TILE,) * 2, TILE), worker.tiles.run
+    source = worker.tiles.run
+    grid = Grid(tuple(count * side for side in source.grid.sides), source.grid.side)
     tiles = TileStore(Run.of(Folder(folder), grid))
     tiles.start()
-    for index, (row, column) in enumerate(np.ndindex(grid.counts)):
-        (chunks := tiles.run.pieces_path / f"c/{row}").mkdir(parents=True, exist_ok=True)
-        os.link(source.pieces_path / "c/1/1", chunks / str(column))
-        os.link(source.path / "graphs/4.npz", tiles.run.path / f"graphs/{index}.npz")
-    counts = np.full(count**2, len(tiles.graph(0).areas))
-    limit = scaled_limit(provenance.model_kind, math.prod(grid.shape))
+    (graph,), (chunk,) = (
+        source.path.glob("graphs/*"),
+        source.pieces_path.glob("c" + "/1" * len(grid.shape)),
+    )
+    for index, place in enumerate(np.ndindex(grid.counts)):
+        copy = tiles.run.pieces_path.joinpath("c", *map(str, place))
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        os.link(chunk, copy)
+        os.link(graph, tiles.run.path / f"graphs/{index}.npz")
+    counts = np.full(math.prod(grid.counts), len(tiles.graph(0).areas))
+    limit = scaled_limit(provenance.model_kind, grid.shape)
     return counts.sum(), cost(
         lambda: assemble(*merge(tiles, counts, worker.detector, limit), provenance).save(folder)
     )
@@ -212,7 +227,7 @@ def merge_copies(worker, provenance, count, folder):
 
 USES = {
     "`load` and `cut`": lambda h, _: h.cut(),
-    "`cut` with `min_map_area`": lambda h, _: h.cut(min_map_area=25),
+    "`cut` with `min_area`": lambda h, _: h.cut(min_area=2500),
     "`objects`": lambda h, _: h.objects(),
     "`object_table` with the image": lambda h, image: h.object_table(image),
 }
@@ -222,16 +237,14 @@ def use(folder, name, image):
     return cost(lambda: USES[name](hierseg.Hierarchy.load(folder), image))
 
 
-def memory(folder, model, counts):
+def memory(folder, scene, counts):
     """Peaks lie on a line, whose slope between the last two sizes gives the estimate."""
-    pattern = object_mosaic("grains_gravel", TILE // SQUARE)[0]
-    if model == "photo":
-        pattern = mosaic(photos(35).values(), 7, 5)[:TILE, :TILE]
+    pattern, model = pattern_of(scene), "photo" if scene == "photo" else "objects"
     tile, pixels, found = middle_tile(pattern, model, folder / "tile"), [], []
     for count in counts:
         n_pieces, merging = alone(merge_copies, *tile, count, store := folder / str(count))
         image = repeated(pattern, count)
-        pixels.append((count * TILE) ** 2)
+        pixels.append(math.prod(image.shape[:-1]))
         found.append(
             {"Merging and saving": merging}
             | {name: alone(use, store, name, image) for name in USES}
@@ -244,7 +257,7 @@ def memory(folder, model, counts):
         each = f"{slope:.2f}", f"{slope * pixels[-1] / loaded.n_basins:.0f}"
         rows.append([name, *sizes, *each, f"{seconds * 1e9 / pixels[-1]:.1f}"])
     sizes = (f"GB at {count / 1e9:.2f} gigapixels" for count in (*pixels, GOAL))
-    print_table([model, *sizes, "Bytes a pixel", "Bytes a basin", "CPU s a gigapixel"], rows)
+    print_table([scene, *sizes, "Bytes a pixel", "Bytes a basin", "CPU s a gigapixel"], rows)
     n_objects = len(loaded.object_nodes().nodes)
     print(
         f"{n_pieces:,} pieces, {loaded.n_basins:,} basins and {n_objects:,} objects at the largest"
@@ -256,7 +269,7 @@ def main():
     parser.add_argument("what", nargs="?", choices=["seams", "objects", "memory"])
     parser.add_argument("--megapixels", type=int, default=16)
     parser.add_argument("--method", default="learned")
-    parser.add_argument("--model", default="photo", help="for memory")
+    parser.add_argument("--scene", default="photo", choices=["photo", "objects", "volume"])
     parser.add_argument("--tiles", type=int, nargs="+", default=[6, 12], help="a side, for memory")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
@@ -264,7 +277,7 @@ def main():
             None: lambda: costs(Path(name), given.megapixels, given.method),
             "seams": lambda: seams(given.method),
             "objects": objects,
-            "memory": lambda: memory(Path(name), given.model, given.tiles),
+            "memory": lambda: memory(Path(name), given.scene, given.tiles),
         }[given.what]()
 
 

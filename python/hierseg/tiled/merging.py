@@ -16,6 +16,7 @@ from hierseg._threads import in_threads
 from hierseg.hierarchy.on_disk import BasinsOnDisk
 from hierseg.hierarchy.store import Run
 from hierseg.methods.detector import LocalDetector, Summary, with_mean_colors
+from hierseg.model.model import Kind
 from hierseg.tiled.engine import compute
 from hierseg.tiled.linkage import link
 from hierseg.tiled.pieces import TileGraph
@@ -23,9 +24,12 @@ from hierseg.tiled.seams import Sewn, sew
 from hierseg.tiled.tiles import TileStore
 from hierseg.tree import Tree
 
-# Each keeps a run, and what is done with its result, within 8 GB.
-MAX_BASINS = {"photo": 20_000_000, "objects": 10_000_000}
 _HIGHEST_FLOOR = 0.5  # of the default threshold; no merge above it is given up to save memory
+
+
+def default_max_basins(kind: Kind, ndim: int) -> int:
+    """Return as many as keep a run, and the cuts and tables of its result, within 8 GB."""
+    return 5_000_000 if ndim == 3 else 10_000_000 if kind == "objects" else 20_000_000
 
 
 def merge(

@@ -32,7 +32,7 @@ from hierseg.picture.windows import ALIGNMENT
 from hierseg.provenance import Provenance
 from hierseg.spectral import SpectralStep
 from hierseg.tiled.engine import compute
-from hierseg.tiled.merging import MAX_BASINS, merge
+from hierseg.tiled.merging import default_max_basins, merge
 from hierseg.tiled.raster import Opened, Raster, holds_volume, open_raster, readable_in_windows
 from hierseg.tiled.survey import Survey, survey
 from hierseg.tiled.tiles import TileStore
@@ -95,7 +95,7 @@ def segment_tiled(
     max_basins : int, optional
         If the raster has more basins, the regions of the finest cut that has no more replace them,
         as by `Hierarchy.coarsen`, though never at over half the default threshold. By default 20
-        million, or 10 million for objects, which fit in 8 GB.
+        million, 10 for objects and 5 in a volume, which fit in 8 GB.
     page, channel_axis, bands, nodata, alpha
         As for `hierseg.read_image`, for files and arrays alike.
     time : int, optional
@@ -160,13 +160,15 @@ def segment_tiled(
         sample = _sample(raster, found, recipe, generator)
         plan = recipe.plan(sample, place)
         detector = plan.detector([at_scale(part, plan.scale) for part in sample])
+        del sample
         assert isinstance(detector, LocalDetector)
         provenance = plan.provenance(detector, place)
         tiles = TileStore(Run.of(folder, grid, found.digest, *_causes(detector, provenance)))
         worker = Worker(tiles, found.tones, detector, plan.scale)
         counts = worker.segment(raster, found.has_data, progress=progress)
 
-    basins, tree = merge(tiles, counts, detector, max_basins or MAX_BASINS[plan.model.kind])
+    max_basins = max_basins or default_max_basins(plan.model.kind, len(grid.shape))
+    basins, tree = merge(tiles, counts, detector, max_basins)
     hierarchy = assemble(basins, tree, provenance)
     if store is None:
         basins.run.remove_others()
@@ -184,8 +186,10 @@ def _sample(
     count, side = _VOLUME_SAMPLING if len(raster.shape) == 3 else sampling(recipe.model)
     if not (count and found.cells):
         return [Picture(np.zeros((found.tones.n_bands, *[1] * len(raster.shape)), np.float32))]
-    chosen = np.sort(rng.permutation(len(found.cells))[:count])
     sides = np.array(Grid(raster.shape, side).tile_shape)
+    if math.prod(raster.shape) <= count * math.prod(Grid(raster.shape, side).sides):
+        sides = np.array(raster.shape)  # no larger than a sample, it is seen as `segment` sees it
+    chosen = rng.permutation(len(found.cells))[:count]
     corners = np.array([corner_of(found.cells[index]) for index in chosen]) // sides * sides
     corners = np.unique(np.minimum(corners, raster.shape - sides), axis=0)
     windows = [window_at(corner, sides.tolist()) for corner in corners.tolist()]

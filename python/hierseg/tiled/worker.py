@@ -22,7 +22,7 @@ from hierseg.tiled.tiles import TileStore
 
 # The most that a tile takes for each pixel that it sees, at full size and at the working scale.
 _BYTES_A_PIXEL, _BYTES_A_VALUE, _BYTES_A_WORKING_PIXEL = 40, 20, 140
-_BYTES_A_VOXEL = 40
+_BYTES_A_VOXEL = 60
 
 
 def at_scale(picture: Picture, scale: float) -> Picture:
