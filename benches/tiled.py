@@ -107,9 +107,15 @@ def seams(method, count=5):
             for row, column in np.ndindex(count, count)
         ]
         scores = hierseg.evaluate(crops, truths, n_thresholds=25, measures="boundaries")
-        figures = scores.ods, scores.ap, density_ratio(hierarchy.cut(), tile_size)
+        figures = (
+            hierarchy.tree.join_heights[0],
+            scores.ods,
+            density_ratio(hierarchy.cut(), tile_size),
+        )
         rows.append([name, hierarchy.n_basins, *(f"{figure:.3f}" for figure in figures)])
-    print_table([method, "Basins", "ODS", "AP", "Boundary on the seams, against nearby"], rows)
+    print_table(
+        [method, "Basins", "Lowest merge", "ODS", "Boundary on the seams, against nearby"], rows
+    )
 
 
 def objects():

@@ -87,7 +87,7 @@ def cut_out(view: View, bands: Floats, core: Window) -> tuple[Ints, TileGraph, d
         is_near = np.zeros(view_pairs.max(initial=0) + 1, np.bool_)
         for labels in (origins[inside], beyond):
             is_near[labels[labels < len(is_near)]] = True
-        kept, area = is_near[view_pairs].all(axis=1), np.float32([view.face_areas[axis]])
+        kept, area = is_near[view_pairs].all(axis=1), np.array(view.face_areas[axis], np.float32)
         return Rim(inside, beyond, origins, view_pairs[kept], view.strengths[kept], area)
 
     rims = {}

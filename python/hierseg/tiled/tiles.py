@@ -59,8 +59,8 @@ class TileStore:
 
     def pool_into(self, other: "TileStore", index: int, window: Window, basins: Ints) -> Ints:
         """Copy a tile with one piece for each of its `basins`; return those of the new pieces."""
-        distinct, groups = np.unique(basins, return_inverse=True)
-        groups = groups.astype(np.int32)
+        distinct = np.unique(basins)
+        groups = np.searchsorted(distinct, basins).astype(np.int32)
         pieces = self.run.read_pieces(window, len(basins))
         pieces = _core.partition.relabel(pieces, np.insert(groups + 1, 0, 0))
         other.write(index, window, pieces, self.graph(index).pooled(groups), {})
