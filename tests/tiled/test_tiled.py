@@ -99,6 +99,7 @@ def test_nodes_know_their_mean_colors(plain):
 def test_gpb_does_not_depend_on_where_the_seams_are():
     strip = np.pad(PHOTO, [(0, 112), (0, 700), (0, 0)], "wrap")
     first, second = (tiled(strip, method="gpb", tile_size=side) for side in (512, 768))
+    assert first.provenance.scale == 1
     assert_same_partition(first.cut(n_regions=50), second.cut(n_regions=50))
 
 

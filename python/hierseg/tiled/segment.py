@@ -157,8 +157,10 @@ def segment_tiled(
         recipe = recipe.with_model(
             lambda: Overview.of(found.thumbnail(), place, raster.bands, grid.shape)
         )
-        sample = _sample(raster, found, recipe, generator)
-        plan = recipe.plan(sample, place)
+        # One pixel tells the numbers of bands and axes, and is never reduced as a photograph is.
+        pixel = Picture(np.zeros((found.tones.n_bands, *[1] * len(grid.shape)), np.float32))
+        plan = recipe.plan([pixel], place)
+        sample = _sample(raster, found, recipe, generator) or [pixel]
         detector = plan.detector([at_scale(part, plan.scale) for part in sample])
         del sample
         assert isinstance(detector, LocalDetector)
@@ -180,12 +182,12 @@ def segment_tiled(
 def _sample(
     raster: Raster, found: Survey, recipe: Recipe, rng: np.random.Generator
 ) -> list[Picture]:
-    """Read small parts from all over the raster, or else show the method how many bands it has."""
+    """Read small parts from all over the raster, if the method adapts to them."""
     sampling = METHODS[recipe.method].sampling
     assert sampling is not None
     count, side = _VOLUME_SAMPLING if len(raster.shape) == 3 else sampling(recipe.model)
     if not (count and found.cells):
-        return [Picture(np.zeros((found.tones.n_bands, *[1] * len(raster.shape)), np.float32))]
+        return []
     sides = np.array(Grid(raster.shape, side).tile_shape)
     if math.prod(raster.shape) <= count * math.prod(Grid(raster.shape, side).sides):
         sides = np.array(raster.shape)  # no larger than a sample, it is seen as `segment` sees it
