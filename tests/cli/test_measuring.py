@@ -12,6 +12,7 @@ from click.testing import CliRunner
 import hierseg
 from hierseg.cli import main
 from hierseg.tree import Tree
+from image_files import ome_set
 
 SIDES = [2, 3, 4, 5, 6]
 
@@ -102,3 +103,11 @@ def test_a_correction_reaches_the_table_of_its_folder(tiles, monkeypatch):
 )
 def test_options_that_cannot_apply_are_refused(arguments, message):
     assert message in run(f"objects {arguments} -o out", 2)
+
+
+def test_an_ome_tiff_of_several_files_is_one_image():
+    Path("set").mkdir()
+    ome_set(Path("set"), ["c0.ome.tif", "c1.ome.tif"])
+    Path("in/a.tif").rename("set/d.tif")
+    run("objects set -o out")
+    assert sorted(path.name for path in Path("out").glob("*.npz")) == ["c0.ome.npz", "d.npz"]

@@ -101,3 +101,12 @@ def test_options_that_do_not_fit_are_named():
     assert "georeferenced" in run("segment photo.tif -o out --min-map-area 5", status=1)
     assert "cannot be tiled" in run("segment map.tif -o out --tiled --edges", status=2)
     assert "--no-tiled" in run("segment map.tif -o out --no-tiled --tile-size 64", status=2)
+
+
+@pytest.mark.parametrize(
+    "option", ["--also geojson", "--also rois", "--labels png", "--labels npy"]
+)
+def test_formats_that_need_all_pixels_are_refused_before_the_work(option, monkeypatch):
+    monkeypatch.setattr("hierseg.cli._results.MAX_PIXELS", 100)
+    monkeypatch.setattr("hierseg.segment_tiled", None)
+    assert "too large for" in run(f"objects map.tif -o out --tiled {option}", status=1)

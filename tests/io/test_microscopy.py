@@ -11,7 +11,7 @@ from PIL import Image
 from hierseg import read_image
 from hierseg._space import Bands, Place, bands_of, place_of
 from hierseg.io import count_pages, input_files
-from image_files import GREY, RGB, STACK, by_tifffile, ome_zarr
+from image_files import GREY, RGB, STACK, by_tifffile, ome_set, ome_zarr
 
 SIZE = Place(spacing=(0.5, 0.25), unit="um")
 NAMES = ["DAPI", "GFP"]
@@ -131,24 +131,6 @@ def test_nan_is_not_spread_along_an_axis_that_may_not_be_the_bands(tmp_path):
     np.save(path := tmp_path / "a.npy", planes)
     assert np.argwhere(read_image(path).mask).tolist() == [[1, 2, 3]]
     assert np.argwhere(read_image(path, channel_axis=0).mask[..., 0]).tolist() == [[2, 3]]
-
-
-def ome_set(folder, names):
-    """Write one plane in each file, as the channels of one image."""
-    planes = "".join(
-        f'<TiffData FirstC="{c}" IFD="0" PlaneCount="1">'
-        f'<UUID FileName="{name}">urn:uuid:{c}</UUID></TiffData>'
-        for c, name in enumerate(names)
-    )
-    for c, name in enumerate(names):
-        xml = (
-            '<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" '
-            f'UUID="urn:uuid:{c}"><Image ID="Image:0"><Pixels ID="Pixels:0" Type="uint16" '
-            'DimensionOrder="XYCZT" SizeX="56" SizeY="40" SizeZ="1" SizeC="2" SizeT="1">'
-            f"{planes}</Pixels></Image></OME>"
-        )
-        tifffile.imwrite(folder / name, STACK[0, c], description=xml, metadata=None)
-    return [folder / name for name in names]
 
 
 def test_an_ome_tiff_of_several_files(tmp_path):

@@ -63,3 +63,21 @@ def ome_zarr(path, stack=STACK, *, zarr_format=2):
     for level, step in enumerate((1, 2)):
         group.create_array(str(level), data=stack.swapaxes(0, 1)[None, ..., ::step, ::step].copy())
     return path
+
+
+def ome_set(folder, names):
+    """Write one plane in each file, as the channels of one image."""
+    planes = "".join(
+        f'<TiffData FirstC="{c}" IFD="0" PlaneCount="1">'
+        f'<UUID FileName="{name}">urn:uuid:{c}</UUID></TiffData>'
+        for c, name in enumerate(names)
+    )
+    for c, name in enumerate(names):
+        xml = (
+            '<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" '
+            f'UUID="urn:uuid:{c}"><Image ID="Image:0"><Pixels ID="Pixels:0" Type="uint16" '
+            'DimensionOrder="XYCZT" SizeX="56" SizeY="40" SizeZ="1" SizeC="2" SizeT="1">'
+            f"{planes}</Pixels></Image></OME>"
+        )
+        tifffile.imwrite(folder / name, STACK[0, c], description=xml, metadata=None)
+    return [folder / name for name in names]

@@ -13,7 +13,7 @@ import click
 from hierseg.cli._receipts import results_in
 from hierseg.cli._rules import Claim
 from hierseg.io import count_pages, count_volumes
-from hierseg.io.files import is_tiled_hierarchy, is_zarr
+from hierseg.io.files import is_tiled_hierarchy, is_zarr, ome_files
 from hierseg.io.stack import has_depth
 
 inputs_argument = click.argument(
@@ -112,6 +112,18 @@ def _key(name: Path) -> str:
     return str(name).casefold()  # as many file systems compare names
 
 
+def _one_for_each_set(jobs: Iterable[Job]) -> list[Job]:
+    """Of files that are together one OME-TIFF, keep the first of those that name the most."""
+    files = {job: {job.source.resolve(), *ome_files(job.source)} for job in jobs}
+    kept: set[Job] = set()
+    read: set[Path] = set()
+    for job in sorted(files, key=lambda job: -len(files[job])):
+        if not files[job] <= read:
+            kept.add(job)
+            read |= files[job] if len(files[job]) > 1 else set()
+    return [job for job in files if job in kept]
+
+
 def split_pages(
     jobs: Iterable[Job],
     page: int | None,
@@ -123,7 +135,7 @@ def split_pages(
 
     If `volume` is None, a file that names its depth holds volumes, unless a page is chosen.
     """
-    for job in jobs:
+    for job in _one_for_each_set(jobs):
         is_volume, count = bool(volume), 1
         with suppress(ValueError, OSError):  # the job will fail in its turn, and say why
             if volume is None and page is None:

@@ -83,8 +83,6 @@ class Cut:
 
 
 def _write_whole(path: Path, cut: Cut) -> None:
-    if math.prod(cut.hierarchy.shape) > MAX_PIXELS:
-        raise ValueError(f"it is too large for a {path.suffix} file; choose --labels tif or zarr")
     write_labels(path, np.asarray(cut.labels))
 
 
@@ -169,15 +167,16 @@ class Format:
     suffix: str
     write: Callable[[Path, Cut], None]
     takes_volumes: bool = False
+    needs_memory: bool = False  # for all the labels at once
 
     def file(self, job: Job) -> str:
         return f"{self.folder}/{job.name.as_posix()}{self.suffix}"
 
 
 LABELS = {
-    "png": Format("labels", ".png", _write_whole),
+    "png": Format("labels", ".png", _write_whole, needs_memory=True),
     "tif": Format("labels", ".tif", _write_tif, takes_volumes=True),
-    "npy": Format("labels", ".npy", _write_whole, takes_volumes=True),
+    "npy": Format("labels", ".npy", _write_whole, takes_volumes=True, needs_memory=True),
     "zarr": Format("labels", ".zarr", _write_zarr, takes_volumes=True),
 }
 PICTURE = Format("pictures", ".png", _write_picture, takes_volumes=True)
@@ -185,9 +184,9 @@ OBJECT_ROWS = Format(rows_folder(OBJECTS), ".csv", _write_object_rows, takes_vol
 EXTRAS = {
     "html": Format("html", ".html", _write_html),
     "csv": Format("csv", ".csv", _write_csv, takes_volumes=True),
-    "geojson": Format("geojson", ".geojson", _write_geojson),
+    "geojson": Format("geojson", ".geojson", _write_geojson, needs_memory=True),
     "gpkg": Format("gpkg", ".gpkg", _write_geopackage),
-    "rois": Format("rois", ".zip", _write_rois),
+    "rois": Format("rois", ".zip", _write_rois, needs_memory=True),
 }
 
 
@@ -214,11 +213,22 @@ class Results:
                 "or segment its planes one by one with --no-volume"
             )
 
+    def check_fits_memory(self, shape: tuple[int, ...]) -> None:
+        """Refuse the formats that cannot be written in pieces, if the labels are too many."""
+        formats = replace(self, labels=self.labels or "tif")._formats(n_regions=0)
+        whole = [f"{kind.folder}/*{kind.suffix}" for kind in formats if kind.needs_memory]
+        if whole and math.prod(shape) > MAX_PIXELS:
+            raise ValueError(
+                f"with over {MAX_PIXELS:,} pixels it is too large for {' or '.join(whole)}; "
+                "choose tif or zarr for labels, and gpkg for outlines"
+            )
+
     def write(self, cut: Cut, folder: Path) -> str:
         """Write a cut's files below `folder`, and describe it."""
         cut = replace(cut, simplify=self.simplify)
         if cut.is_volume:
             self.check_fits_volume()
+        self.check_fits_memory(cut.hierarchy.shape)
         is_calibrated = self.lists_objects and cut.hierarchy.place.spacing is not None
         needs_tif = self.labels is None and (cut.needs_geotiff or cut.is_volume or is_calibrated)
         for kind in (replace(self, labels="tif") if needs_tif else self)._formats(cut.n_regions):

@@ -174,6 +174,7 @@ class Segmenting:
     def _tiled_cut(self, job: Job, reading: Reading, store: Path) -> Cut:
         raster = reading.raster(job.source)
         self.level.check_fits(self.pixel_size.of(raster.place, len(raster.shape)), raster.shape)
+        self.results.check_fits_memory(raster.shape)
         # Tiles that are still right need not be made again.
         for run in (self.batch.output / f"{job.name}.hierseg").glob("run-*/"):
             with suppress(shutil.Error):

@@ -38,7 +38,7 @@ def input_files(path: PathLike) -> list[Path]:
     if path.is_dir():
         return _store_files(path)
     found = map_files(path)
-    return [path, *found, *(projection_files(path) if found else ()), *_ome_files(path)]
+    return [path, *found, *(projection_files(path) if found else ()), *ome_files(path)]
 
 
 def map_files(path: Path) -> list[Path]:
@@ -95,7 +95,8 @@ def _is_coordinate(member: Path) -> bool:
     return is_zarr(member) and getattr(zarr.open(member, mode="r"), "ndim", 2) < 2
 
 
-def _ome_files(path: Path) -> list[Path]:
+def ome_files(path: Path) -> list[Path]:
+    """List the other files that hold planes of an OME-TIFF."""
     try:
         with path.open("rb") as file:
             if not file.read(4).startswith(TIFF_SIGNATURES):
