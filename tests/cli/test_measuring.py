@@ -68,6 +68,14 @@ def test_the_distribution_is_of_whole_objects():
     assert not Path("out/sizes.svg").exists()
 
 
+def test_the_distribution_pools_images_in_different_units():
+    hierseg.Hierarchy.load("saved/a.npz").with_pixel_size(500, "nm").save("saved/b.npz")
+    run("objects saved -o out")
+    sizes = pd.read_csv("out/sizes.csv").query("size == 'minor_axis' and by == 'area'")
+    assert sizes[["unit", "count"]].to_numpy().tolist() == [["um", 10], ["um", 5], ["um", 5]]
+    np.testing.assert_allclose(sizes["D50"], sizes["D50"].iloc[1])
+
+
 def test_a_unit_from_a_file_stays_text():
     hierseg.Hierarchy.load("saved/a.npz").with_pixel_size(1, "=1<b>").save("saved/b.npz")
     run("objects saved -o out")

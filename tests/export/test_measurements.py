@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 
 from hierseg import Hierarchy, Place, read_image
 from hierseg.export import to_geojson, write_geopackage, write_geotiff, write_rois, write_zarr
-from hierseg.io import write_labels
+from hierseg.io import read_values, write_labels
 from hierseg.tree import Tree
 from strategies import label_images
 
@@ -78,3 +78,13 @@ def test_rois_cover_exactly_their_pixels(tmp_path_factory, labels):
         crossings = sum(shapely.contains_xy(ring, columns, rows) for ring in rings)
         painted += int(roi.name) * (crossings % 2)
     assert_array_equal(painted, labels)
+
+
+def test_label_exports_take_the_objects(tmp_path):
+    tree = Tree(3, [[0, 1], [1, 2]], [0.2, 0.9], {"score": [0.6, 0.6, 0.1, 0.9, 0.3]})
+    hierarchy = Hierarchy(np.array([[1, 2, 3]]), tree)
+    for write, name in ((hierarchy.to_geotiff, "a.tif"), (hierarchy.to_zarr, "a.zarr")):
+        write(tmp_path / name, objects=True)
+        assert np.asarray(read_values(tmp_path / name)).tolist() == [[1, 1, 0]]
+    (annotation,) = hierarchy.to_coco(image_name="a.png", objects=True)["annotations"]
+    assert annotation["area"] == 2

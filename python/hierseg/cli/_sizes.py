@@ -9,11 +9,13 @@ import math
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from hierseg._base.types import Doubles
+from hierseg._space.units import conversion
 from hierseg.export.csv_table import write_csv
 
 FILES = ("sizes.csv", "sizes.svg")
@@ -28,11 +30,12 @@ _CURVE = np.linspace(0, 100, 2 * _HEIGHT + 1)
 
 Sample = Doubles  # a row for each object: its area or volume, then its `_SIZES`
 Measure = tuple[str, str]  # a unit, and "area" or "volume"
+Source = tuple[str, str, Measure]  # an image and its page
 
 
 def write_sizes(objects: Path, folder: Path) -> None:
-    """Write `FILES` for a table. Images in different units are not pooled, nor with volumes."""
-    images = _read(objects)
+    """Write `FILES` for a table. Pixels are not pooled with lengths, nor areas with volumes."""
+    images = dict(_in_common_units(_read(objects)))
     parts = defaultdict(list)
     for (_, _, unit), sample in images.items():
         parts[unit].append(sample)
@@ -52,9 +55,9 @@ def write_sizes(objects: Path, folder: Path) -> None:
         (folder / FILES[1]).write_text("\n".join(_plot(units)), encoding="utf-8")
 
 
-def _read(objects: Path) -> dict[tuple[str, str, Measure], Sample]:
+def _read(objects: Path) -> dict[Source, Sample]:
     """Gather the whole objects of each image, page and unit."""
-    found: dict[tuple[str, str, Measure], array[float]] = defaultdict(lambda: array("d"))
+    found: dict[Source, array[float]] = defaultdict(lambda: array("d"))
     with objects.open(newline="", encoding="utf-8") as file:
         for row in csv.DictReader(file):
             if row["touches_frame"] == "False":
@@ -64,6 +67,18 @@ def _read(objects: Path) -> dict[tuple[str, str, Measure], Sample]:
                 values = (float(row[prefix + name]) for name in (weight, *_SIZES))
                 found[row["image"], row.get("page", ""), (unit, weight)].extend(values)
     return {key: np.reshape(values, (-1, 1 + len(_SIZES))) for key, values in found.items()}
+
+
+def _in_common_units(images: dict[Source, Sample]) -> Iterator[tuple[Source, Sample]]:
+    """Give each sample the first unit that it can be converted to."""
+    units = dict.fromkeys(unit for _, _, (unit, _) in images)
+    for (image, page, (unit, weight)), sample in images.items():
+        powers = np.array([3 if weight == "volume" else 2] + [1] * len(_SIZES))
+        for target in units:
+            with suppress(ValueError):  # pixels, or a unit that we do not know
+                factors = conversion(unit, target) ** powers
+                break
+        yield (image, page, (target, weight)), sample * factors
 
 
 def _percentiles(sample: Sample, size: str, by: str, percents: Iterable[float]) -> Doubles:

@@ -560,8 +560,7 @@ class Hierarchy:
         from hierseg.export import to_polygons
 
         level = self._exported(objects, n_regions, threshold, min_area, min_map_area)
-        table = level.table if isinstance(level, Selection) else level
-        labels = self._whole("to_polygons").paint(table)
+        labels = self._whole("to_polygons")._painted(level)
         return to_polygons(labels, simplify=simplify, place=self.place)
 
     def to_geojson(
@@ -596,18 +595,20 @@ class Hierarchy:
         path: PathLike | None = None,
         *,
         image_name: str,
+        objects: bool = False,
         n_regions: int | None = None,
         threshold: float | None = None,
         min_area: Area = 0,
         min_map_area: float = 0,
     ) -> dict[str, Any]:
-        """Return a `cut` as COCO data, written to any `path`; see `hierseg.export.to_coco`."""
+        """Return a `cut` or the `objects` as COCO data, written to any `path`.
+
+        See `hierseg.export.to_coco`.
+        """
         from hierseg.export import to_coco
 
-        labels = self._whole("to_coco").paint(
-            self._level(n_regions, threshold, min_area, min_map_area)
-        )
-        document = to_coco({image_name: labels})
+        level = self._exported(objects, n_regions, threshold, min_area, min_map_area)
+        document = to_coco({image_name: self._whole("to_coco")._painted(level)})
         if path is not None:
             write_json(path, document)
         return document
@@ -616,31 +617,33 @@ class Hierarchy:
         self,
         path: PathLike,
         *,
+        objects: bool = False,
         n_regions: int | None = None,
         threshold: float | None = None,
         min_area: Area = 0,
         min_map_area: float = 0,
     ) -> None:
-        """Stream a `cut` to a GeoTIFF; see `hierseg.export.write_geotiff`."""
+        """Stream a `cut` or the `objects` to a GeoTIFF; see `hierseg.export.write_geotiff`."""
         from hierseg.export import write_geotiff
 
-        table = self._level(n_regions, threshold, min_area, min_map_area)
-        write_geotiff(path, self._flat("to_geotiff").paint(table), place=self.place)
+        level = self._exported(objects, n_regions, threshold, min_area, min_map_area)
+        write_geotiff(path, self._flat("to_geotiff")._painted(level), place=self.place)
 
     def to_zarr(
         self,
         path: PathLike,
         *,
+        objects: bool = False,
         n_regions: int | None = None,
         threshold: float | None = None,
         min_area: Area = 0,
         min_map_area: float = 0,
     ) -> None:
-        """Stream a `cut` to a Zarr array; see `hierseg.export.write_zarr`."""
+        """Stream a `cut` or the `objects` to a Zarr array; see `hierseg.export.write_zarr`."""
         from hierseg.export import write_zarr
 
-        labels = self.paint(self._level(n_regions, threshold, min_area, min_map_area))
-        write_zarr(path, labels, place=self.place)
+        level = self._exported(objects, n_regions, threshold, min_area, min_map_area)
+        write_zarr(path, self._painted(level), place=self.place)
 
     def to_geopackage(
         self,
@@ -681,10 +684,13 @@ class Hierarchy:
             raise ValueError("give objects=True, or n_regions or threshold for a cut, not both")
         return self.object_nodes(min_area=min_area, min_map_area=min_map_area)
 
+    def _painted(self, level: Selection | Ints) -> Ints:
+        return self.paint(level.table if isinstance(level, Selection) else level)
+
     def _measured(
         self, level: Selection | Ints, image: ArrayLike | PathLike | None, channel_axis: int | None
     ) -> tuple[Ints, Table]:
-        labels = self.paint(level.table if isinstance(level, Selection) else level)
+        labels = self._painted(level)
         table = region_table(labels, image, channel_axis=channel_axis, place=self.place)
         if isinstance(level, Selection):
             table |= {"score": self._scores[level.nodes], "node": level.nodes}
