@@ -16,7 +16,7 @@ from PIL import Image
 import hierseg
 import pick_sets
 from harness import PROJECT, print_table
-from hierseg.training.pick import next_click
+from hierseg.training.pick.clicks import next_click
 
 CLICK_SETS = {"DAVIS": pick_sets.davis, "GrabCut": pick_sets.grabcut}
 CLICKS = (1, 3, 5, 10)

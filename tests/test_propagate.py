@@ -13,7 +13,7 @@ from skimage.measure import label
 import hierseg
 from hierseg import Hierarchy, _core
 from hierseg.propagate.dots import REACH
-from hierseg.training.pick import next_click
+from hierseg.training.pick.clicks import next_click
 from hierseg.tree import Tree
 from shared_data import dataset
 from strategies import generators, hierarchies

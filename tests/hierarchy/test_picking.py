@@ -14,7 +14,7 @@ from hierseg.hierarchy.pick.layout import Layout
 from hierseg.hierarchy.pick.scorers import shipped_scorers
 from hierseg.hierarchy.pick.unions import Parts
 from hierseg.provenance import Provenance
-from hierseg.training.pick import next_click
+from hierseg.training.pick.clicks import next_click
 from hierseg.tree import Tree
 from hierseg.tree.spans import Spans, grown_by
 from shared_data import dataset

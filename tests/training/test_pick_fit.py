@@ -4,8 +4,10 @@ import numpy as np
 
 import hierseg
 from hierseg.hierarchy.pick.scorers import shipped_scorers
-from hierseg.training import pick
 from hierseg.training.perceptron import fit_perceptron
+from hierseg.training.pick import clicks, regions
+from hierseg.training.pick.__main__ import fit_scorers
+from hierseg.training.pick.photos import Photo
 
 
 def test_a_perceptron_learns_what_no_line_parts():
@@ -22,11 +24,12 @@ def test_a_fit_has_the_shapes_of_the_shipped_one(monkeypatch):
     def briefly(*rows, steps, **options):
         return fit_perceptron(*rows, steps=5, **options)
 
-    monkeypatch.setattr(pick, "_ROUNDS", (3, 3))
-    monkeypatch.setattr(pick, "fit_perceptron", briefly)
+    monkeypatch.setattr(clicks, "_ROUNDS", (3, 3))
+    for module in (clicks, regions):
+        monkeypatch.setattr(module, "fit_perceptron", briefly)
     labels = np.pad(np.ones((30, 20), np.int32), 17)
     image = 0.3 + 0.2 * labels + np.random.default_rng(0).normal(0, 0.1, labels.shape)
-    fitted = pick.fit_scorers([pick.Photo(hierseg.segment(image, model="photo"), [labels])])
+    fitted = fit_scorers([Photo(hierseg.segment(image, model="photo"), [labels], parts=[labels])])
     for new, shipped in zip(fitted, shipped_scorers(), strict=True):
         assert [x.shape for x in new.layers] == [x.shape for x in shipped.layers]
         assert all(np.isfinite(layer).all() for layer in new.layers)

@@ -1,16 +1,29 @@
 """Fit a perceptron to shares. It is so small that this takes less time than importing PyTorch."""
 
 import itertools
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hierseg._base.types import Floats
 from hierseg._threads import serial_blas
 from hierseg.hierarchy.pick.scorers import Perceptron
 
+Rows = tuple[Floats, Floats, Floats]  # features, shares and weights
+
 _BATCH = 512
 _LEARNING_RATE = 8e-3
 _WARM_UP = 100  # steps, which also stand in for Adam's correction of its first moments
+
+
+def stacked(rows: Sequence[tuple[NDArray[Any], ...]]) -> Rows:
+    """Join batches of features, shares and weights."""
+    features, shares, weights = (
+        np.concatenate(x, dtype=np.float32) for x in zip(*rows, strict=True)
+    )
+    return features, shares, weights
 
 
 def fit_perceptron(

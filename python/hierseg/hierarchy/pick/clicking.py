@@ -1,7 +1,8 @@
 """Selecting an object in a photograph, one click after another.
 
 Each click objects to the selection so far, and says much about the error that it lies in. So the
-clicks are replayed, and each may only add, or only remove, one patch of basins around it.
+clicks are replayed, and each may only add, or only remove: the patch of basins around it, and
+others that have become clear.
 """
 
 from collections.abc import Hashable, Iterator
@@ -12,13 +13,14 @@ import numpy as np
 from hierseg import _core
 from hierseg._base.types import Bools, Floats, Ints
 from hierseg.hierarchy.pick.cues import Cues
-from hierseg.hierarchy.pick.prompt import Clicks, Prompt
+from hierseg.hierarchy.pick.prompt import Prompt
 from hierseg.hierarchy.pick.scorers import Judge
 
 _N_PASSES = 3
 _MAX_STATES = 128
 _SPECK = 0.05  # of the largest patch; smaller ones are left out of the first selection
-_SURE = 0.55  # a basin changes sides at this chance
+_WORTH_TAKING = 0.4  # the chance at which a basin raises the expected IoU of a first selection
+_CLEAR = 0.7  # a patch away from the click changes sides if a basin in it has this chance
 
 
 class State(NamedTuple):
@@ -53,16 +55,16 @@ def settled(
 ) -> State:
     """Decide which basins are chosen after a step."""
     if before is None:
-        chosen = chances > 0.5
+        chosen = chances > _WORTH_TAKING
         patches = _patches(cues, chosen)
         sizes = np.bincount(patches, cues.areas * chosen)
         chosen &= sizes[patches] >= _SPECK * sizes.max()
     else:
         leaf = (prompt.inside if is_inside else prompt.outside).leaves[-1]
-        changes = (before.chosen != is_inside) & ((chances if is_inside else 1 - chances) > _SURE)
-        changes[leaf] = True
-        patches = _patches(cues, changes)
-        chosen = np.where(patches == patches[leaf], is_inside, before.chosen)
+        calls = (before.chosen != is_inside) * (chances if is_inside else 1 - chances)
+        calls[leaf] = 1
+        patches = _patches(cues, calls > 0.5)
+        chosen = np.where(np.isin(patches, patches[calls > _CLEAR]), is_inside, before.chosen)
     chosen[prompt.outside.leaves], chosen[prompt.inside.leaves] = False, True
     return State(chosen, chances)
 
@@ -80,9 +82,9 @@ class Clicker:
         self._cues, self._judge = cues, judge
         self._states: dict[Hashable, State] = {}
 
-    def chosen(self, prompt: Prompt, *, in_order: bool = True) -> Bools:
-        """Mark the basins of the object. Unless `in_order`, the clicks' order says nothing."""
-        first = [] if prompt.box is not None else [0 if in_order else self._deepest(prompt.inside)]
+    def chosen(self, prompt: Prompt) -> Bools:
+        """Mark the basins of the object."""
+        first = [] if prompt.box is not None else [0]
         heeded = Prompt(prompt.inside.take(first), prompt.outside.take([]), prompt.box)
         history = [b"" if prompt.box is None else prompt.box.tobytes()]
         state, is_inside = None, True
@@ -90,21 +92,13 @@ class Clicker:
             history += heeded.inside.pixels.tobytes(), heeded.outside.pixels.tobytes()
             key = tuple(history)
             state = self._states.get(key) or self._step(key, heeded, state, is_inside)
-            if not (objections := list(self._objections(prompt, heeded, state.chosen, in_order))):
+            if not (objections := list(self._objections(prompt, heeded, state.chosen))):
                 return state.chosen
             *_, is_inside, index = min(objections)
             if is_inside:
                 heeded = heeded._replace(inside=heeded.inside.plus(prompt.inside.take([index])))
             else:
                 heeded = heeded._replace(outside=heeded.outside.plus(prompt.outside.take([index])))
-
-    def _deepest(self, clicks: Clicks) -> int:
-        """Find the click that lies farthest inside the object which the tree suggests for it."""
-        cues = self._cues
-        rooms = [
-            cues.room_at(at, leaf, cues.suggested(leaf)) for at, leaf in zip(*clicks, strict=True)
-        ]
-        return int(np.argmax(rooms))
 
     def _step(
         self, history: Hashable, prompt: Prompt, before: State | None, is_inside: bool
@@ -116,7 +110,7 @@ class Clicker:
         return state
 
     def _objections(
-        self, prompt: Prompt, heeded: Prompt, chosen: Bools, in_order: bool
+        self, prompt: Prompt, heeded: Prompt, chosen: Bools
     ) -> Iterator[tuple[int, float, bool, int]]:
         """Yield clicks that the selection defies, so that the one which came next sorts first.
 
@@ -127,7 +121,7 @@ class Clicker:
         for is_inside, (pixels, leaves) in ((True, prompt.inside), (False, prompt.outside)):
             waiting = np.flatnonzero(~is_clicked[leaves])
             defied = np.flatnonzero(chosen[leaves[waiting]] != is_inside).tolist()
-            for place in defied[:1] if in_order else defied:
+            for place in defied[:1]:
                 index = int(waiting[place])
                 room = self._cues.room_at(pixels[index], leaves[index], chosen)
-                yield place * in_order, -room, is_inside, index
+                yield place, -room, is_inside, index

@@ -143,10 +143,6 @@ class Cues:
                 first, second = np.where(classes == number, distances, _FAR).T
                 yield np.log(np.minimum(np.minimum(first, second), _FAR) + 0.02)
 
-    def suggested(self, leaf: int) -> Bools:
-        """Mark the basins that the tree alone would give to a click in one."""
-        return self._posterior(self.priors * self.layout.spans.holding(np.array([leaf]))[0]) > 0.5
-
     def room_at(self, pixel: NDArray[np.intp], leaf: int, chosen: Bools) -> float:
         """Estimate how far a click lies from the outline of the chosen basins."""
         layout, others = self.layout, np.flatnonzero(chosen != chosen[leaf])

@@ -1,102 +1,25 @@
-"""Fit the perceptrons behind `Hierarchy.select`, `proposals` and a photograph's `objects`."""
+"""Learning from simulated clicks which basins belong to the object that a person points at."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.ndimage import distance_transform_edt, find_objects
 
 from hierseg._base.types import Bools, Doubles, Floats, Ints
-from hierseg.hierarchy import BasinsInMemory, Hierarchy
+from hierseg.hierarchy import BasinsInMemory
 from hierseg.hierarchy.pick.clicking import passes, settled
 from hierseg.hierarchy.pick.cues import Cues
 from hierseg.hierarchy.pick.layout import Layout
-from hierseg.hierarchy.pick.objectness import node_features
 from hierseg.hierarchy.pick.prompt import Prompt
-from hierseg.hierarchy.pick.scorers import Judge, Perceptron, Scorers
-from hierseg.hierarchy.pick.unions import Parts
-from hierseg.training.perceptron import fit_perceptron
+from hierseg.hierarchy.pick.scorers import Judge, Perceptron
+from hierseg.training.perceptron import Rows, fit_perceptron, stacked
+from hierseg.training.pick.photos import Photo
 
-Rows = tuple[Floats, Floats, Floats]  # features, shares and weights
-
-_ROUNDS = (40, 120, 300, 500, 700)  # objects clicked on, each time with the perceptrons so far
+_ROUNDS = (40, 120, 400, 600, 800)  # objects clicked on, each time with the perceptrons so far
 _ROWS_A_PASS = 40
 _SMALLEST_CLICKED = 0.003  # of the image
 _BOX_SHARE = 0.25
-
-
-@dataclass(frozen=True)
-class Photo:
-    """A hierarchy, and each person's label image of its objects, in which 0 is background.
-
-    With `is_ground`, the labels are of such things as sky, which people select but do not count.
-    """
-
-    hierarchy: Hierarchy
-    labels: Sequence[Ints]
-    weight: float = 1
-    is_ground: bool = False
-
-    @cached_property
-    def overlaps(self) -> list[NDArray[np.int64]]:
-        """For each person, the pixels that each basin shares with each object."""
-        basins, count = self.hierarchy.basins.ravel() - 1, self.hierarchy.n_basins
-        return [
-            np.bincount(basins * n + drawn.ravel(), minlength=count * n).reshape(-1, n)[:, 1:]
-            for drawn in self.labels
-            for n in [int(drawn.max()) + 1]
-        ]
-
-    def best_ious(self, unions: NDArray[np.integer]) -> Floats:
-        """Return the best IoU of each row of disjoint nodes, padded with -1; the mean of people."""
-        areas, best = np.append(self.hierarchy.areas, 0)[unions].sum(axis=1)[:, None], []
-        for overlaps in self.overlaps:
-            held = np.pad(self.hierarchy.tree.accumulate(overlaps), [(0, 1), (0, 0)])
-            shared = sum(held[part] for part in unions.T)
-            best.append((shared / (areas + overlaps.sum(axis=0) - shared)).max(axis=1, initial=0))
-        return np.asarray(np.mean(best, axis=0), np.float32)
-
-
-def fit_scorers(photos: Sequence[Photo], *, seed: int = 0) -> Scorers:
-    """Fit the perceptrons, each to what those before it give."""
-    rngs = np.random.default_rng(seed).spawn(3)
-    with_objects = [photo for photo in photos if not photo.is_ground]
-    node = fit_node_scorer(with_objects, rngs[0])
-    union = fit_union_scorer(with_objects, node, rngs[1])
-    return Scorers(node, union, fit_basin_scorer(photos, node, rngs[2]))
-
-
-def fit_node_scorer(photos: Sequence[Photo], rng: np.random.Generator) -> Perceptron:
-    rows = []
-    for photo in photos:
-        nodes, features = node_features(photo.hierarchy)
-        sizes = photo.hierarchy.areas[nodes] / math.prod(photo.hierarchy.shape)
-        rows.append((features.T, photo.best_ious(nodes[:, None]), photo.weight * sizes**0.35))
-    return fit_perceptron(*_stacked(rows), hidden=(48, 16), steps=2500, rng=rng, decay=0.3)
-
-
-def fit_union_scorer(
-    photos: Sequence[Photo], node: Perceptron, rng: np.random.Generator
-) -> Perceptron:
-    """Fit to the unions that grow from those whose parts score best."""
-    rows = []
-    for photo in photos:
-        parts = Parts(photo.hierarchy, Layout(photo.hierarchy, node))
-        unions = np.vstack([grown for grown, _ in parts.scored_unions(_mean_of_parts)])
-        is_single = unions[:, 1] == len(parts.nodes)
-        unions = unions[is_single | (rng.random(len(unions)) < 400 * photo.weight / len(unions))]
-        ious = photo.best_ious(np.append(parts.nodes, -1)[unions])
-        weights = np.where(unions[:, 1] == len(parts.nodes), photo.weight, 1)
-        rows.append((parts.features(unions).T, ious, weights))
-    return fit_perceptron(*_stacked(rows), hidden=(32,), steps=2000, rng=rng, decay=0.5)
-
-
-def _mean_of_parts(features: Floats) -> Floats:
-    return np.asarray(features[-1])
 
 
 def fit_basin_scorer(
@@ -112,9 +35,9 @@ def fit_basin_scorer(
         for target in rng.choice(len(targets), count, p=np.array(odds) / sum(odds)):
             index, person, label = targets[target]
             rows += _session(photos[index], person, label, cues[index], judge, rng)
-        rounds = [*rounds[-2:], _stacked(rows)]
+        rounds = [*rounds[-2:], stacked(rows)]
         judge = scorer = fit_perceptron(
-            *_stacked(rounds), hidden=(64, 32), steps=15 * count, decay=0.1, rng=rng
+            *stacked(rounds), hidden=(64, 32), steps=15 * count, decay=0.3, rng=rng
         )
     return scorer
 
@@ -186,10 +109,3 @@ def _loose_box(truth: Bools, rng: np.random.Generator) -> Doubles:
     sides = np.tile([rows.stop - rows.start, columns.stop - columns.start], 2)
     margins = rng.choice([0.02, 0.1, 0.25]) * rng.uniform(-0.1, 1, 4) * sides * [-1, -1, 1, 1]
     return np.asarray(margins + np.array([rows.start, columns.start, rows.stop, columns.stop]))
-
-
-def _stacked(rows: Sequence[tuple[NDArray[Any], ...]]) -> Rows:
-    features, shares, weights = (
-        np.concatenate(x, dtype=np.float32) for x in zip(*rows, strict=True)
-    )
-    return features, shares, weights

@@ -1,0 +1,1 @@
+"""Fit the perceptrons behind `Hierarchy.select`, `proposals` and a photograph's `objects`."""
