@@ -130,7 +130,7 @@ def replace(patches, path, wrap):
 def profile(call):
     """Return the work and chain of each stage and of the whole, the least of a few runs."""
     runs = []
-    while len(runs) < 7 and sum(run["whole call"][0] for run in runs) < 3:
+    while len(runs) < 3 or (len(runs) < 9 and runs[0]["whole call"][0] < 1):
         with Meter().installed() as meter:
             start = meter.read()
             call()

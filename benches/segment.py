@@ -28,7 +28,7 @@ STAGES = {
     "eigenvectors": ["eigenvectors"],
     "sPb": ["contours.add_spectral_gradient"],
     "network": ["contour_network"],
-    "learned merging": ["partition.label_sums", "rescored"],
+    "learned merging": ["partition.areas_and_sums", "rescored"],
     "merge tree": ["from_borders"],
     "whole call": ["segment"],
 }

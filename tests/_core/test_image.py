@@ -1,5 +1,7 @@
 """The passes over an image's values, each against NumPy or Pillow."""
 
+import functools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -82,3 +84,17 @@ def test_a_blend_mixes_the_resized_planes(rng, half, few):
     )
     for (blend,) in each_way(lambda: _core.methods.objects.blend(*planes)):
         np.testing.assert_allclose(blend, share * fine + (1 - share) * coarse, atol=1e-5)
+
+
+@given(generators, shapes(70))
+def test_functions_of_single_values_match_numpy(simd_level, rng, shape):
+    planes = np.float32(rng.uniform(-1, 1, (2, 2, *shape)) * rng.choice([1, 10, 80]))[:, 0, ::-1]
+    exact, offsets = np.float64(planes), np.float32([0.5, -1])
+    for kernel, expected in [
+        (_core.image.copy, exact),
+        (_core.image.sigmoid, 1 / (1 + np.exp(-exact))),
+        (_core.methods.objects.compress, 4 * exact / np.sqrt(1 + 4 * abs(exact))),
+        (lambda values: _core.image.shift(values, offsets, 3), (exact.T - offsets).T * 3),
+    ]:
+        for values in each_way(functools.partial(kernel, planes)):
+            np.testing.assert_allclose(values, expected, rtol=4e-7)

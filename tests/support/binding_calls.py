@@ -59,11 +59,14 @@ def fragments(s):
 # By name below `_core`. A method is called on the result of its class's call, with a new scene of
 # the same seed.
 CALLS = {
+    "image.copy": lambda s: (s.planes(2),),
     "image.extremes": lambda s: (s.planes(2), s.mask()),
     "image.lanczos": lambda s: (s.planes(2), (s.count(1, 20), s.count(1, 20))),
     "image.octave_contrasts": lambda s: (s.planes(2), 3),
     "image.scale": lambda s: (np.uint8(s.ints(256, 3, *s.shape)), s.doubles(3, 2)),
     "image.separable": lambda s: (s.plane(), s.floats(5), s.floats(5)),
+    "image.shift": lambda s: (s.planes(2), s.floats(2), 2.0),
+    "image.sigmoid": lambda s: (s.planes(2),),
     "image.Network": lambda s: ([2], [layer(s, 2, 4, 0), layer(s, 4, 4, 1, 1)], [(2, True)], True),
     "image.Network.run": lambda s: ([s.planes(2)],),
     "partition.areas": lambda s: (s.basins,),
@@ -164,6 +167,7 @@ CALLS = {
     ),
     "methods.objects.basin_sums": lambda s: (s.basins, s.planes(2), s.floats(4, 3, 5), (7, 9)),
     "methods.objects.blend": lambda s: (s.planes(2), s.floats(2, 3, 4), s.floats(1, 2, 2)),
+    "methods.objects.compress": lambda s: (s.planes(2),),
     "methods.objects.resize": lambda s: (s.planes(2), (s.count(1, 20), s.count(1, 20))),
     "methods.objects.solid_sums": lambda s: (
         s.basins[None],

@@ -11,7 +11,7 @@ from hierseg.model.layers import Architecture
 
 Weights = Mapping[str, Floats]
 
-LOWEST_LOGIT = -80  # its exponential is still finite in float32
+LOWEST_LOGIT = -80  # `sigmoid` goes no lower
 
 
 class Network:
@@ -101,4 +101,6 @@ def check_networks(
 
 
 def sigmoid(logits: Floats) -> Floats:
-    return np.asarray(1 / (1 + np.exp(-np.maximum(logits, LOWEST_LOGIT))))
+    values = np.asarray(logits, np.float32)
+    planes = values if values.ndim == 3 else values.reshape(1, 1, -1)
+    return _core.image.sigmoid(planes).reshape(values.shape)

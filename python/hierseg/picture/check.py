@@ -59,7 +59,10 @@ class Picture:
     def crop(self, *spans: slice) -> "Picture":
         """Copy a part of the picture."""
         mask = None if self.mask is None else self.mask[spans]
-        return Picture(np.ascontiguousarray(self.bands[:, *spans]), mask)
+        part = self.bands[:, *spans]
+        return Picture(
+            np.ascontiguousarray(part) if self.is_volume else _core.image.copy(part), mask
+        )
 
     def transposed(self) -> "Picture":
         """Copy the picture with rows and columns swapped."""

@@ -1,13 +1,13 @@
 //! `hierseg._core.image`
 
-mod bands;
+pub mod bands;
 mod filters;
 mod network;
 
 #[pyo3::pymodule(submodule, name = "image")]
 pub mod module {
     #[pymodule_export]
-    use super::bands::{extremes, lanczos, octave_contrasts, scale};
+    use super::bands::{copy, extremes, lanczos, octave_contrasts, scale, shift, sigmoid};
     #[pymodule_export]
     use super::filters::separable;
     #[pymodule_export]

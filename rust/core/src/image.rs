@@ -3,5 +3,6 @@
 pub mod blocks;
 pub mod filters;
 pub mod network;
+pub mod pointwise;
 pub mod resize;
 pub mod values;

@@ -20,6 +20,7 @@ from hierseg.picture.windows import blend_windows
 from hierseg.watershed import RegionGraph, catchment_basins
 
 _WINDOW_SIDE = 768  # with no spectral step to keep local, larger windows waste less on overlap
+_MIDDLE_GREY = np.full(3, 0.5, np.float32)
 _SIGMA = 0.8  # removes the shallow minima of the network's last, interleaved layer
 
 
@@ -94,5 +95,5 @@ def contour_network(network: ImageNetwork, bands: Floats) -> tuple[Floats, Float
         cells = (-(-side // EMBEDDING.cell) for side in shape)
         embedding = np.zeros((EMBEDDING.channels, *cells), np.float32)
         return np.full(shape, LOWEST_LOGIT, np.float32), embedding
-    outputs = network(np.broadcast_to(bands - np.float32(0.5), (3, *shape)))
+    outputs = network(_core.image.shift(np.broadcast_to(bands, (3, *shape)), _MIDDLE_GREY, 1))
     return outputs["boundary"][0], outputs["embedding"]

@@ -10,7 +10,7 @@ import numpy as np
 
 from hierseg._base.types import Floats
 from hierseg._space.grid import Grid, Window, relative
-from hierseg._threads import in_threads
+from hierseg._threads import batches, in_threads
 from hierseg.methods.detector import Findings, LocalDetector, Summary, TileRule
 from hierseg.methods.objects.basins import find_basins
 from hierseg.methods.objects.maps import Maps, maps_at, resized
@@ -140,7 +140,12 @@ class Objects(LocalDetector):
         return scored_tree(draft, self._regions(summary), strengths, scorer, threshold)
 
     def _regions(self, summary: Summary) -> Regions:
-        sums = np.ascontiguousarray(summary.sums.T)
+        sums = np.empty(summary.sums.shape[::-1])
+
+        def transpose(batch: slice) -> None:
+            sums[:, batch] = summary.sums[batch].T
+
+        list(in_threads(transpose, batches(len(summary.sums))))
         return Regions(summary.pairs, summary.strengths, summary.lengths, sums, self.scales[0])
 
     def _maps(self, picture: Picture) -> Maps:

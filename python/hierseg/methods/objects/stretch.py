@@ -5,13 +5,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from hierseg import _core
 from hierseg._base.types import Floats
 from hierseg.picture import Picture
 
 _SAMPLE = 30_000  # pixels
 _TAIL = 0.001
 _MIN_SPREAD = 1e-5
-_GAIN = 4
 
 
 class Stretch(NamedTuple):
@@ -48,11 +48,10 @@ class Stretch(NamedTuple):
     def apply(self, picture: Picture) -> Floats:
         """Return the contrast of each pixel, which is 0 where the picture is masked."""
         bands = picture.bands if self.mixing is None else _mixed(self.mixing, picture.bands)
-        contrast = bands - self.medians[:, None, None]
-        contrast *= np.float32(1 / self.spread)
+        contrast = _core.image.shift(bands, self.medians, 1 / self.spread)
         if picture.mask is not None:
             contrast *= picture.mask
-        return np.asarray(contrast)
+        return contrast
 
 
 def _some_pixels(picture: Picture, count: int) -> Floats:
@@ -84,4 +83,7 @@ def _mixed(mixing: Floats, bands: Floats) -> Floats:
 
 def compress(contrast: Floats) -> Floats:
     """Shrink strong contrast by a square root, so that dim objects show beside bright ones."""
-    return np.asarray(contrast * (_GAIN / np.sqrt(1 + _GAIN * np.abs(contrast))))
+    values = np.asarray(contrast, np.float32)
+    # The core works by rows, and training keeps the bands last.
+    rows = values.reshape(1, len(values), -1) if values.shape[-1] <= 3 else values
+    return _core.methods.objects.compress(rows).reshape(values.shape)

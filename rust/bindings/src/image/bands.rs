@@ -1,14 +1,14 @@
-//! Bindings of `hierseg_core::image::{values, blocks, resize}`.
+//! Bindings of `hierseg_core::image::{values, blocks, resize, pointwise}`.
 
 use hierseg_core::image::values::{self, Stored};
-use hierseg_core::image::{blocks, resize};
+use hierseg_core::image::{blocks, pointwise, resize};
 use ndarray::{ArrayViewD, Ix3};
-use numpy::{IntoPyArray, PyReadonlyArray2, PyReadonlyArray3};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::base::convert::{Bands, Out};
-use crate::base::runtime::run;
+use crate::base::convert::{Bands, Out, slice};
+use crate::base::runtime::{run, run_sized};
 
 fn stored<'a>(bands: &'a Bands<'_>) -> PyResult<Box<dyn Stored + 'a>> {
     fn boxed<T: Copy + Into<f64> + Sync>(bands: ArrayViewD<'_, T>) -> Option<Box<dyn Stored + '_>> {
@@ -63,4 +63,44 @@ pub fn lanczos<'py>(
 ) -> PyResult<Out<'py, f32, 3>> {
     let bands = bands.as_array();
     Ok(run(py, |context| resize::lanczos(bands, shape, context))?.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn shift<'py>(
+    py: Python<'py>,
+    planes: PyReadonlyArray3<'py, f32>,
+    offsets: PyReadonlyArray1<'py, f32>,
+    gain: f32,
+) -> PyResult<Out<'py, f32, 3>> {
+    let (planes, offsets) = (planes.as_array(), slice(&offsets));
+    let shifted =
+        run_sized(py, planes.len(), |context| pointwise::shift(planes, &offsets, gain, context))?;
+    Ok(shifted.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn copy<'py>(
+    py: Python<'py>,
+    planes: PyReadonlyArray3<'py, f32>,
+) -> PyResult<Out<'py, f32, 3>> {
+    mapped(py, planes, |value| value)
+}
+
+#[pyfunction]
+pub fn sigmoid<'py>(
+    py: Python<'py>,
+    logits: PyReadonlyArray3<'py, f32>,
+) -> PyResult<Out<'py, f32, 3>> {
+    mapped(py, logits, pointwise::sigmoid)
+}
+
+pub fn mapped<'py>(
+    py: Python<'py>,
+    planes: PyReadonlyArray3<'py, f32>,
+    function: impl Fn(f32) -> f32 + Copy + Send + Sync,
+) -> PyResult<Out<'py, f32, 3>> {
+    let planes = planes.as_array();
+    let mapped =
+        run_sized(py, planes.len(), |context| pointwise::map(planes, |_| function, context))?;
+    Ok(mapped.into_pyarray(py))
 }

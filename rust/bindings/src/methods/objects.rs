@@ -11,6 +11,7 @@ pub mod module {
     use super::*;
     use crate::base::convert::Out;
     use crate::base::runtime::run;
+    use crate::image::bands::mapped;
 
     #[pyfunction]
     fn resize<'py>(
@@ -20,6 +21,14 @@ pub mod module {
     ) -> PyResult<Out<'py, f32, 3>> {
         let planes = planes.as_array();
         Ok(run(py, |context| linear(planes, shape, context))?.into_pyarray(py))
+    }
+
+    #[pyfunction]
+    fn compress<'py>(
+        py: Python<'py>,
+        contrast: PyReadonlyArray3<'py, f32>,
+    ) -> PyResult<Out<'py, f32, 3>> {
+        mapped(py, contrast, objects::compress)
     }
 
     #[pyfunction]
