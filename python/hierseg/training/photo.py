@@ -26,7 +26,7 @@ from hierseg.training.rebuild import (
     with_merging,
     work_argument,
 )
-from hierseg.training.teaching import Lesson, fit_pupil
+from hierseg.training.teaching import Taught, fit_pupil
 
 _STEPS = 30_000
 _UNLABELLED = ("unlabelled_cid22", "photos_coco")
@@ -37,7 +37,7 @@ _TRAINING_DATA = (
 )
 
 
-def read_lessons(examples: Sequence[Example], data: Path, work: Path) -> list[Lesson]:
+def taught_photos(examples: Sequence[Example], data: Path, work: Path) -> list[Taught]:
     """Have the large model label the examples' photographs, and those that nobody labelled."""
     teacher = image_network(Model.shipped("photo-large"))
 
@@ -46,22 +46,22 @@ def read_lessons(examples: Sequence[Example], data: Path, work: Path) -> list[Le
         return resized(picture, (_PIXELS / picture.bands[0].size) ** 0.5).bands
 
     def label(photo: Floats) -> tuple[Tensor, ...]:
-        return tuple(Lesson.of(teacher, photo))
+        return tuple(Taught.of(teacher, photo))
 
     paths = (path for name in _UNLABELLED for path in sorted(data.glob(f"{name}/train/images/*")))
     photos = [example.bands for example in examples] + list(map(read, paths))
     return [
-        Lesson(*kept(work / f"lessons/{index}.pt", functools.partial(label, photo)))
-        for index, photo in enumerate(tqdm(photos, "lessons"))
+        Taught(*kept(work / f"taught/{index}.pt", functools.partial(label, photo)))
+        for index, photo in enumerate(tqdm(photos, "labelling"))
     ]
 
 
 def fit_contours(examples: Sequence[Example], data: Path, work: Path) -> Weights:
-    lessons = read_lessons(examples, data, work)
+    photos = taught_photos(examples, data, work)
     with tqdm(desc="network", total=_STEPS) as bar:
         return fit_pupil(
             examples,
-            lessons,
+            photos,
             steps=_STEPS,
             on_step=lambda _: bar.update(),
             checkpoint=work / "descent.pt",

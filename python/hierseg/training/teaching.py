@@ -32,7 +32,7 @@ _SIDE = 192
 _N_DRAWN, _N_TAUGHT = 2, 4  # crops in a batch, labelled by people and by the teacher
 
 
-class Lesson(NamedTuple):
+class Taught(NamedTuple):
     """A photograph with the teacher's maps of it, or a stack of crops of such."""
 
     rgb: Tensor
@@ -49,17 +49,17 @@ class Lesson(NamedTuple):
         shares = torch.sigmoid(logits - np.log(BOUNDARY_WEIGHT))
         return cls(torch.tensor(rgb), shares[None], embedding)
 
-    def crop(self, rng: np.random.Generator) -> "Lesson":
+    def crop(self, rng: np.random.Generator) -> "Taught":
         grid = random_grid(rng, self.rgb.shape[1:], (_SIDE, _SIDE))
         cells = functional.avg_pool2d(grid.movedim(-1, 1), EMBEDDING.cell).movedim(1, -1)
-        return Lesson(
+        return Taught(
             recoloured(warped(self.rgb, grid, "bicubic"), rng),
             warped(self.boundary, grid, "bilinear"),
             warped(self.embedding, cells, "bilinear"),
         )
 
 
-def taught_loss(outputs: dict[str, Tensor], crops: Lesson, rng: np.random.Generator) -> Tensor:
+def taught_loss(outputs: dict[str, Tensor], crops: Taught, rng: np.random.Generator) -> Tensor:
     """Like `contour_loss`, with the teacher's chances for the shares of people."""
     entropy = functional.binary_cross_entropy_with_logits
     boundary = entropy(
@@ -77,7 +77,7 @@ def taught_loss(outputs: dict[str, Tensor], crops: Lesson, rng: np.random.Genera
 
 def fit_pupil(
     examples: Sequence[Example],
-    lessons: Sequence[Lesson],
+    photos: Sequence[Taught],
     *,
     steps: int,
     on_step: Callable[[float], object],
@@ -89,8 +89,8 @@ def fit_pupil(
     def loss_at(step: int) -> Tensor:
         rng = np.random.default_rng(step)
         drawn = CropSampler(examples, rng).draw(_N_DRAWN, _SIDE)
-        crops = [lessons[index].crop(rng) for index in rng.integers(len(lessons), size=_N_TAUGHT)]
-        taught = Lesson(*map(torch.stack, zip(*crops, strict=True)))
+        crops = [photos[index].crop(rng) for index in rng.integers(len(photos), size=_N_TAUGHT)]
+        taught = Taught(*map(torch.stack, zip(*crops, strict=True)))
         rgb = torch.cat([drawn.rgb, taught.rgb]).contiguous(memory_format=torch.channels_last)
         with in_low_precision():
             outputs = network(rgb - 0.5).items()
