@@ -18,7 +18,6 @@ from hierseg.training.descent import descend, in_low_precision
 from hierseg.training.layers import TorchNetwork
 
 _RATE = 6e-3
-_DROPOUT = 0.25  # of whole channels; a decoder soon learns its few images by heart
 _N_CROPS = 8
 _CELL = 16  # crops start on the coarsest features' grid
 
@@ -51,11 +50,15 @@ def fit_decoder(
     loss: Loss,
     *,
     side: int,
+    dropout: float,
     steps: int,
     on_step: Callable[[float], object],
     checkpoint: Path | None = None,
 ) -> Network:
-    """Fit a new network to crops of `side` pixels. Only 1 x 1 layers may read the features."""
+    """Fit a new network to crops of `side` pixels. Only 1 x 1 layers may read the features.
+
+    Each crop loses the share `dropout` of their channels, lest the views be learnt by heart.
+    """
     sample = zip(*(view.features for view in views[:: -(-len(views) // 100)]), strict=True)
     columns = (torch.cat([one[:, ::3, ::3].flatten(1) for one in level], 1) for level in sample)
     moments = [torch.std_mean(values.float(), 1) for values in columns]
@@ -67,8 +70,8 @@ def fit_decoder(
         )
         inputs = [image.float()]
         for planes, (spread, mean) in zip(rest, moments, strict=False):
-            kept = torch.from_numpy(rng.random(planes.shape[:2]) >= _DROPOUT)
-            gain = (kept / (1 - _DROPOUT) / spread)[..., None, None]
+            kept = torch.from_numpy(rng.random(planes.shape[:2]) >= dropout)
+            gain = (kept / (1 - dropout) / spread)[..., None, None]
             planes.sub_(mean.to(planes)[:, None, None]).mul_(gain.to(planes))
             inputs.append(planes)
         with in_low_precision():

@@ -65,6 +65,7 @@ def fit_contours(examples: Sequence[Example], work: Path) -> Weights:
             views,
             _loss,
             side=CROP_SIZE,
+            dropout=0.25,
             steps=_STEPS,
             on_step=lambda _: bar.update(),
             checkpoint=work / "descent.pt",

@@ -28,9 +28,9 @@ from hierseg.training.objects.sources import LabelledSet, Supply, read_permissiv
 from hierseg.training.rebuild import data_argument, kept, kept_arrays, work_argument
 
 _ENCODING = Encoding(SAM_TINY, OBJECT_DECODER.inputs[1:], "stretch")
-_N_FILES, _VIEWS_A_FILE = 45, 100
+_N_FILES, _VIEWS_A_FILE = 80, 100
 _VIEW_SIDE, _CROP_SIDE = 160, 128
-_STEPS = 8000
+_STEPS = 16_000
 _DECODER_SHARE = 0.5
 
 
@@ -64,6 +64,7 @@ def fit_objects(data: Path, work: Path) -> Weights:
             views,
             _loss,
             side=_CROP_SIDE,
+            dropout=0.1,
             steps=_STEPS,
             on_step=lambda _: bar.update(),
             checkpoint=work / "descent.pt",
