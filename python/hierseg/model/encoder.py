@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from hierseg.model.decoder import FEATURES, magnification
 from hierseg.model.hub import encoder_file
 from hierseg.model.layers import Architecture, Input
 from hierseg.model.model import Encoder, InputRule, Model
-from hierseg.model.network import Network, mirrored
+from hierseg.model.network import Network, cropped, mirrored
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -36,11 +36,29 @@ class ImageNetwork(Protocol):
 
 def image_network(model: Model, device: str | None = None) -> ImageNetwork:
     """Return the network with which a model looks at images, with its encoder if it has one."""
-    network = model.networks["network"]
-    if model.encoder is None:
-        return network
-    encoding = Encoding(model.encoder, network.architecture.inputs[1:], model.input_rule, device)
-    return Encoded(network, encoding, model.zoom)
+    network, encoding = model.networks["network"], Encoding.of(model, device)
+    whole = network if encoding is None else Encoded(network, encoding, model.zoom)
+    return Mirroring(whole, model.margin) if model.margin else whole
+
+
+@dataclass(frozen=True)
+class Mirroring:
+    """A network that sees an image go on, in a mirror, for a `margin` around it."""
+
+    network: ImageNetwork
+    margin: int
+
+    @property
+    def architecture(self) -> Architecture:
+        return self.network.architecture
+
+    def __call__(self, planes: Floats) -> dict[str, Floats]:
+        margin, alignment = self.margin, self.architecture.alignment
+        around = [(margin, margin + -(side + 2 * margin) % alignment) for side in planes.shape[1:]]
+        outputs = self.network(np.pad(planes, [(0, 0), *around], "symmetric"))
+        for name, (_, cell) in self.architecture.output_planes.items():
+            outputs[name] = outputs[name][:, margin // cell :, margin // cell :]
+        return cropped(self.architecture, outputs, *planes.shape[1:])
 
 
 class Encoding(NamedTuple):
@@ -54,6 +72,11 @@ class Encoding(NamedTuple):
     inputs: tuple[Input, ...]
     input_rule: InputRule = "range"
     device: str | None = None
+
+    @classmethod
+    def of(cls, model: Model, device: str | None = None) -> Self | None:
+        inputs = model.architectures["network"].inputs[1:]
+        return model.encoder and cls(model.encoder, inputs, model.input_rule, device)
 
     def __call__(self, planes: Floats) -> "list[Tensor]":
         """Take three planes around 0, with sides in multiples of 32."""
@@ -85,10 +108,10 @@ class Encoded:
         zoomed = tuple(cell * round(side * self.zoom / cell) for side in (down, across))
         planes = mirrored(_resized(planes, zoomed, "bicubic"), _ALIGNMENT)
         features = (one.float().numpy() for one in self.encoding(planes))
-        outputs = self.decoder.cropped(self.decoder(planes, *features), *zoomed)
+        outputs = cropped(self.architecture, self.decoder(planes, *features), *zoomed)
         for name, (_, cell) in returned.items():
             outputs[name] = _resized(outputs[name], (down // cell, across // cell), "bilinear")
-        return self.decoder.cropped(outputs, height, width)
+        return cropped(self.architecture, outputs, height, width)
 
 
 def _resized(planes: Floats, shape: tuple[int, ...], kernel: str) -> Floats:

@@ -20,11 +20,11 @@ from hierseg._base.types import Floats, PathLike, frozen
 from hierseg.model.layers import Architecture
 from hierseg.model.network import Network, Weights, check_shapes
 from hierseg.model.objects import check_object_parts
-from hierseg.model.photo import VERSION_1_NETWORKS, check_gpb_part, check_photo_parts
+from hierseg.model.photo import EMBEDDING, VERSION_1_NETWORKS, check_gpb_part, check_photo_parts
 from hierseg.ranges import RangeRule, image_ranges, wide_ranges
 
 # The shipped models. Each is the file of its name in WEIGHTS.
-SHIPPED = ("photo", "objects", "photo-large")
+SHIPPED = ("photo", "objects", "photo-large", "objects-large")
 WEIGHTS = Path(__file__).with_name("weights")
 
 FORMAT_VERSION = 2
@@ -93,6 +93,9 @@ class Model:
         The published network whose features it takes as further inputs.
     zoom : float
         How much larger than the working scale its encoder and decoder see an image.
+    margin : int
+        The pixels by which it mirrors an image on every side. A network that sees the frame hedges
+        there, with faint contours that would decide the fine cuts of an even texture.
     base : str or None
         The fingerprint of the model that it was adapted from.
 
@@ -115,6 +118,7 @@ class Model:
     licence: str = ""
     encoder: Encoder | None = None
     zoom: float = 1
+    margin: int = 0
     base: str | None = None
 
     def __post_init__(self) -> None:
@@ -132,6 +136,7 @@ class Model:
             arrays=MappingProxyType(dict(sorted(arrays.items()))),
             architectures=MappingProxyType(dict(sorted(architectures.items()))),
             halo=as_count(self.halo, "halo", maximum=_MAX_HALO),
+            margin=_as_margin(self.margin, self.kind),
             zoom=as_number(self.zoom, "zoom", minimum=1, maximum=_MAX_ZOOM if self.encoder else 1),
         )
 
@@ -171,8 +176,9 @@ class Model:
         if (self.kind, self.architectures, self.input_rule == "stretch", self.encoder) != standard:
             description = self._description()
             parts = [description[key] for key in ("kind", "architectures", "input_rule", "encoder")]
-            parts += [self.zoom] if self.encoder else []
             checksum = zlib.crc32(json.dumps(parts).encode(), checksum)
+        if (self.zoom, self.margin) != (1, 0):
+            checksum = zlib.crc32(json.dumps([self.zoom, self.margin]).encode(), checksum)
         return f"{checksum:08x}"
 
     def save(self, path: PathLike) -> None:
@@ -234,6 +240,14 @@ def _standard_networks(arrays: Weights) -> dict[str, Architecture]:
     """Return the networks of version 1 whose weights are among the `arrays`."""
     networks = VERSION_1_NETWORKS.items()
     return {name: a for name, a in networks if any(k.startswith(f"{name}.") for k in arrays)}
+
+
+def _as_margin(margin: int, kind: Kind) -> int:
+    # A mirror would complete the objects that the frame cuts.
+    margin = as_count(margin, "margin", minimum=0, maximum=_MAX_HALO if kind == "photo" else 0)
+    if margin % EMBEDDING.cell:
+        raise ValueError(f"margin must be a multiple of {EMBEDDING.cell}, not {margin}")
+    return margin
 
 
 def _check_texts(**texts: object) -> None:

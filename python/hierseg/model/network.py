@@ -63,14 +63,17 @@ class Network:
             for planes, one in zip(inputs, given, strict=True)
         ]
         outputs = zip(self.architecture.output_planes, self._packed.run(padded), strict=True)
-        return self.cropped(dict(outputs), height, width)
+        return cropped(self.architecture, dict(outputs), height, width)
 
-    def cropped(self, outputs: dict[str, Floats], height: int, width: int) -> dict[str, Floats]:
-        """Keep the cells of each output that the first so many pixels touch."""
-        return {
-            name: outputs[name][:, : -(-height // cell), : -(-width // cell)]
-            for name, (_, cell) in self.architecture.output_planes.items()
-        }
+
+def cropped(
+    architecture: Architecture, outputs: dict[str, Floats], height: int, width: int
+) -> dict[str, Floats]:
+    """Keep the cells of each output that the first so many pixels touch."""
+    return {
+        name: outputs[name][:, : -(-height // cell), : -(-width // cell)]
+        for name, (_, cell) in architecture.output_planes.items()
+    }
 
 
 def mirrored(planes: Floats, multiple: int) -> Floats:

@@ -11,6 +11,7 @@ from hierseg.model.network import Weights, check_networks, check_shapes
 Palette = Literal["color", "grey"]
 
 EMBEDDING = Planes(channels=16, cell=4)
+MARGIN = 32  # pixels of mirrored image that a new model sees around a picture
 N_STAGES = 3  # of merging
 N_KNOTS = 33  # of the calibration
 
@@ -61,8 +62,8 @@ def _contour_network(encoder: Sequence[tuple[int, int]], padding: Padding) -> Ar
 
 # Files of version 1 list no layers and mean these, so a new design needs a new name.
 CONTOUR_NETWORK = _contour_network(((32, 2), (48, 2), (64, 3), (96, 3)), "zeros")
-# With a teacher there is more to learn of context, which is cheapest at the coarsest level.
-PUPIL_NETWORK = _contour_network(((24, 2), (48, 2), (64, 3), (96, 5)), "reflect")
+# New models have more layers at the coarsest level, where context costs least.
+PHOTO_NETWORK = _contour_network(((24, 2), (48, 2), (64, 3), (96, 5)), "reflect")
 BORDER_NETWORK = Architecture(
     (Input("features", 14),),
     (Layer("hidden", "features", 32, size=1), Layer("score", "hidden", 1, size=1, rectify=False)),

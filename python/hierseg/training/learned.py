@@ -25,11 +25,11 @@ def fit_merging(
     """Return the stages, calibration and default cut for one palette; `advance` sums to 1.
 
     The network is too sure of itself on the examples that it has `seen`. So only the others
-    calibrate, and these take part upside down, which it has rarely seen.
+    calibrate.
     """
     judged = pieces(unseen, 50)
     judged += [example.flipped(2) for example in judged]
-    examples = judged + [example.flipped(1) for example in pieces(seen, 100)]
+    examples = judged + pieces(seen, 200)
     stages, overlaps = [], []
     for example in examples:
         stages.append(first_stage(network, example.picture))

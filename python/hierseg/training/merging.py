@@ -28,8 +28,8 @@ def fit_stages(
         # If the stages so far merge everything, this one learns from what the last one saw.
         if any(rows):
             columns = [np.concatenate(parts) for parts in zip(*filter(None, rows), strict=True)]
-        features, shares, lengths = columns
-        networks.append(_fit(features, shares, lengths, rng))
+        features, shares, stakes = columns
+        networks.append(_fit(features, shares, stakes, rng))
         stages = [stage.advance(networks[-1]) for stage in stages]
     return networks
 
@@ -39,18 +39,21 @@ def _describe(stage: Stage, overlaps: Overlaps) -> tuple[Floats, ...]:
     if not len(pairs):
         return ()
     lengths = np.bincount(pools + 1, stage.graph.lengths)[1:].astype(np.float32)
-    return features.T, parted_share(overlaps, stage.regions, pairs.T), lengths
+    # An error between large regions spoils more of a cut.
+    smaller = np.bincount(stage.regions, stage.sums[:, 0])[pairs].min(axis=1)
+    stakes = lengths * smaller.astype(np.float32) ** 0.25
+    return features.T, parted_share(overlaps, stage.regions, pairs.T), stakes
 
 
-def _fit(features: Floats, shares: Floats, lengths: Floats, rng: np.random.Generator) -> Network:
+def _fit(features: Floats, shares: Floats, stakes: Floats, rng: np.random.Generator) -> Network:
     mean, spread = features.mean(axis=0), features.std(axis=0) + np.float32(1e-3)
     inputs, targets = torch.from_numpy((features - mean) / spread), torch.from_numpy(shares)
     shapes = BORDER_NETWORK.weight_shapes.items()
     start = {name: rng.normal(0, 0.2, shape).astype(np.float32) for name, shape in shapes}
     network = TorchNetwork.starting_from(Network(BORDER_NETWORK, start))
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    by_length = lengths.astype(np.float64) / lengths.sum(dtype=np.float64)
-    for step, batch in enumerate(rng.choice(len(shares), (_STEPS, _BATCH), p=by_length)):
+    chances = stakes.astype(np.float64) / stakes.sum(dtype=np.float64)
+    for step, batch in enumerate(rng.choice(len(shares), (_STEPS, _BATCH), p=chances)):
         logits = network(inputs[batch][None, None].movedim(-1, 1))["score"].ravel()
         optimiser.zero_grad()
         functional.binary_cross_entropy_with_logits(logits, targets[batch]).backward()

@@ -13,7 +13,7 @@ from hierseg.io import read_image
 from hierseg.model import Model
 from hierseg.model.encoder import image_network
 from hierseg.model.network import Weights
-from hierseg.model.photo import PUPIL_NETWORK
+from hierseg.model.photo import MARGIN, PHOTO_NETWORK
 from hierseg.picture import as_picture
 from hierseg.picture.scale import resized
 from hierseg.training.examples import Example, hold_out
@@ -82,9 +82,10 @@ def main(data: Path, work: Path) -> None:
     parts = {"network": weights, "gpb": Model.shipped("photo").part("gpb")}
     model = Model(
         {f"{part}.{name}": one for part, arrays in parts.items() for name, one in arrays.items()},
-        architectures={"network": PUPIL_NETWORK},
+        architectures={"network": PHOTO_NETWORK},
         scale_rule="photo",
         halo=96,
+        margin=MARGIN,
         training_data=_TRAINING_DATA,
         licence="Fitted to BSDS500, which is meant for research and teaching, and to CID22",
     )

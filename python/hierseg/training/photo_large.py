@@ -15,6 +15,7 @@ from hierseg.model.decoder import CONTOUR_DECODER
 from hierseg.model.encoder import Encoding
 from hierseg.model.hub import SAM_TINY
 from hierseg.model.network import Weights
+from hierseg.model.photo import MARGIN
 from hierseg.training.augment import CROP_SIZE, Batch, CropSampler
 from hierseg.training.decoder import View, fit_decoder, view_of
 from hierseg.training.examples import Example, hold_out
@@ -88,6 +89,7 @@ def main(data: Path, work: Path) -> None:
         licence="Fitted to BSDS500, which is meant for research and teaching; encoder Apache 2.0",
         encoder=SAM_TINY,
         zoom=_ZOOM,
+        margin=MARGIN,
     )
     with_merging(model, examples, work).save(work / "photo-large.npz")
 

@@ -54,9 +54,13 @@ def with_merging(model: Model, examples: Sequence[Example], work: Path) -> Model
     """Give a photo model the merging and calibration that suit its network."""
 
     def fit(palette: Palette) -> dict[str, Floats]:
-        parts = hold_out([example.in_palette(palette) for example in examples])
+        seen, unseen = hold_out([example.in_palette(palette) for example in examples])
+        if model.encoder:  # a decoder knows its views by heart, but few were upside down
+            seen = [example.flipped(1) for example in seen[::2]]
         with tqdm(desc=f"merging, {palette}", total=1.001, bar_format="{l_bar}{bar}|") as bar:
-            return fit_merging(image_network(model), *parts, np.random.default_rng(0), bar.update)
+            return fit_merging(
+                image_network(model), seen, unseen, np.random.default_rng(0), bar.update
+            )
 
     arrays, architectures = dict(model.arrays), dict(model.architectures)
     for palette in get_args(Palette):

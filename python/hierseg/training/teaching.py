@@ -13,7 +13,7 @@ from hierseg._base.types import Floats
 from hierseg.methods.learned.detector import contour_network
 from hierseg.model import Network
 from hierseg.model.encoder import ImageNetwork
-from hierseg.model.photo import EMBEDDING, PUPIL_NETWORK
+from hierseg.model.photo import EMBEDDING, PHOTO_NETWORK
 from hierseg.training.augment import CropSampler, random_grid, recoloured, warped
 from hierseg.training.descent import descend, in_low_precision
 from hierseg.training.examples import Example
@@ -84,7 +84,7 @@ def fit_pupil(
     checkpoint: Path | None = None,
 ) -> Network:
     """Fit the contour network from scratch, reporting each step's loss, and export it."""
-    network = new_contour_network(PUPIL_NETWORK, seed=0)
+    network = new_contour_network(PHOTO_NETWORK, seed=0)
 
     def loss_at(step: int) -> Tensor:
         rng = np.random.default_rng(step)

@@ -80,7 +80,8 @@ class PhotoCourse:
         for palette in palettes:
             fitted = fit_merging(
                 image_network(model, device),
-                [example.in_palette(palette) for example in self._seen],
+                # The network knows so few examples by heart, but has rarely seen them upside down.
+                [example.in_palette(palette).flipped(1) for example in self._seen],
                 [example.in_palette(palette) for example in unseen],
                 np.random.default_rng(0),
                 lambda share: advance(share / len(palettes)),

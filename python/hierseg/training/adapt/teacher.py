@@ -16,6 +16,7 @@ from tqdm import tqdm
 from hierseg import _core
 from hierseg._base.types import Floats
 from hierseg.model import Model, Network, Palette
+from hierseg.model.photo import MARGIN
 from hierseg.training import examples
 from hierseg.training.adapt.course import Course
 from hierseg.training.adapt.objects import ObjectCourse
@@ -126,7 +127,7 @@ class Teacher:
 def _with_network(base: Model | None, network: Network, share: float) -> Model:
     weights = {f"network.{name}": array for name, array in network.weights.items()}
     if base is None:
-        return Model(weights)
+        return Model(weights, architectures={"network": network.architecture}, margin=MARGIN)
     mixed = {name: share * new + (1 - share) * base.arrays[name] for name, new in weights.items()}
     return replace(base, arrays={**base.arrays, **mixed})
 

@@ -9,8 +9,8 @@ from numpy.random import Generator
 from torch import Tensor
 
 from hierseg.model import Model, Network
-from hierseg.model.encoder import Encoded, image_network
-from hierseg.model.photo import CONTOUR_NETWORK
+from hierseg.model.encoder import Encoding
+from hierseg.model.photo import PHOTO_NETWORK
 from hierseg.training.adapt.course import Course
 from hierseg.training.decoder import View, random_crops, view_of
 from hierseg.training.descent import WEIGHT_DECAY, descend, in_low_precision
@@ -41,13 +41,13 @@ def tuned_network(
 ) -> Network:
     """Go on fitting the base's network, but not its encoder; without a base, fit a new one."""
     views = []
-    if base is not None and isinstance(encoded := image_network(base, device), Encoded):
+    if base is not None and (encoding := Encoding.of(base, device)):
         rng = np.random.default_rng(seed)
         for _ in range(count_views(base, steps)):
-            views.append(View(*view_of(encoded.encoding, *course.crop(rng, course.view_side))))
+            views.append(View(*view_of(encoding, *course.crop(rng, course.view_side))))
             on_view()
     if base is None:
-        network = new_contour_network(CONTOUR_NETWORK, seed)
+        network = new_contour_network(PHOTO_NETWORK, seed)
     else:
         network = TorchNetwork.resuming(base.networks["network"])
     descend(

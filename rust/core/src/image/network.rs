@@ -8,7 +8,7 @@ mod winograd;
 
 use std::mem::replace;
 
-use ndarray::{Array3, ArrayView3, CowArray, Ix3, s};
+use ndarray::{Array3, ArrayView3, Axis, CowArray, Ix3, s};
 
 pub use self::convolution::Convolution;
 pub use self::window::Padding;
@@ -94,26 +94,34 @@ impl Network {
             let shape = layer.convolution.shape_for(source.dim(), shortcut.map(|s| s.dim()))?;
             // A stack that the last layer read is still in cache, and needs no zeroing.
             let spare = expired.into_iter().find(|stack| stack.is_owned() && stack.dim() == shape);
-            let mut result = spare.unwrap_or_else(|| Array3::zeros(shape).into());
+            let mut result = spare.unwrap_or_else(|| context.zeros(shape).into());
             layer.convolution.apply(source, shortcut, result.view_mut(), context)?;
             stacks.push(result);
             expired =
                 expiring.iter().map(|&stack| replace(&mut stacks[stack], nothing())).collect();
         }
-        let finish = |&Output { source, shuffle }| match stacks[source].view() {
-            planes if shuffle => shuffled(planes),
-            planes => planes.to_owned(),
+        let finish = |&Output { source, shuffle }| {
+            interleaved(stacks[source].view(), if shuffle { 2 } else { 1 }, context)
         };
-        Ok(self.outputs.iter().map(finish).collect())
+        self.outputs.iter().map(finish).collect()
     }
 }
 
-/// Interleaves `(4 C, H, W)` planes into `(C, 2 H, 2 W)`.
-fn shuffled(phases: ArrayView3<f32>) -> Array3<f32> {
+/// Interleaves `(n n C, H, W)` planes into `(C, n H, n W)`.
+fn interleaved(phases: ArrayView3<f32>, n: usize, context: &Context) -> Result<Array3<f32>> {
     let (count, height, width) = phases.dim();
-    let mut planes = Array3::zeros((count / 4, 2 * height, 2 * width));
-    for (index, phase) in phases.outer_iter().enumerate() {
-        planes.slice_mut(s![index / 4, index / 2 % 2..;2, index % 2..;2]).assign(&phase);
-    }
-    planes
+    let mut planes = context.zeros((count / (n * n), n * height, n * width));
+    let step = context.task_size(phases.len()).div_ceil(count * width);
+    let strips = planes.axis_chunks_iter_mut(Axis(1), n * step);
+    context.for_each(
+        strips.zip(phases.axis_chunks_iter(Axis(1), step)),
+        |(mut strip, phases)| {
+            for (index, phase) in phases.outer_iter().enumerate() {
+                strip
+                    .slice_mut(s![index / (n * n), index / n % n..;n, index % n..;n])
+                    .assign(&phase);
+            }
+        },
+    )?;
+    Ok(planes)
 }
