@@ -11,8 +11,11 @@ import pytest
 from click.testing import CliRunner
 
 import hierseg
+from cell_scenes import nuclei
 from hierseg import Hierarchy, Model
 from hierseg.cli import main
+from hierseg.model import Input
+from hierseg.model.encoder import Encoding
 from hierseg.model.hub import FOLDER_VARIABLE, SAM_TINY, encoder_file
 from manual_files import save
 from scenes import PHOTO, are_connected, best_iou, content, disc, photo
@@ -111,6 +114,39 @@ def test_a_batch_takes_it_by_name(tmp_path):
     assert content(Hierarchy.load(tmp_path / "out/b.npz")) == content(
         segment(photo(8), device="cpu")
     )
+
+
+def test_large_chooses_the_model_of_the_images_kind():
+    image, *labels = nuclei(side=112)
+    hierarchy = hierseg.segment(image, model="large")
+    assert hierarchy.provenance.model == Model.shipped("objects-large").fingerprint
+    assert hierseg.evaluate_objects([hierarchy.objects()], [sum(labels)]).f1 == 1
+    assert content(hierseg.segment(photo(4), model="large")) == content(segment(photo(4)))
+
+
+def test_the_large_model_of_objects_takes_masks_bands_and_tiles():
+    pytest.importorskip("dask")
+    image, *labels = nuclei(side=112)
+    mask = np.indices(image.shape)[1] < 84
+    options = {"model": "large", "diameter": 20, "mask": mask}
+    bands = np.dstack([image] * 5)
+    tiled = hierseg.segment_tiled(bands, tile_size=64, progress=False, **options)
+    for hierarchy in (tiled, hierseg.segment(bands, **options)):
+        found = np.asarray(hierarchy.objects())
+        assert hierseg.evaluate_objects([found], [sum(labels) * mask]).f1 == 1
+
+
+def test_hierseg_objects_takes_large_to_mean_objects(tmp_path):
+    save(tmp_path / "in/a.png", nuclei(side=56)[0])
+    options = ["-o", str(tmp_path / "out"), "--model", "large"]
+    outcome = CliRunner().invoke(main, ["objects", str(tmp_path / "in"), *options])
+    assert outcome.exit_code == 0, outcome.output
+    assert (tmp_path / "out/objects.csv").read_text().count("\n") == 1 + 4
+
+
+def test_a_decoder_cannot_ask_for_what_the_encoder_lacks():
+    with pytest.raises(ValueError, match="the encoder gives"):
+        Encoding(SAM_TINY, (Input("middle", 192, cell=1),))(np.zeros((3, 32, 32), np.float32))
 
 
 def test_a_folder_must_hold_the_right_encoder(tmp_path, monkeypatch):

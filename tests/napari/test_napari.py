@@ -157,6 +157,17 @@ def click_on(viewer, layer, *pixels, shift=False):
         QTest.mouseClick(canvas.native, Qt.MouseButton.LeftButton, keys, QPoint(round(x), round(y)))
 
 
+def segment_with_a_large_model(viewer, widget):
+    from cell_scenes import nuclei
+
+    viewer.layers.clear()
+    settings = widget.settings
+    settings.image.value = viewer.add_image(nuclei(side=56)[0], name="few")
+    settings.model.value = "objects-large"
+    press_segment(widget)
+    assert viewer.layers["few regions"].data.max() == 4
+
+
 def correct_and_measure_nuclei(viewer, widget, folder):
     from qtpy.QtCore import Qt
     from qtpy.QtWidgets import QApplication
@@ -317,4 +328,5 @@ if __name__ == "__main__":
     correct_a_volume(viewer, widget, Path(sys.argv[1]))
     if importlib.util.find_spec("torch"):
         train_and_segment_a_folder(viewer, widget, Path(sys.argv[1]))
+        segment_with_a_large_model(viewer, widget)
     viewer.close()
