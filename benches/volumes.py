@@ -141,22 +141,12 @@ def neurons():
 
         return method
 
-    report("VI, scikit-image", minima_watershed, (0.7, 1.2, 2), (8, 14, 20, 30))
+    report("VI, scikit-image", minima_watershed, (0.7, 1.2, 2), (14, 22, 32, 44, 58))
     report("VI, photo model", cuts("photo"), np.arange(1, 40) / 50)
-    model = trained_on_slices(*block("neurons_gala", "train"))
+    volume, labels = block("neurons_gala", "train")
+    model = hierseg.train(volume, np.ma.masked_equal(labels, 0), base="photo")
     report("VI, trained, default cut", cuts(model))
     report("VI, trained", cuts(model), np.arange(1, 20) / 20)
-
-
-def trained_on_slices(volume, labels):
-    nearest = ndimage.distance_transform_edt(
-        labels == 0, return_distances=False, return_indices=True
-    )
-    images, regions = (
-        [plane for axis in range(3) for plane in np.moveaxis(array, axis, 0)[::4]]
-        for array in (np.asarray(volume), labels[*nearest])
-    )
-    return hierseg.train(images, regions, base="photo")
 
 
 def foam(side, noise):

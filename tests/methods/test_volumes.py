@@ -13,6 +13,7 @@ from hierseg.methods.objects.features import look
 from hierseg.methods.volumes import VolumeObjects
 from hierseg.methods.volumes.solids import Solids, in_working_pixels
 from hierseg.picture.volume import as_volume
+from hierseg.training.labels.reading import Reader
 from shared_data import dataset
 from volume_scenes import SPACING, balls, cells
 
@@ -229,3 +230,17 @@ def test_what_needs_an_image_says_so(scene, tmp_path):
     ):
         with pytest.raises(ValueError, match="volume"):
             call()
+
+
+def test_a_volume_teaches_through_its_labelled_slices(scene):
+    volume, truth = balls(step=1)
+    lessons = Reader(channel_axis=None).lessons(volume, truth)
+    assert {lesson.picture.shape for lesson in lessons} == {(56, 64), (48, 64), (48, 56)}
+    assert all(lesson.labels.max() > 0 for lesson in lessons)
+    truth[np.arange(48) != 13] = 0
+    (lesson,) = Reader(channel_axis=None).lessons(volume, truth)
+    assert_array_equal(lesson.labels[0], truth[13])
+    volume, _, hierarchy = scene
+    merged = hierarchy.merge((6, 14, 14), (6, 14, 35))
+    lessons = Reader(channel_axis=None, partial=True).lessons(volume, merged)
+    assert len(lessons) == (merged.objects() == merged.objects()[6, 14, 14]).any(axis=(1, 2)).sum()

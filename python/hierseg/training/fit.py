@@ -54,7 +54,8 @@ def train(
         One image and its labels, two folders whose files pair up by name, or two collections.
         Labels are a label image, a corrected `Hierarchy`, an ImageJ ROI set, GeoJSON or GeoPackage
         polygons, a map of membranes, a list of label images from several people, or a BSDS
-        ``.mat`` file. Masked or transparent labels are unlabelled.
+        ``.mat`` file. Masked or transparent labels are unlabelled. A volume teaches through those
+        of its slices in which anything is labelled.
     base : str, Model, path-like or None
         The model to start from, as for `hierseg.segment`. "auto" is the small shipped one that
         suits the images and labels, and None fits a photo model from scratch.

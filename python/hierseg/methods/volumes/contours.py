@@ -18,7 +18,7 @@ from hierseg.model import Model, palette_of
 from hierseg.model.encoder import image_network
 from hierseg.picture import Picture
 
-_LINK_LEVEL = 0.3
+_LINK_LEVEL = 0.4  # the strength of contour that parts the regions of a plane
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from hierseg._base.checks import as_mask, check_choice, is_path
 from hierseg._base.types import Bools
+from hierseg._space import NOWHERE, Place
 from hierseg._space.bands import BandChoice
 from hierseg._space.grid import Window
 from hierseg.benchmark.folders import describe
@@ -21,12 +22,15 @@ from hierseg.io.hidden import Alpha
 from hierseg.io.outlines import OUTLINE_SUFFIXES, Outlines
 from hierseg.io.read import as_result
 from hierseg.io.source import Source, open_source
+from hierseg.io.stack import open_stack
 from hierseg.picture import as_picture
 from hierseg.picture.overview import Overview
+from hierseg.picture.volume import as_volume
 from hierseg.ranges import RangeRule, image_ranges
 from hierseg.training.labels.drawings import Drawing, read_drawing
 from hierseg.training.labels.lesson import UNKNOWN, Lesson
 from hierseg.training.labels.pairs import Pair, pair_up
+from hierseg.training.labels.volumes import as_rows, holds_volume, slices
 
 MIN_SIDE = 32
 MAX_PIXELS = 500_000_000  # in all, since they are held in memory
@@ -57,16 +61,17 @@ class Reader:
         lessons: list[Lesson] = []
         room, is_marked = MAX_PIXELS, False
         for pair in pair_up(images, ground_truth, strokes, partial=bool(self.partial)):
-            lesson, drawing = self._lesson(pair, room)
-            lessons.append(lesson)
-            room -= lesson.labels[0].size
+            is_deep = holds_volume(pair.image, self.channel_axis)
+            found, drawing = self._slices(pair) if is_deep else self._lesson(pair, room)
+            lessons += found
+            room -= sum(lesson.labels[0].size for lesson in found)
             is_marked |= drawing.ground is not None and bool(drawing.ground.any())
         if self.background is not None and not is_marked:
             what = describe(strokes, "it") if strokes is not None else f"label {self.background}"
             raise ValueError(f"background is given, but {what} marks no pixel")
         return lessons
 
-    def _lesson(self, pair: Pair, room: int) -> tuple[Lesson, Drawing]:
+    def _lesson(self, pair: Pair, room: int) -> tuple[list[Lesson], Drawing]:
         source = open_source(
             pair.image,
             channel_axis=self.channel_axis,
@@ -99,7 +104,38 @@ class Reader:
             labels[:, ~picture.mask] = UNKNOWN
         overview = Overview.of(picture, source.place, source.bands)
         is_in_doubt = self.partial is None and not drawing.is_vouched_for
-        return Lesson(picture, labels, pair.name, overview, is_in_doubt), drawing
+        return [Lesson(picture, labels, pair.name, overview, is_in_doubt)], drawing
+
+    def _slices(self, pair: Pair) -> tuple[list[Lesson], Drawing]:
+        stack = open_stack(
+            pair.image,
+            channel_axis=self.channel_axis,
+            bands=self.bands,
+            nodata=self.nodata,
+            alpha=self.alpha,
+            name=pair.name,
+        )
+        if min(stack.shape[1:]) < MIN_SIDE:
+            raise ValueError(f"{pair.name} has shape {stack.shape}; planes must reach {MIN_SIDE}")
+        options: dict[str, Any] = {"mask": self.mask, "value_range": self.value_range}
+        volume = as_volume(stack.whole(), channel_axis=3, rule=self.range_rule, **options)
+        name = describe(pair.truth, f"the ground truth of {pair.name}")
+        drawing = self._read_drawing(as_rows(pair.truth, stack.shape, name), NOWHERE, name)
+        labels = drawing.settled(partial=bool(self.partial))[0].reshape(stack.shape)
+        if pair.strokes is not None:
+            strokes = np.ma.filled(as_rows(pair.strokes, stack.shape, "background"), 0) != 0
+            labels[strokes.reshape(stack.shape) & (labels <= 0)] = 0
+            drawing = drawing._replace(ground=strokes)
+        if volume.mask is not None:
+            labels[~volume.mask] = UNKNOWN
+        if not (found := slices(volume, labels, stack.place, MIN_SIDE)):
+            raise ValueError(f"{name} labels nothing")
+        overview = Overview.of(found[0][1], stack.place, stack.bands)
+        is_in_doubt = self.partial is None and not drawing.is_vouched_for
+        return [
+            Lesson(picture, own, f"{pair.name}, {where}", overview, is_in_doubt)
+            for where, picture, own in found
+        ], drawing
 
     def _drawing(self, pair: Pair, source: Source, room: int) -> tuple[Drawing, Window]:
         """Return the labels, and the part of the image that they lie over."""
@@ -113,17 +149,20 @@ class Reader:
             return Drawing(labels[None], ground=ground), window
         _check_room(window, room)
         name = describe(pair.truth, f"the ground truth of {pair.name}")
-        drawing = read_drawing(
-            pair.truth,
-            source.place,
+        drawing = self._read_drawing(pair.truth, source.place, name)
+        if (shape := drawing.labels.shape[1:]) != source.shape:
+            raise ValueError(f"{pair.name} has shape {source.shape}, but {name} has {shape}")
+        return drawing, window
+
+    def _read_drawing(self, truth: Any, place: Place, name: str) -> Drawing:
+        return read_drawing(
+            truth,
+            place,
             name=name,
             kind=self.truth_kind,
             partial=bool(self.partial),
             ground_label=int(self.background) if isinstance(self.background, Integral) else None,
         )
-        if (shape := drawing.labels.shape[1:]) != source.shape:
-            raise ValueError(f"{pair.name} has shape {source.shape}, but {name} has {shape}")
-        return drawing, window
 
 
 def _as_strokes(strokes: Any, shape: tuple[int, int]) -> Bools:
