@@ -143,8 +143,7 @@ def neurons():
 
     report("VI, scikit-image", minima_watershed, (0.7, 1.2, 2), (14, 22, 32, 44, 58))
     report("VI, photo model", cuts("photo"), np.arange(1, 40) / 50)
-    volume, labels = block("neurons_gala", "train")
-    model = hierseg.train(volume, np.ma.masked_equal(labels, 0), base="photo")
+    model = hierseg.train(*block("neurons_gala", "train"), base="photo")
     report("VI, trained, default cut", cuts(model))
     report("VI, trained", cuts(model), np.arange(1, 20) / 20)
 

@@ -136,8 +136,12 @@ class Objects(LocalDetector):
     def finish(self, draft: Tree, summary: Summary, strengths: Floats) -> Tree:
         if not draft.n_leaves:
             return draft.with_attributes({"score": np.zeros(0, np.float32)})
-        scorer, threshold = self.model.networks["node"], float(self.model.arrays["threshold"])
+        scorer, threshold = self.model.networks["node"], self._least_score
         return scored_tree(draft, self._regions(summary), strengths, scorer, threshold)
+
+    @property
+    def _least_score(self) -> float:
+        return float(self.model.arrays["threshold"])
 
     def _regions(self, summary: Summary) -> Regions:
         sums = np.empty(summary.sums.shape[::-1])

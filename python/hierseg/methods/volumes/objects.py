@@ -23,6 +23,7 @@ from hierseg.watershed import RegionGraph
 # Objects span many working pixels, so a slab can average away the noise of its neighbours.
 _STRIDE, _BLUR = 2, 1.7
 _RIM = 8
+_LENIENCY = 0.8  # the mean of three views is less sure than the one that sees an object best
 _N_SLABS = 12
 _MAX_LAG = 0.5  # in the logarithm of how much a level finds; an enlarged one must be the best
 _N_LEVELS = 3
@@ -98,6 +99,10 @@ class VolumeObjects(Objects):
         strengths[~is_across] = super().weigh(within_planes(summary, is_across))
         areas = summary.sums[:, 0] / step
         return linked(summary._replace(strengths=strengths), is_across, areas, LEVEL)
+
+    @property
+    def _least_score(self) -> float:
+        return super()._least_score * (_LENIENCY if self.views.is_resolved else 1)
 
     def _regions(self, summary: Summary) -> Solids:
         sums = np.ascontiguousarray(summary.sums.T)

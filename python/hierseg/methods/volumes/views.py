@@ -24,7 +24,7 @@ Shape = tuple[int, ...]
 _MAX_STEP = 9
 _MIN_PLANES = 6
 _HALO = 32
-_SIGMA = 0.8  # removes the shallow minima of a landscape
+_SIGMA = 0.4  # removes the shallow minima of a landscape
 
 
 @dataclass(frozen=True)
