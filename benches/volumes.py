@@ -109,7 +109,7 @@ def nuclei():
 
     report("F1, hierseg", lambda volume: hierseg.segment(volume).objects)
     report("F1, linked slices", linked_slices, (None, 24, 34), (0.1, 0.3, 0.5), (0, 300, 1000))
-    options = (1.5, 2.5), (0.9, 1, 1.15), (5, 8, 12), (0, 100, 300, 1000)
+    options = (2.5, 3.5), (1, 1.15, 1.3), (8, 12, 16), (0, 100, 300, 1000)
     report("F1, scikit-image", distance_watershed, *options)
 
 
@@ -141,11 +141,11 @@ def neurons():
 
         return method
 
-    report("VI, scikit-image", minima_watershed, (0.7, 1.2, 2), (14, 22, 32, 44, 58))
-    report("VI, photo model", cuts("photo"), np.arange(1, 40) / 50)
+    report("VI, scikit-image", minima_watershed, (0.8, 1.2, 1.7), (22, 32, 44, 52, 58, 66, 76))
+    report("VI, photo model", cuts("photo"), (np.arange(1, 40) / 50).tolist())
     model = hierseg.train(*block("neurons_gala", "train"), base="photo")
     report("VI, trained, default cut", cuts(model))
-    report("VI, trained", cuts(model), np.arange(1, 20) / 20)
+    report("VI, trained", cuts(model), (np.arange(1, 20) / 20).tolist())
 
 
 def foam(side, noise):

@@ -134,7 +134,7 @@ def test_a_ball_looks_like_a_disc_on_any_voxels():
 def test_nuclei_in_a_noisy_stack():
     folder = dataset("volume_nuclei_plantseg") / "val"
     hierarchy = hierseg.segment(hierseg.read_volume(*(folder / "images").iterdir()))
-    assert evaluate_objects(hierarchy, *(folder / "labels").iterdir()).f1 >= 0.79
+    assert evaluate_objects(hierarchy, *(folder / "labels").iterdir()).f1 >= 0.8
 
 
 def test_edges_close_across_a_hole():

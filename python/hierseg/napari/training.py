@@ -61,8 +61,6 @@ class Training:
         if not dialog.exec():
             return
         plane, labels, partial = self._lesson(dialog)
-        if plane.ndim == 3:
-            raise ValueError("a model learns from slices; clear 'whole volume', and label one")
         strokes = None if dialog.strokes.value == NONE else self._over(plane, dialog.strokes.value)
         base = self._settings.keywords()["model"] or "auto"
         path = widgets.show_file_dialog("w", caption="Save model", filter="Model (*.npz)")
@@ -91,7 +89,9 @@ class Training:
     def _over(self, plane: Plane, name: str) -> Any:
         """Copy the slice of a label layer that lies over a plane."""
         data = self._viewer.layers[name].data
-        is_stack = data.ndim == len(plane.index) + 2 and np.prod(data.shape[:-2]) > 1
+        is_stack = (
+            data.ndim == len(plane.index) + plane.ndim and np.prod(data.shape[: -plane.ndim]) > 1
+        )
         return np.array(data[plane.index] if is_stack else data).squeeze()
 
     def _segment_folder(self) -> None:
@@ -119,6 +119,8 @@ class Training:
             keywords |= {"method": None, "min-score": level.min_score}
         keywords |= {"min-area": level.min_area or None, "bands": self._bands()}
         options = [f"--{name}={value}" for name, value in keywords.items() if value is not None]
+        if self._settings.volume.enabled:  # a stack is on show
+            options.append("--volume" if self._settings.volume.value else "--no-volume")
         return "objects" if has_objects else "segment", options
 
     def _bands(self) -> str | None:

@@ -21,11 +21,11 @@ from hierseg.picture import Picture
 from hierseg.watershed import RegionGraph
 
 # Objects span many working pixels, so a slab can average away the noise of its neighbours.
-_STRIDE, _BLUR = 2, 1.7
+_STRIDE, _BLUR = 2, 2.1
 _RIM = 8
 _LENIENCY = 0.8  # the mean of three views is less sure than the one that sees an object best
 _N_SLABS = 12
-_MAX_LAG = 0.5  # in the logarithm of how much a level finds; an enlarged one must be the best
+_MAX_LAG = 1.0  # in the logarithm of how much a level finds; an enlarged one must be the best
 _N_LEVELS = 3
 
 

@@ -40,7 +40,8 @@ class Views:
     stride : float
         The working pixels from one slab to the next, unless the planes lie farther apart.
     blur : float
-        The deviation of the Gaussian that averages a slab, in working pixels.
+        The deviation of the Gaussian that averages a slab with its neighbours, in working pixels.
+        Within the slab it is a third of that.
     """
 
     steps: tuple[float, ...]
@@ -155,7 +156,7 @@ class Views:
     def _slab(self, volume: Picture, axis: int, planes: Floats) -> Picture:
         sides = [max(round(n * step), 1) for n, step in zip(volume.shape, self.steps, strict=True)]
         del sides[axis]
-        planes = np.ascontiguousarray(resized(planes, tuple(sides)))
+        planes = smoothed(resized(planes, tuple(sides)), 0, self.blur / 3)
         return Picture(planes) if volume.mask is None else Picture(planes[:-1], planes[-1] > 0.25)
 
 
