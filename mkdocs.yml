@@ -26,6 +26,7 @@ nav:
   - Input:
       - images.md
       - files.md
+      - volumes.md
       - large-rasters.md
   - Results:
       - hierarchies.md

@@ -11,6 +11,7 @@ from skimage.data import coins
 import hierseg
 from hierseg.synthetic import clutter, teapot
 from scenes import PHOTO, disc, photo
+from volume_scenes import balls, save_imagej
 from walkthrough_scenes import save_farm, save_gravel, save_nuclei
 
 
@@ -99,6 +100,7 @@ FILES = {
     "theirs/": folder_of(lambda index: 40 * small_labels(index + 1)),
     "ground_truth/": folder_of(small_labels),
     "bsds500": bsds,
+    "zstack.tif": lambda path: save_imagej(path, balls()[0]),
     "fields.tif": a_map,
     "ortho.tif": a_map,
     "nuclei/": save_nuclei,

@@ -24,6 +24,7 @@ Shape = tuple[int, ...]
 _MAX_STEP = 9
 _MIN_PLANES = 6
 _HALO = 32
+_PART = 8
 _SIGMA = 0.4  # removes the shallow minima of a landscape
 
 
@@ -162,12 +163,14 @@ class Views:
 
 def add_to(total: Floats, values: Floats, weight: float) -> None:
     """Add a share of what one view says to the mean of all, which has a grid of its own."""
-    values = resampled(values, total.shape)
+    # In parts, along an axis on which the grids agree, so that no second volume is needed.
+    axis = int(np.argmax(np.equal(values.shape, total.shape)))
 
-    def add(plane: int) -> None:
-        total[plane] += np.float32(weight) * values[plane]
+    def add(start: int) -> None:
+        part = *[slice(None)] * axis, slice(start, start + _PART)
+        total[part] += np.float32(weight) * resampled(values[part], total[part].shape)
 
-    list(in_threads(add, range(len(total)), size=total[0].size))
+    list(in_threads(add, range(0, total.shape[axis], _PART), size=total.size))
 
 
 def resampled(volume: Floats | Bools, shape: Shape) -> Floats:
