@@ -6,6 +6,7 @@ selective_search_peer.py and sam_peer.py.
 
 import argparse
 import functools
+import itertools
 import json
 import time
 from pathlib import Path
@@ -18,7 +19,11 @@ import pick_sets
 from harness import PROJECT, print_table
 from hierseg.training.pick.clicks import next_click
 
-CLICK_SETS = {"DAVIS": pick_sets.davis, "GrabCut": pick_sets.grabcut}
+CLICK_SETS = {
+    "DAVIS": pick_sets.davis,
+    "GrabCut": pick_sets.grabcut,
+    "GrabCut-10": lambda: itertools.islice(pick_sets.grabcut(), 0, None, 3),
+}
 CLICKS = (1, 3, 5, 10)
 COUNTS = (1, 10, 30, 100, 300, 1000)
 
@@ -66,12 +71,17 @@ def by_propagate(hierarchy, inside, outside):
 
 
 def click_rows(examples, model):
-    selected, propagated, boxed = [], [], []
+    selected, propagated, boxed, unaided = [], [], [], []
     for _, image, (truth,) in examples:
         hierarchy = hierseg.segment(image, model=model)
         selected.append(clicked(hierarchy.select, truth))
         propagated.append(clicked(functools.partial(by_propagate, hierarchy), truth))
         boxed.append(iou(hierarchy.select(box=box_of(truth > 0)), truth))
+        objects = hierarchy.objects()
+        ious = [iou(objects == label, truth) for label in range(1, objects.max() + 1)]
+        unaided.append((max(ious, default=0), len(ious)))
+    best, count = np.mean(unaided, axis=0)
+    print(f"objects() finds {count:.1f} an image, of which the best has an IoU of {best:.3f}\n")
     return [["select", *click_row(selected, boxed)], ["propagate", *click_row(propagated)]]
 
 
@@ -88,7 +98,7 @@ def box_ious(boxes, box):
 
 
 def proposal_rows(model, peer_boxes):
-    masks, boxes, peers, seconds = [], [], [], []
+    masks, boxes, peers, seconds, ceilings = [], [], [], [], []
     for name, image, (truth,) in pick_sets.coco("val"):
         hierarchy = hierseg.segment(image, model=model)
         start = time.process_time()
@@ -99,11 +109,13 @@ def proposal_rows(model, peer_boxes):
             mask = truth == label
             held = np.bincount(hierarchy.basins[mask] - 1, minlength=hierarchy.n_basins)
             held = hierarchy.tree.accumulate(held)
+            ceilings.append((held / (hierarchy.areas + mask.sum() - held)).max())
             shared = np.array([sum(held[node.index] for node in p.nodes) for p in proposals])
             masks.append(shared / ([p.area for p in proposals] + mask.sum() - shared))
             boxes.append(box_ious(np.array([p.box for p in proposals]), box_of(mask)))
             if peer_boxes:
                 peers.append(box_ious(np.array(peer_boxes[name]), box_of(mask)))
+    print(f"The best of all the nodes has a mean IoU of {np.mean(ceilings):.3f}")
     print(f"{len(masks)} objects; proposals(100) takes {1e3 * np.median(seconds):.0f} ms\n")
     rows = {"proposals, masks": masks, "proposals, boxes": boxes, "selective search, boxes": peers}
     return [[name, *mean_best(ious)] for name, ious in rows.items() if ious]

@@ -13,7 +13,7 @@ from hierseg.tree.selection import Selection, best_disjoint
 
 MIN_SCORE = 0.5
 
-_OBJECT_IOU = 0.25  # a photograph's node that is expected to match this well has `MIN_SCORE`
+_OBJECT_IOU = 0.2  # a photograph's node that is expected to match this well has `MIN_SCORE`
 
 
 def choose_objects(
