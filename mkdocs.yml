@@ -23,6 +23,7 @@ nav:
   - Tutorial: index.md
   - walkthroughs.md
   - objects.md
+  - training.md
   - Input:
       - images.md
       - files.md
@@ -36,7 +37,7 @@ nav:
       - viewers.md
   - Methods:
       - model-card.md
-      - training.md
+      - photo-model.md
       - large-models.md
       - gpb.md
       - swa.md

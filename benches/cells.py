@@ -31,7 +31,7 @@ def main():
     images = [hierseg.read_image(path) for path in sorted(FOLDER.glob("images/*.png"))]
     paths = sorted(FOLDER.glob("membranes/*.png"))
     truths = [load_ground_truth(path, kind="membranes").labels[0] for path in paths]
-    model = hierseg.train(images[:14], paths[:14], truth_kind="membranes", progress=True)
+    model = hierseg.train(images[:14], paths[:14], base=None, truth_kind="membranes", progress=True)
 
     rows = []
     for name, weights in (("trained", model), ("shipped", "photo")):

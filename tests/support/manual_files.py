@@ -9,6 +9,8 @@ from scipy.io import savemat
 from skimage.data import coins
 
 import hierseg
+from cell_scenes import nuclei, some_of
+from hierseg.export import write_rois
 from hierseg.synthetic import clutter, teapot
 from scenes import PHOTO, disc, photo
 from volume_scenes import balls, save_imagej
@@ -73,6 +75,12 @@ def teapots(_):
         save(f"negatives/{index}.png", clutter(100 + index))
 
 
+def smears(folder):
+    for seed, name in enumerate("ab"):
+        save(f"{folder}/{name}.png", nuclei(seed)[0])
+    write_rois("a_rois.zip", some_of(nuclei()[1], 8))
+
+
 def frame(shift):
     return np.roll(photo(1), shift, axis=1)
 
@@ -95,6 +103,7 @@ FILES = {
     "00021.jpg": lambda path: save(path, np.tile(frame(2), (2, 2, 1))[:480, :640]),
     "cells/images": folder_of(small_photo),
     "cells/labels": folder_of(small_labels),
+    "smears": smears,
     "new_cells/": folder_of(small_photo),
     "ours/": folder_of(lambda index: 40 * small_labels(index)),
     "theirs/": folder_of(lambda index: 40 * small_labels(index + 1)),

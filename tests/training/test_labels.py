@@ -6,6 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from PIL import Image
+from scipy.ndimage import binary_erosion
+from skimage.segmentation import expand_labels
 
 import hierseg
 from cell_scenes import nuclei, some_of
@@ -67,6 +69,16 @@ def test_partial_selections_leave_the_rest_unlabelled_and_far_pixels_unread(tmp_
     assert lesson_of(tmp_path / "a.zip", long, partial=True).picture.shape[1] < 1200
     with pytest.raises(ValueError, match="over 300,000 pixels"):
         lesson_of(tmp_path / "a.zip", long)
+
+
+@pytest.mark.parametrize("partial", [None, True])
+def test_one_object_is_labels_but_hollow_outlines_must_be_explained(partial):
+    assert_objects(
+        lesson_of(ALL == 1, partial=partial), ALL * (ALL == 1), UNLABELLED * bool(partial)
+    )
+    rings = (ALL > 0) & ~binary_erosion(ALL > 0, iterations=3)
+    with pytest.raises(ValueError, match="truth_kind"):
+        lesson_of(rings, partial=partial)
 
 
 def test_strokes_are_a_label_or_a_mask():
@@ -149,6 +161,11 @@ def test_files_pair_up_by_suffix_in_one_folder_or_two(tmp_path):
         pair_up(tmp_path / "images", tmp_path / "labels")
 
 
+def test_a_stack_is_a_collection_and_colours_are_one_image():
+    assert len(pair_up(np.array([IMAGE] * 3), np.array([ALL] * 3))) == 3
+    assert len(pair_up(np.dstack([IMAGE] * 3), COLOURS[REUSED])) == 1
+
+
 def test_cellposes_pickle_is_not_opened(tmp_path):
     np.save(tmp_path / "a_seg.npy", np.array({"masks": ALL}))
     with pytest.raises(ValueError, match="is a pickle"):
@@ -173,3 +190,5 @@ def test_the_base_suits_the_images_and_their_labels():
     assert kind_for([lesson_of(ALL)]) == kind_for([lesson_of(BRIGHT, partial=True)]) == "objects"
     assert kind_for([lesson_of(regions - 1, photo())]) == "photo"
     assert kind_for([lesson_of([ALL, ALL])]) == "photo"
+    packed = expand_labels(ALL, 99)
+    assert [kind_for([lesson_of(packed - less)]) for less in (0, 1)] == ["objects", "photo"]

@@ -7,7 +7,8 @@ from hierseg.model.model import Kind
 from hierseg.training.labels.lesson import Lesson, areas, spread
 
 _MAX_ASKED = 5  # lessons
-_MANY, _SMALL = 10, 0.05  # objects, and the largest one's share of the image
+_MANY = 10  # objects
+_SMALL, _LARGE = 0.05, 0.25  # the largest one's share of the image
 
 
 def kind_for(lessons: Sequence[Lesson]) -> Kind:
@@ -17,8 +18,12 @@ def kind_for(lessons: Sequence[Lesson]) -> Kind:
 
 
 def _shows_objects(lesson: Lesson) -> bool:
-    if len(lesson.labels) > 1 or not lesson.has_ground:
-        return False  # regions, of which none is background
-    sizes = areas(lesson.as_objects().labels[0])
-    is_crowd = len(sizes) >= _MANY and sizes.max() < _SMALL * lesson.labels.size
-    return is_crowd or choose_kind(lesson.overview) == "objects"
+    if len(lesson.labels) > 1:
+        return False
+    sizes = areas(lesson.as_objects().labels[0]) / lesson.labels.size
+    if lesson.has_ground:
+        is_crowd = len(sizes) >= _MANY and sizes.max() < _SMALL
+        return is_crowd or choose_kind(lesson.overview) == "objects"
+    # Packed cells or grains, unless one of them is numbered 0.
+    is_packed = len(sizes) >= _MANY and sizes.max() < _LARGE and bool(lesson.labels.all())
+    return is_packed and choose_kind(lesson.overview) == "objects"

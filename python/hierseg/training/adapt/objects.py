@@ -48,8 +48,10 @@ class ObjectCourse:
         self._n_objects = sum(len(lesson.areas(one.labels[0])) for one in seen)
         if not (self._n_objects and held):
             raise ValueError("the labels hold fewer than two objects; outline a few dozen")
-        self._sources = [Source.of(x.picture, x.labels[0], 0, keeps_colors=True) for x in seen]
-        self._spots = [(one, spot) for one in self._sources for spot in _spots(one.labels)]
+        sources = [Source.of(x.picture, x.labels[0], 0, keeps_colors=True) for x in seen]
+        usual = float(np.median([one.diameter for one in sources if one.labels.max() > 0]))
+        sources = [x if x.labels.max() > 0 else replace(x, diameter=usual) for x in sources]
+        self._spots = [(one, spot) for one in sources for spot in _spots(one.labels)]
 
     @property
     def steps(self) -> int:

@@ -1,4 +1,4 @@
-"""Notice labels that leave most objects out. Taken as background, those would be unlearned."""
+"""Notice labels that leave many objects out. Taken as background, those would be unlearned."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from hierseg.training.labels.lesson import Lesson, spread
 _MAX_LOOKED_AT = 12  # pieces
 _PIECE_SIDE = 1024
 _MIN_SCORE = 0.7
-_MIN_LEFT_OUT, _LEFT_OUT_SHARE = 5, 0.5  # objects, and of as many as are labelled
+_MIN_LEFT_OUT, _LEFT_OUT_SHARE = 5, 0.25  # objects, and of as many as are labelled
 _SIZE_SLACK = 0.4  # in the logarithm of the area
 
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hierseg import _core
 from hierseg._base.checks import is_path
 from hierseg._base.types import Bools, Ints
 from hierseg._space import Place, place_of
@@ -23,6 +22,7 @@ from hierseg.training.labels.lesson import UNKNOWN, UNLABELLED
 # Without a 0, a label is the background if it has this share of the image, and so many times the
 # area of the next.
 _GROUND_SHARE, _GROUND_LEAD = 0.25, 4
+_MOST_FILLED = 1.5  # the area of objects without their holes, over that with them
 
 
 class Drawing(NamedTuple):
@@ -58,7 +58,7 @@ def read_drawing(
         values = _read(Path(truth)) if is_path(truth) else truth
         check_same_place(place_of(values), name, place)
         array = as_map(values, name)
-        if kind == "labels" or partial or _holds_labels(array):
+        if kind == "labels" or _holds_labels(array, partial):
             return _of_labels(array, mask_of(values, array.shape), ground_label, name)
     drawn = load_ground_truth(truth, kind=kind, name=name)
     if not drawn.labels:
@@ -104,14 +104,17 @@ def _read(path: Path) -> NDArray[Any]:
     return labels
 
 
-def _holds_labels(array: NDArray[Any]) -> bool:
-    """Tell labels, and masks of separate objects, from what may be lines."""
-    content = guess_content(array)
-    if content is None and is_binary(array):
-        patches = _core.partition.connected_components((array > array.min()).astype(np.int32))
-        sizes = np.bincount(patches.ravel())[1:]
-        return bool(2 * sizes.max() <= sizes.sum() < array.size / 2)
-    return content != "edges"
+def _holds_labels(array: NDArray[Any], partial: bool) -> bool:
+    """Tell labels and masks from what may be lines: hollow outlines, or a net of membranes."""
+    from scipy.ndimage import binary_fill_holes, label
+
+    content = None if partial else guess_content(array)
+    if content is not None or not (partial or is_binary(array)):
+        return content != "edges"
+    drawn = array != 0
+    if is_binary(array) and drawn.mean() > 0.5 and label(drawn)[1] > 2:
+        return False
+    return bool(binary_fill_holes(drawn).sum() <= _MOST_FILLED * drawn.sum())
 
 
 def _of_labels(

@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from hierseg._base.checks import is_path
 from hierseg.benchmark.folders import describe, is_one_image, pair_by_name
 from hierseg.benchmark.truth import GroundTruth
@@ -31,7 +33,7 @@ def pair_up(images: Any, truths: Any, strokes: Any = None, *, partial: bool = Fa
     Images without labels are passed over where that is to be expected: among `partial` labels or
     corrected hierarchies, and in a folder that holds the labels too.
     """
-    if _is_single(images) and not _is_folder(truths):
+    if _is_single(images) and not (_is_folder(truths) or _are_stacks(images, truths)):
         return [Pair(describe(images, "the image"), images, truths, strokes)]
     found: Mapping[Any, Any]
     drawn: Mapping[Any, Any]
@@ -58,10 +60,15 @@ def _files(folder: Path, labels: Path) -> tuple[dict[str, Path], dict[str, Path]
     pictures = _listing(folder, SUFFIXES)
     is_shared = labels.is_dir() and labels.samefile(folder)
     drawings = _listing(labels, _LABEL_SUFFIXES) if labels.is_dir() else [labels]
-    if is_shared or labels.parent.samefile(folder):
-        pictures = [x for x in pictures if not (_LABELS.search(x.stem) or _STROKES.search(x.stem))]
+    stems = {path.stem for path in pictures}
+
+    def is_strokes(path: Path) -> bool:
+        return bool(_STROKES.search(path.stem)) and _STROKES.sub("", path.stem) in stems
+
+    if is_shared or (labels.is_file() and labels.parent.samefile(folder)):
+        pictures = [x for x in pictures if not (_LABELS.search(x.stem) or is_strokes(x))]
     images = _by_image(pictures, ())
-    drawings = [x for x in drawings if not _STROKES.search(x.stem)]
+    drawings = [x for x in drawings if x.stem in images or not is_strokes(x)]
     if is_shared:  # where a model may lie too
         drawings = [x for x in drawings if x not in pictures]
         drawings = [x for x in drawings if x.suffix != ".npz" or x.stem in images]
@@ -99,7 +106,7 @@ def _by_image(paths: list[Path], images: Collection[str]) -> dict[str, Path]:
     """Key files by their stems, less any addition to the name of one of the `images`."""
     files: dict[str, Path] = {}
     for path in paths:
-        bare = _STROKES.sub("", _LABELS.sub("", path.stem))
+        bare = (_LABELS if _LABELS.search(path.stem) else _STROKES).sub("", path.stem)
         names = (path.stem, bare, Path(bare).stem)  # as in a.tif_mask.png
         name = next((name for name in names if name in images), path.stem)
         if files.setdefault(name, path) != path:
@@ -115,6 +122,17 @@ def _by_name(items: Any) -> Mapping[Any, Any]:
 
 def _is_folder(item: Any) -> bool:
     return is_path(item) and Path(item).is_dir() and not is_one_image(item)
+
+
+def _are_stacks(images: Any, truths: Any) -> bool:
+    """Tell an array with an image in each row from one image with labels in colour."""
+    if (
+        is_path(images)
+        or len(images.shape) < 3
+        or not isinstance(truths, np.ndarray | list | tuple)
+    ):
+        return False
+    return len(truths) == len(images) and np.shape(truths[0])[1:] not in ((), (1,), (3,))
 
 
 def _is_single(item: Any) -> bool:
