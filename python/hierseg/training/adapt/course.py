@@ -1,6 +1,7 @@
 """What adapting asks of each kind of model."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -14,6 +15,9 @@ from hierseg.model import Model
 from hierseg.training.labels.lesson import Lesson
 
 _PRESENCE_WEIGHT = 0.9  # at 1, nothing would keep the chances on the outlined objects high
+
+# Given a title, shows a part's progress. What it yields takes shares that sum to at most 1.
+Stage = Callable[[str], AbstractContextManager[Callable[[float], object]]]
 
 
 class Crop(NamedTuple):
@@ -36,8 +40,8 @@ class Course(Protocol):
 
     def loss(self, outputs: dict[str, Tensor], targets: list[Tensor], rng: Generator) -> Tensor: ...
 
-    def completed(self, model: Model, device: str, advance: Callable[[float], object]) -> Model:
-        """Fit what follows a model's new network; `advance` sums to at most 1."""
+    def completed(self, model: Model, device: str, stage: Stage) -> Model:
+        """Fit what follows a model's new network."""
 
     def score(self, model: Model, device: str) -> float:
         """Judge a model on the held-out lessons, from 0 to 1."""

@@ -1,7 +1,7 @@
 """The course for a model of objects. Its gate and its scorers stay as they are."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +16,7 @@ from hierseg.methods.objects.scales import OCTAVES
 from hierseg.methods.objects.stretch import compress
 from hierseg.model import Model
 from hierseg.model.objects import WORKING_DIAMETER
-from hierseg.training.adapt.course import Crop, hierarchies, presence_loss
+from hierseg.training.adapt.course import Crop, Stage, hierarchies, presence_loss
 from hierseg.training.labels import lesson
 from hierseg.training.labels.lesson import UNKNOWN, UNLABELLED, Lesson
 from hierseg.training.objects.crops import Source
@@ -81,7 +81,7 @@ class ObjectCourse:
             + LOSS_WEIGHTS[4] * presence_loss(trust, unlabelled[:, ::2, ::2], _TRUSTED * share)
         )
 
-    def completed(self, model: Model, device: str, advance: Callable[[float], object]) -> Model:
+    def completed(self, model: Model, device: str, stage: Stage) -> Model:
         if model.base is not None:  # it was adapted before
             return model
         threshold = model.arrays["threshold"]

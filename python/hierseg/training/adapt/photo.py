@@ -1,6 +1,6 @@
 """The course for a photo model, which learns boundaries at the images' own resolution."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import get_args
 
@@ -15,7 +15,7 @@ from hierseg.model import Model, Palette, palette_of
 from hierseg.model.encoder import image_network
 from hierseg.model.photo import BORDER_NETWORK, stage_names
 from hierseg.training import examples
-from hierseg.training.adapt.course import Crop, hierarchies, presence_loss
+from hierseg.training.adapt.course import Crop, Stage, hierarchies, presence_loss
 from hierseg.training.augment import BATCH_SIZE, CROP_SIZE, Batch, CropSampler
 from hierseg.training.calibration import truth_of
 from hierseg.training.examples import Example
@@ -65,7 +65,7 @@ class PhotoCourse:
         share = (boundary * known).mean()
         return loss + BOUNDARY_WEIGHT * presence_loss(outputs["boundary"], 1 - known, share)
 
-    def completed(self, model: Model, device: str, advance: Callable[[float], object]) -> Model:
+    def completed(self, model: Model, device: str, stage: Stage) -> Model:
         model = replace(model, scale_rule="native")
         if self._base is None:  # which has nothing to fall back on, so the held-out lessons help
             palettes, unseen = get_args(Palette), list(map(Example.of, self._held))
@@ -78,14 +78,15 @@ class PhotoCourse:
             unseen = self._seen
         arrays, architectures = dict(model.arrays), dict(model.architectures)
         for palette in palettes:
-            fitted = fit_merging(
-                image_network(model, device),
-                # The network knows so few examples by heart, but has rarely seen them upside down.
-                [example.in_palette(palette).flipped(1) for example in self._seen],
-                [example.in_palette(palette) for example in unseen],
-                np.random.default_rng(0),
-                lambda share: advance(share / len(palettes)),
-            )
+            with stage(f"merging, {palette}") as advance:
+                fitted = fit_merging(
+                    image_network(model, device),
+                    # The network knows these by heart, but has rarely seen them upside down.
+                    [example.in_palette(palette).flipped(1) for example in self._seen],
+                    [example.in_palette(palette) for example in unseen],
+                    np.random.default_rng(0),
+                    advance,
+                )
             arrays |= {f"learned.{palette}.{name}": array for name, array in fitted.items()}
             architectures |= dict.fromkeys(stage_names(palette), BORDER_NETWORK)
         return replace(model, arrays=arrays, architectures=architectures)

@@ -2,12 +2,12 @@
 
 import hashlib
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 import torch
@@ -21,16 +21,14 @@ from hierseg.training import examples
 from hierseg.training.adapt.course import Course
 from hierseg.training.adapt.objects import ObjectCourse
 from hierseg.training.adapt.photo import PhotoCourse
-from hierseg.training.adapt.tuning import count_views, tuned_network
+from hierseg.training.adapt.tuning import tuned_network
 from hierseg.training.examples import Example
 from hierseg.training.gpb import fit_gpb
 from hierseg.training.labels.lesson import Lesson
 
 _STEP_LIMITS = {"adapting": (200, 20_000), "anew": (1000, 20_000)}
 _RETREATS = (0.6, 0.3)  # shares of the way from the base's weights to the new ones
-_GPB_PIECES = 8  # for an adapted model
-# About their times, in steps of the network.
-_VIEW_TIME, _PIECE_TIME, _MERGING_TIME = 5, 10, 100
+_GPB_PIECES, _GPB_PIECES_ANEW = 8, 200
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 
 
@@ -56,16 +54,7 @@ class Teacher:
         course: Course = ObjectCourse(lessons) if has_objects else PhotoCourse(lessons, base)
         limits = _STEP_LIMITS["anew" if base is None else "adapting"]
         steps = self.steps or int(np.clip(course.steps, *limits))
-        limit = _GPB_PIECES if base else 200
-        for_gpb = examples.pieces(list(map(Example.of, lessons)), limit) if self.fits_gpb else []
-        merging_time = 0 if has_objects else _MERGING_TIME + _PIECE_TIME * min(len(lessons), 100)
-        total = _VIEW_TIME * count_views(base, steps) + steps + merging_time
-        total += 2 * _PIECE_TIME * len(for_gpb)
-        with (
-            _within_thread_limit(),
-            _checkpoint(self._digest(lessons, steps)) as checkpoint,
-            tqdm(desc="network", total=total, disable=not self.progress, bar_format=_BAR) as bar,
-        ):
+        with _within_thread_limit(), _checkpoint(self._digest(lessons, steps)) as checkpoint:
             network = tuned_network(
                 base,
                 course,
@@ -73,21 +62,28 @@ class Teacher:
                 seed=self.seed,
                 device=self.device,
                 checkpoint=checkpoint,
-                on_view=lambda: bar.update(_VIEW_TIME),
-                on_step=bar.update,
+                stage=self._stage,
             )
-            _advance(bar, total - merging_time - 2 * _PIECE_TIME * len(for_gpb) - bar.n)
-            bar.set_description_str("judging" if has_objects else "merging")
-            fitted = _with_network(base, network, 1)
-            fitted = course.completed(
-                fitted, self.device, lambda x: _advance(bar, x * merging_time)
-            )
+            fitted = course.completed(_with_network(base, network, 1), self.device, self._stage)
             model, summary = self._judged(course, fitted, network)
-            if for_gpb:
-                bar.set_description_str("gPb")
-                model = replace(model, arrays={**model.arrays, **_gpb_arrays(for_gpb, bar)})
-            _advance(bar, total)
+            if self.fits_gpb:
+                model = replace(model, arrays={**model.arrays, **self._gpb_arrays(lessons)})
         return Outcome(self._described(model, len(lessons)), summary)
+
+    @contextmanager
+    def _stage(self, title: str) -> Iterator[Callable[[float], object]]:
+        with tqdm(desc=title, total=1, disable=not self.progress, bar_format=_BAR) as bar:
+            yield lambda share: bar.update(min(share, 1 - bar.n))
+            bar.update(1 - bar.n)
+
+    def _gpb_arrays(self, lessons: Sequence[Lesson]) -> dict[str, Floats]:
+        limit = _GPB_PIECES if self.base else _GPB_PIECES_ANEW
+        pieces, arrays = examples.pieces(list(map(Example.of, lessons)), limit), dict[str, Floats]()
+        for palette in get_args(Palette):
+            with self._stage(f"gPb, {palette}") as advance:
+                fitted = fit_gpb([piece.in_palette(palette) for piece in pieces], palette, advance)
+            arrays |= {f"gpb.{palette}.{name}": array for name, array in fitted.items()}
+        return arrays
 
     def _judged(self, course: Course, fitted: Model, network: Network) -> Outcome:
         """Take the fitted model, or else the first on the way back to the base that is no worse."""
@@ -130,19 +126,6 @@ def _with_network(base: Model | None, network: Network, share: float) -> Model:
         return Model(weights, architectures={"network": network.architecture}, margin=MARGIN)
     mixed = {name: share * new + (1 - share) * base.arrays[name] for name, new in weights.items()}
     return replace(base, arrays={**base.arrays, **mixed})
-
-
-def _gpb_arrays(pieces: Sequence[Example], bar: "tqdm[Any]") -> Mapping[str, Floats]:
-    arrays, time = dict[str, Floats](), _PIECE_TIME * len(pieces)
-    for palette in get_args(Palette):
-        converted = [piece.in_palette(palette) for piece in pieces]
-        fitted = fit_gpb(converted, palette, lambda share: _advance(bar, share * time))
-        arrays |= {f"gpb.{palette}.{name}": array for name, array in fitted.items()}
-    return arrays
-
-
-def _advance(bar: "tqdm[Any]", time: float) -> None:
-    bar.update(min(time, (bar.total or 0) - bar.n))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Fit a network to a course, on any device."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from torch import Tensor
 from hierseg.model import Model, Network
 from hierseg.model.encoder import Encoding
 from hierseg.model.photo import PHOTO_NETWORK
-from hierseg.training.adapt.course import Course
+from hierseg.training.adapt.course import Course, Stage
 from hierseg.training.decoder import View, random_crops, view_of
 from hierseg.training.descent import WEIGHT_DECAY, descend, in_low_precision
 from hierseg.training.layers import TorchNetwork
@@ -19,13 +20,6 @@ from hierseg.training.network import new_contour_network
 
 _NEW_RATE, _RATE, _DECODER_RATE = 6e-3, 4e-3, 2e-3
 _STEPS_A_VIEW, _MAX_VIEWS = 3, 600
-
-
-def count_views(base: Model | None, steps: int) -> int:
-    """Say how many crops the encoder will see. It costs so much that each serves many steps."""
-    return (
-        0 if base is None or base.encoder is None else min(-(-steps // _STEPS_A_VIEW), _MAX_VIEWS)
-    )
 
 
 def tuned_network(
@@ -36,32 +30,42 @@ def tuned_network(
     seed: int,
     device: str,
     checkpoint: Path,
-    on_view: Callable[[], object],
-    on_step: Callable[[], object],
+    stage: Stage,
 ) -> Network:
     """Go on fitting the base's network, but not its encoder; without a base, fit a new one."""
     views = []
-    if base is not None and (encoding := Encoding.of(base, device)):
-        rng = np.random.default_rng(seed)
-        for _ in range(count_views(base, steps)):
-            views.append(View(*view_of(encoding, *course.crop(rng, course.view_side))))
-            on_view()
     if base is None:
-        network = new_contour_network(PHOTO_NETWORK, seed)
+        network, rate = new_contour_network(PHOTO_NETWORK, seed), _NEW_RATE
     else:
-        network = TorchNetwork.resuming(base.networks["network"])
-    descend(
-        network.to(device),
-        lambda step: batch_loss(
-            network, course, views, np.random.default_rng([seed, step]), device
-        ),
-        steps=steps,
-        rate=_DECODER_RATE if views else _RATE if base else _NEW_RATE,
-        on_step=lambda _: on_step(),
-        checkpoint=checkpoint,
-        decay=WEIGHT_DECAY if base is None else 0,
-    )
+        network, rate = TorchNetwork.resuming(base.networks["network"]), _RATE
+        if encoding := Encoding.of(base, device):
+            views, rate = _views(encoding, course, steps, seed, stage), _DECODER_RATE
+
+    def loss_at(step: int) -> Tensor:
+        return batch_loss(network, course, views, np.random.default_rng([seed, step]), device)
+
+    with stage("network") as advance:
+        descend(
+            network.to(device),
+            loss_at,
+            steps=steps,
+            rate=rate,
+            on_step=lambda _: advance(1 / steps),
+            checkpoint=checkpoint,
+            decay=WEIGHT_DECAY if base is None else 0,
+        )
     return network.export()
+
+
+def _views(encoding: Encoding, course: Course, steps: int, seed: int, stage: Stage) -> list[View]:
+    """Encode some crops. That costs so much that each must serve many steps."""
+    count, rng = min(math.ceil(steps / _STEPS_A_VIEW), _MAX_VIEWS), np.random.default_rng(seed)
+    views = []
+    with stage("encoder") as advance:
+        for _ in range(count):
+            views.append(View(*view_of(encoding, *course.crop(rng, course.view_side))))
+            advance(1 / count)
+    return views
 
 
 def batch_loss(
