@@ -19,6 +19,8 @@ from object_sets import PARTIAL, files
 SETS = ("nuclei_monuseg", "cells_cornea", "cells_phase_deepcell", "bacteria_deepcell")
 N_OUTLINED, N_STROKES, STROKE_RADIUS = 50, 6, 3
 WHOLE_STEPS = 1500
+# The cornea leaves no gap to close, and the bacteria have only two training images.
+WITH_GAP = ("nuclei_monuseg", "cells_phase_deepcell")
 
 
 def read(name, split):
@@ -69,7 +71,7 @@ def adapted(lessons, partial, **options):
     return lambda image: hierseg.segment(image, model=model).objects()
 
 
-def forest(lessons):
+def forest(lessons, class_weight=None):
     """Class pixels as background, inside or outline, and flood the last two from the insides.
 
     It is told the objects' size, by which it sets its filters and its smallest seed.
@@ -88,7 +90,9 @@ def forest(lessons):
         chosen = rng.permutation(np.flatnonzero(marks))[:20_000]
         rows.append(features(image).reshape(labels.size, -1)[chosen])
         classes.append(marks.ravel()[chosen])
-    trees = RandomForestClassifier(50, max_depth=12, max_samples=0.25, random_state=0)
+    trees = RandomForestClassifier(
+        50, max_depth=12, max_samples=0.25, class_weight=class_weight, random_state=0
+    )
     trees.fit(np.vstack(rows), np.hstack(classes))
 
     def objects(image):
@@ -110,12 +114,13 @@ def methods(name):
     """Name the ways to learn from a set's training split; each returns image -> objects."""
     cases, partial = read(name, "train"), name in PARTIAL
     two, few = all_labels(name, two_of(cases)), few_labels(name, cases, N_OUTLINED)
+    whole = {"All images": lambda: adapted(all_labels(name, cases), partial, steps=WHOLE_STEPS)}
     return {
         "Shipped": lambda: lambda image: hierseg.segment(image, model="objects").objects(),
         f"{N_OUTLINED} objects": lambda: adapted(few, True),
         "Two images": lambda: adapted(two, partial),
-        "All images": lambda: adapted(all_labels(name, cases), partial, steps=WHOLE_STEPS),
-        f"Forest, {N_OUTLINED} objects": lambda: forest(few),
+        **(whole if name in WITH_GAP else {}),
+        f"Forest, {N_OUTLINED} objects": lambda: forest(few, "balanced"),
         "Forest, two images": lambda: forest(two),
     }
 
@@ -139,11 +144,13 @@ def main():
                 results[name][method] = f1, seconds
                 if path:
                     path.write_text(json.dumps(results, indent=1))
-    rows = (
-        (name, *(f"{f1:.3f} ({seconds:.0f} s)" for f1, seconds in results[name].values()))
-        for name in options.sets
-    )
-    print_table(("F1 on val (CPU time to learn)", *results[options.sets[0]]), rows)
+    columns = list(dict.fromkeys(method for name in options.sets for method in results[name]))
+    cells = {
+        name: {method: f"{f1:.3f} ({seconds:.0f} s)" for method, (f1, seconds) in row.items()}
+        for name, row in results.items()
+    }
+    rows = ((name, *(cells[name].get(method, "") for method in columns)) for name in options.sets)
+    print_table(("F1 on val (CPU time to learn)", *columns), rows)
 
 
 if __name__ == "__main__":

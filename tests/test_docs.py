@@ -72,8 +72,7 @@ def run(words):
 
 def shorten_training(monkeypatch):
     pytest.importorskip("torch")
-    limits = {"adapting": (2, 2), "anew": (2, 2)}
-    monkeypatch.setattr("hierseg.training.adapt.teacher._STEP_LIMITS", limits)
+    monkeypatch.setattr("hierseg.training.adapt.teacher._MAX_STEPS", 2)
     monkeypatch.setattr("hierseg.training.merging._STEPS", 10)
     monkeypatch.setattr("hierseg.training.gpb._STEPS", 1)
     monkeypatch.setattr("hierseg.training.gpb._LINE_STEPS", ())

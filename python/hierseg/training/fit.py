@@ -68,8 +68,7 @@ def train(
     truth_kind : {"auto", "labels", "membranes"}
         What the ground truth holds; see `hierseg.benchmark.load_ground_truth`.
     steps : int, optional
-        Of the network's fit. By default from 200, or 1,000 from scratch, to 20,000, by the amount
-        of labels.
+        Of the network's fit. By default up to 20,000, by the amount of labels.
     seed : int
         With the same processor and thread count, one seed gives one model.
     device : str, optional

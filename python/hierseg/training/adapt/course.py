@@ -14,6 +14,8 @@ from hierseg.methods.segment import segment
 from hierseg.model import Model
 from hierseg.training.labels.lesson import Lesson
 
+LEAST_STEPS = 200
+
 _PRESENCE_WEIGHT = 0.9  # at 1, nothing would keep the chances on the outlined objects high
 
 # Given a title, shows a part's progress. What it yields takes shares that sum to at most 1.

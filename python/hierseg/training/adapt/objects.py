@@ -16,7 +16,7 @@ from hierseg.methods.objects.scales import OCTAVES
 from hierseg.methods.objects.stretch import compress
 from hierseg.model import Model
 from hierseg.model.objects import WORKING_DIAMETER
-from hierseg.training.adapt.course import Crop, Stage, hierarchies, presence_loss
+from hierseg.training.adapt.course import LEAST_STEPS, Crop, Stage, hierarchies, presence_loss
 from hierseg.training.labels import lesson
 from hierseg.training.labels.lesson import UNKNOWN, UNLABELLED, Lesson
 from hierseg.training.objects.crops import Source
@@ -25,7 +25,9 @@ from hierseg.training.objects.targets import targets
 
 _PIECE_SIDE, _PIECE_DIAMETERS = 1024, 16  # whichever is more
 _MAX_JUDGED = 12  # pieces
-_LEAST_STEPS = 150  # and one more for each object
+_STEPS = 150  # and one more for each object
+# With more, a network learns a few outlined objects by heart, and drops the unlabelled ones.
+_STEPS_AN_OUTLINE = 5
 _OBJECTS_A_GROUND_SPOT = 3
 _MAX_ZOOM = 2  # the detector enlarges no further
 _ODD_ZOOMS = 0.15  # the share of crops that keep the network fit for the search among sizes
@@ -46,6 +48,7 @@ class ObjectCourse:
         seen, held = lesson.hold_out(pieces, by_objects=True)
         self._held = lesson.spread(held, _MAX_JUDGED)
         self._n_objects = sum(len(lesson.areas(one.labels[0])) for one in seen)
+        self._is_partial = any(one.is_partial for one in seen)
         if not (self._n_objects and held):
             raise ValueError("the labels hold fewer than two objects; outline a few dozen")
         sources = [Source.of(x.picture, x.labels[0], 0, keeps_colors=True) for x in seen]
@@ -55,7 +58,8 @@ class ObjectCourse:
 
     @property
     def steps(self) -> int:
-        return _LEAST_STEPS + self._n_objects
+        steps = max(_STEPS + self._n_objects, LEAST_STEPS)
+        return min(steps, _STEPS_AN_OUTLINE * self._n_objects) if self._is_partial else steps
 
     def crop(self, rng: Generator, side: int) -> Crop:
         source, spot = self._spots[rng.integers(len(self._spots))]

@@ -15,7 +15,7 @@ from hierseg.model import Model, Palette, palette_of
 from hierseg.model.encoder import image_network
 from hierseg.model.photo import BORDER_NETWORK, stage_names
 from hierseg.training import examples
-from hierseg.training.adapt.course import Crop, Stage, hierarchies, presence_loss
+from hierseg.training.adapt.course import LEAST_STEPS, Crop, Stage, hierarchies, presence_loss
 from hierseg.training.augment import BATCH_SIZE, CROP_SIZE, Batch, CropSampler
 from hierseg.training.calibration import truth_of
 from hierseg.training.examples import Example
@@ -27,6 +27,7 @@ _PIECE_SIDE = 1024
 _MAX_JUDGED = 12  # pieces
 _PIXELS_A_STEP = 3000
 _PIXELS_A_STEP_ANEW = 1200  # each pixel is then seen about 170 times
+_LEAST_STEPS_ANEW = 1000
 
 
 class PhotoCourse:
@@ -47,7 +48,9 @@ class PhotoCourse:
 
     @property
     def steps(self) -> int:
-        return int(self._areas.sum()) // (_PIXELS_A_STEP if self._base else _PIXELS_A_STEP_ANEW)
+        if self._base is None:
+            return max(int(self._areas.sum()) // _PIXELS_A_STEP_ANEW, _LEAST_STEPS_ANEW)
+        return max(int(self._areas.sum()) // _PIXELS_A_STEP, LEAST_STEPS)
 
     def crop(self, rng: Generator, side: int) -> Crop:
         example = self._enlarged[rng.choice(len(self._areas), p=self._areas / self._areas.sum())]

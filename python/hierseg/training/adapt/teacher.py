@@ -26,7 +26,7 @@ from hierseg.training.examples import Example
 from hierseg.training.gpb import fit_gpb
 from hierseg.training.labels.lesson import Lesson
 
-_STEP_LIMITS = {"adapting": (200, 20_000), "anew": (1000, 20_000)}
+_MAX_STEPS = 20_000
 _RETREATS = (0.6, 0.3)  # shares of the way from the base's weights to the new ones
 _GPB_PIECES, _GPB_PIECES_ANEW = 8, 200
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
@@ -52,8 +52,7 @@ class Teacher:
         base = self.base
         has_objects = base is not None and base.kind == "objects"
         course: Course = ObjectCourse(lessons) if has_objects else PhotoCourse(lessons, base)
-        limits = _STEP_LIMITS["anew" if base is None else "adapting"]
-        steps = self.steps or int(np.clip(course.steps, *limits))
+        steps = self.steps or min(course.steps, _MAX_STEPS)
         with _within_thread_limit(), _checkpoint(self._digest(lessons, steps)) as checkpoint:
             network = tuned_network(
                 base,
