@@ -90,7 +90,7 @@ def train(
     Examples
     --------
     >>> model = train("a.tif", "a_rois.zip", partial=True)  # doctest: +SKIP
-    F1 on the held-out labels: 0.615 before, 0.857 after
+    F1 on 7 held-out objects: 0.615 before, 0.857 after
     >>> hierseg.segment(image, model=model).objects()  # doctest: +SKIP
     """
     seed = as_count(seed, "seed", minimum=0, maximum=2**63)

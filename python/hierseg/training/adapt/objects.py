@@ -38,7 +38,7 @@ _TRUSTED = 0.7  # about the share of an object's pixels whose votes are right
 class ObjectCourse:
     """See `Course`."""
 
-    measure, batch, view_side = "F1", (6, 128), 160
+    batch, view_side = (6, 128), 160
 
     def __init__(self, lessons: Sequence[Lesson]) -> None:
         pieces = []
@@ -47,6 +47,8 @@ class ObjectCourse:
             pieces += one.pieces(max(_PIECE_SIDE, round(_PIECE_DIAMETERS * diameter)))
         seen, held = lesson.hold_out(pieces, by_objects=True)
         self._held = lesson.spread(held, _MAX_JUDGED)
+        n_held = sum(len(lesson.areas(one.labels[0])) for one in self._held)
+        self.measure = f"F1 on {n_held} held-out object{'s' * (n_held > 1)}"
         self._n_objects = sum(len(lesson.areas(one.labels[0])) for one in seen)
         self._is_partial = any(one.is_partial for one in seen)
         if not (self._n_objects and held):

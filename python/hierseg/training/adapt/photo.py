@@ -33,7 +33,8 @@ _LEAST_STEPS_ANEW = 1000
 class PhotoCourse:
     """See `Course`. Without a `base`, it is for a new network."""
 
-    measure, batch, view_side = "Covering", (BATCH_SIZE, CROP_SIZE), 320
+    measure = "Covering of the held-out labels"
+    batch, view_side = (BATCH_SIZE, CROP_SIZE), 320
 
     def __init__(self, lessons: Sequence[Lesson], base: Model | None) -> None:
         pieces = [piece for lesson in lessons for piece in lesson.pieces(_PIECE_SIDE)]

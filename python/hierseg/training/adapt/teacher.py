@@ -86,7 +86,7 @@ class Teacher:
 
     def _judged(self, course: Course, fitted: Model, network: Network) -> Outcome:
         """Take the fitted model, or else the first on the way back to the base that is no worse."""
-        score, start = course.score(fitted, self.device), f"{course.measure} on the held-out labels"
+        score, start = course.score(fitted, self.device), course.measure
         if self.base is None:
             return Outcome(fitted, f"{start}: {score:.3f}")
         before = course.score(self.base, self.device)
