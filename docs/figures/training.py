@@ -73,7 +73,6 @@ def plot(curves):
     axes.set_xscale("symlog", linthresh=5, linscale=0.4)
     ticks = sorted({count for curve in curves.values() for count in curve})
     axes.set_xticks(ticks, map(str, ticks))
-    axes.minorticks_off()
     axes.set(xlabel="Outlined objects", ylabel="F1 on other images", xlim=(-0.6, 1.15 * ticks[-1]))
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower right")
