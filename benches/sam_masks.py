@@ -16,6 +16,7 @@ import hierseg
 from accuracy import HEADER, scored, validation
 from harness import print_table
 from hierseg.model.hub import SAM_TINY
+from hierseg.training.descent import in_low_precision
 
 
 def sam_hierarchy(generate, image):
@@ -33,7 +34,10 @@ def main():
     parser.add_argument("--images", type=int, default=20)
     options = parser.parse_args()
     sam = pipeline("mask-generation", SAM_TINY.name, revision=SAM_TINY.revision, device="cpu")
-    generate = functools.partial(sam, points_per_crop=options.points)
+    # Small batches stay in cache, and it gets the low precision that our encoder has.
+    generate = in_low_precision()(
+        functools.partial(sam, points_per_crop=options.points, points_per_batch=2)
+    )
     methods = {"SAM 2.1 tiny, automatic masks": functools.partial(sam_hierarchy, generate)}
     for name in ("photo-large", "photo"):
         methods[name] = functools.partial(hierseg.segment, model=name, device="cpu")
