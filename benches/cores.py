@@ -37,7 +37,7 @@ STAGES = {
     ],
     "basins and borders": [
         "watershed:catchment_basins",
-        "watershed:oriented_watershed",
+        "watershed:flooded",
         "watershed:RegionGraph.over",
         "methods.objects.basins:find_basins",
         "_core.partition:areas_and_sums",
@@ -128,14 +128,19 @@ def replace(patches, path, wrap):
 
 
 def profile(call):
-    """Return the work and chain of each stage and of the whole, the least of a few runs."""
-    runs = []
-    while len(runs) < 3 or (len(runs) < 9 and runs[0]["whole call"][0] < 1):
+    """Return the work and chain of each stage, the least of a few runs, and those of the whole."""
+    runs, seconds = [], 0
+    while len(runs) < (9 if seconds < 1 else 3):
         with Meter().installed() as meter:
             start = meter.read()
             call()
-            runs.append({**meter.stages, "whole call": meter.read() - start})
-    return {stage: np.min([run[stage] for run in runs], axis=0) for stage in runs[0]}
+            seconds, _ = whole = meter.read() - start
+        # Stages that run side by side leave the rest a chain below 0.
+        runs.append({**meter.stages, "the rest": whole - sum(meter.stages.values())})
+    stages = {stage: np.min([run[stage] for run in runs], axis=0) for stage in runs[0]}
+    stages["whole call"] = sum(stages.values())
+    del stages["the rest"]
+    return stages
 
 
 def measured_gain(call, seconds):
@@ -167,7 +172,8 @@ def main():
         hierseg.segment(image[:700, :700], **settings)  # loads the weights
         call = functools.partial(hierseg.segment, image, **settings)
         stages = profile(call)
-        print_table((case, *columns), [(stage, *figures(*one)) for stage, one in stages.items()])
+        used = [(stage, *figures(*one)) for stage, one in stages.items() if one[0] > 1e-3]
+        print_table((case, *columns), used)
         print()
         work, chain = stages["whole call"]
         gain = "" if options.no_gain else f"{measured_gain(call, work):.2f}"

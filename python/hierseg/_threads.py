@@ -8,9 +8,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import LibController, ThreadpoolController
 
 from hierseg import _core
@@ -22,6 +23,7 @@ Outcome = TypeVar("Outcome")
 
 _MIN_THREADED_SIZE = 400_000
 _BATCH = 2**13  # keeps NumPy's temporaries in cache, and its time far above that with the GIL
+_VALUES_PER_COST = 32  # that can be copied
 
 # The count outside all blocks, then that of each open one; threads leave theirs in any order.
 _limits: dict[object, int] = {}
@@ -168,6 +170,16 @@ def in_batches(function: Callable[[slice], Floats], count: int, *, cost: float =
     """Join the results of a function for all the `batches`, which threads work on."""
     results = in_threads(function, batches(count, cost=cost))
     return np.concatenate([np.zeros(0, np.float32), *results])
+
+
+def paste(target: NDArray[Any], source: NDArray[Any]) -> None:
+    """Copy an array into one of the same shape, in slices of the second axis."""
+
+    def copy(batch: slice) -> None:
+        target[:, batch] = source[:, batch]
+
+    cost = min(target[:, :1].size / _VALUES_PER_COST, _BATCH)
+    list(in_threads(copy, batches(target.shape[1], cost=cost) if target.size else []))
 
 
 def side_by_side(main: Callable[[], Item], other: Callable[[], Outcome]) -> tuple[Item, Outcome]:

@@ -93,12 +93,20 @@ def oriented_watershed(
     planes = np.ascontiguousarray(np.moveaxis(as_floats(oriented, "oriented", ndim=(3,)), -1, 0))
     as_count(len(planes), "the number of orientations", maximum=256)
     if basins is None:
-        basins = catchment_basins(_core.contours.strongest(planes)[0], mask=mask)
-    labels = as_labels(basins, "basins", planes.shape[1:])
+        return flooded(planes, mask)
+    return _weighed(as_labels(basins, "basins", planes.shape[1:]), planes)
+
+
+def flooded(planes: Floats, mask: ArrayLike | None) -> RegionGraph:
+    """Return the `oriented_watershed` of (K, H, W) planes that need no check."""
+    return _weighed(catchment_basins(_core.contours.strongest(planes)[0], mask=mask), planes)
+
+
+def _weighed(basins: Ints, planes: Floats) -> RegionGraph:
     if len(planes) == 1:
-        return RegionGraph.over(labels, planes[0])
-    cracks = _core.partition.Cracks(labels)
-    return RegionGraph.of_cracks(labels, cracks, crack_strengths(cracks, planes))
+        return RegionGraph.over(basins, planes[0])
+    cracks = _core.partition.Cracks(basins)
+    return RegionGraph.of_cracks(basins, cracks, crack_strengths(cracks, planes))
 
 
 def crack_strengths(cracks: _core.partition.Cracks, planes: Floats) -> Floats:

@@ -18,7 +18,7 @@ from hierseg.picture import Picture, as_picture
 from hierseg.picture.windows import OVERLAP, WINDOW_SIDE, blend_windows
 from hierseg.spectral import Affinity, Eigenproblem, SpectralStep
 from hierseg.textons import N_SAMPLES, fit_textons, gpb_bank, sample_pixels
-from hierseg.watershed import RegionGraph, oriented_watershed
+from hierseg.watershed import RegionGraph, flooded
 
 _THIN_GAIN = 1.2
 
@@ -131,7 +131,7 @@ class Gpb(LocalDetector):
 
     def region_graph(self, picture: Picture) -> RegionGraph:
         """Return the basins and their borders' strengths, before `calibrate`."""
-        return oriented_watershed(np.moveaxis(self.oriented(picture), 0, -1), mask=picture.mask)
+        return flooded(self.oriented(picture), picture.mask)
 
     def calibrate(self, strength: Floats) -> Floats:
         """Undo the root of `oriented`, and apply the output sigmoid."""

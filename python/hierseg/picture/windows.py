@@ -44,7 +44,7 @@ def blend_windows(
     totals: dict[int, Floats] = {}
     lock = threading.Lock()
 
-    def paste(window: tuple[slice, slice]) -> list[_Tails]:
+    def place(window: tuple[slice, slice]) -> list[_Tails]:
         """Write what lies before the next windows start, and return the rest."""
         (rows, columns), tails = window, []
         results = detect(picture.crop(rows, columns))
@@ -60,14 +60,14 @@ def blend_windows(
             parts = itertools.product(_halves(rows, height, cell), _halves(columns, width, cell))
             own, *shared = ((total[:, *part], planes[:, *part]) for part in parts)
             np.copyto(*own)
-            tails.append([(place, values.copy()) for place, values in shared])
+            tails.append([(target, values.copy()) for target, values in shared])
         return tails
 
     def add(tail: tuple[Floats, Floats]) -> None:
         np.add(*tail, out=tail[0])
 
     # The tails on one side of all windows are disjoint.
-    for tails in zip(*itertools.chain(*in_threads(paste, windows)), strict=True):
+    for tails in zip(*itertools.chain(*in_threads(place, windows)), strict=True):
         list(in_threads(add, tails))
     return [totals[index] for index in range(len(cells))]
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from hierseg._base.types import Floats
 from hierseg._space.grid import Grid, Window, relative
-from hierseg._threads import batches, in_threads
+from hierseg._threads import in_threads, paste
 from hierseg.methods.detector import Findings, LocalDetector, Summary, TileRule
 from hierseg.methods.objects.basins import find_basins
 from hierseg.methods.objects.maps import Maps, maps_at, resized
@@ -145,11 +145,7 @@ class Objects(LocalDetector):
 
     def _regions(self, summary: Summary) -> Regions:
         sums = np.empty(summary.sums.shape[::-1])
-
-        def transpose(batch: slice) -> None:
-            sums[:, batch] = summary.sums[batch].T
-
-        list(in_threads(transpose, batches(len(summary.sums))))
+        paste(sums, summary.sums.T)
         return Regions(summary.pairs, summary.strengths, summary.lengths, sums, self.scales[0])
 
     def _maps(self, picture: Picture) -> Maps:
@@ -169,8 +165,8 @@ class Objects(LocalDetector):
             grown = grid.grown(window, *self.tile_rule)
             part, core = picture.crop(*grown), relative(window, grown)
             maps, half = self._maps(part), tuple((side + 1) // 2 for side in part.shape)
-            masks[:, *window] = resized(maps.masks, part.shape)[:, *core]
-            votes[:, *halved(window)] = resized(maps.votes, half)[:, *halved(core)]
+            paste(masks[:, *window], resized(maps.masks, part.shape)[:, *core])
+            paste(votes[:, *halved(window)], resized(maps.votes, half)[:, *halved(core)])
 
         list(in_threads(fill, list(grid.windows()), at_most=_MAX_WINDOWS))
         return Maps(masks, votes, self.scales[0])

@@ -31,8 +31,9 @@ pub fn crack_angles(all: &Cracks, context: &Context) -> Result<Vec<f32>> {
         let mut arc = Arc::default();
         for start in corners.filter(|&corner| lattice.exits[corner] & IS_JUNCTION != 0) {
             for step in (0..4).filter(|step| lattice.exits[start] >> step & 1 != 0) {
-                // Both ends find the arc, and the earlier one measures it.
-                if (start, step) < lattice.follow(start, step, &mut arc) {
+                // Either end may find the arc first, but only the earlier one measures it.
+                let is_new = angles[lattice.step(start, step).1 as usize].load(Relaxed) == UNSET;
+                if is_new && (start, step) < lattice.follow(start, step, &mut arc) {
                     arc.set_angles(&angles);
                 }
             }
@@ -140,6 +141,15 @@ impl Lattice {
         ((second + second / width as u32) as usize, usize::from((second - first) as usize == width))
     }
 
+    /// The corner that a step leads to, and the crack along which it runs.
+    #[inline]
+    fn step(&self, corner: usize, step: usize) -> (usize, u32) {
+        let [down, right] = STEPS[step];
+        let next =
+            corner.wrapping_add_signed(down as isize * self.stride as isize + right as isize);
+        (next, self.cracks[corner.min(next)][step % 2].load(Relaxed))
+    }
+
     /// Lists the arc that leaves `start` by a `step`. Returns its end, and the step back from there.
     fn follow(&self, start: usize, mut step: usize, arc: &mut Arc) -> (usize, usize) {
         let (mut corner, mut point) = (start, [0, 0]);
@@ -147,10 +157,8 @@ impl Lattice {
         arc.cracks.clear();
         arc.points.push(point);
         loop {
-            let [down, right] = STEPS[step];
-            let next =
-                corner.wrapping_add_signed(down as isize * self.stride as isize + right as isize);
-            arc.cracks.push(self.cracks[corner.min(next)][step % 2].load(Relaxed));
+            let ([down, right], (next, crack)) = (STEPS[step], self.step(corner, step));
+            arc.cracks.push(crack);
             (corner, point) = (next, [point[0] + down, point[1] + right]);
             arc.points.push(point);
             if corner == start || self.exits[corner] & IS_JUNCTION != 0 {

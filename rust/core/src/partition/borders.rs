@@ -41,6 +41,18 @@ impl Borders {
         face_areas: Option<&[f64]>,
         context: &Context,
     ) -> Result<Self> {
+        Ok(Self::noting(basins, strength, face_areas, |(), _, _, _| (), context)?.0)
+    }
+
+    /// Also lets `note` record each face in its brick's notes, given its pixels, its leaves, and a
+    /// number for its border, which counts up from 0 in each brick.
+    pub(super) fn noting<D: Dimension, Notes: Default + Send>(
+        basins: ArrayView<i32, D>,
+        strength: Option<ArrayView<f32, D>>,
+        face_areas: Option<&[f64]>,
+        note: impl Fn(&mut Notes, [usize; 2], Pair, u32) + Sync,
+        context: &Context,
+    ) -> Result<(Self, Vec<Notes>)> {
         let (n_axes, layout) = (basins.ndim(), Layout::new("basins", basins.shape(), context)?);
         let fits = strength.as_ref().is_none_or(|strength| strength.shape() == basins.shape());
         ensure!(fits, "the strength must have the basins' shape");
@@ -54,6 +66,7 @@ impl Borders {
         let (labels, strength) = (row_major(basins), strength.map(row_major));
         let bricks = context.map(layout.bricks(), |rows| {
             let (mut borders, mut slots, mut largest) = (Vec::new(), FxHashMap::default(), 0);
+            let mut notes = Notes::default();
             for row in rows {
                 largest = largest.max(largest_label(layout.row(&labels, row), context));
                 for_each_face(
@@ -66,6 +79,7 @@ impl Borders {
                             borders.push(Border { pair, ..Border::default() });
                             borders.len() as u32 - 1
                         });
+                        note(&mut notes, [first, second], pair, slot);
                         let border = &mut borders[slot as usize];
                         border.faces[axis] += 1;
                         if let Some(strength) = &strength {
@@ -77,12 +91,12 @@ impl Borders {
             }
             borders.sort_unstable_by_key(Border::key);
             borders.shrink_to_fit();
-            (borders, largest)
+            (borders, largest, notes)
         })?;
-        let (lists, largest): (Vec<_>, Vec<_>) = bricks.into_iter().unzip();
+        let (lists, largest, notes): (Vec<_>, Vec<_>, Vec<_>) = bricks.into_iter().collect();
         let n_basins = ensure_label(largest.into_iter().max().unwrap_or(0), layout.size())?;
         let pieces = SortedLists::new(&lists, Border::key).merge(Border::pooled, context)?;
-        Ok(Self { n_basins, n_axes, face_areas, pieces })
+        Ok((Self { n_basins, n_axes, face_areas, pieces }, notes))
     }
 
     pub fn pairs(&self, context: &Context) -> Result<Vec<Pair>> {
@@ -126,7 +140,7 @@ impl Border {
 /// Calls `visit` for each face between a pixel of `row` and a later one of another basin, with the
 /// axis that it lies across, the flat indices of the two, and their leaves in order.
 #[inline]
-pub(super) fn for_each_face(
+fn for_each_face(
     level: Level,
     labels: &[i32],
     layout: Layout,

@@ -2,9 +2,9 @@
 
 use ndarray::{Array2, ArrayView2};
 
-use crate::base::grid::row_major;
-use crate::base::strips::Layout;
-use crate::partition::borders::{Borders, for_each_face};
+use crate::base::pairs::Pair;
+use crate::base::tasks::offsets;
+use crate::partition::borders::Borders;
 use crate::{Context, Result, ensure};
 
 /// The side shared by two pixels of different basins.
@@ -27,22 +27,24 @@ pub struct Cracks {
 impl Cracks {
     /// Lists the cracks, and also returns the borders that they make up.
     pub fn new(basins: ArrayView2<i32>, context: &Context) -> Result<(Self, Borders)> {
-        let borders = Borders::new(basins, None, None, context)?;
-        let (pairs, lengths) = (borders.pairs(context)?, borders.lengths(context)?);
-        let firsts = context.tabulate(borders.n_basins + 1, |leaf| {
-            pairs.partition_point(|pair| (pair[0] as usize) < leaf)
-        });
-        let (layout, labels) = (Layout::new("basins", basins.shape(), context)?, row_major(basins));
-        let strips = context.map(layout.strips(), |rows| {
-            let mut cracks = Vec::new();
-            for row in rows {
-                for_each_face(context.level, &labels, layout, row, |_, pixels, [a, b]| {
-                    let (first, end) = (firsts[a as usize], firsts[a as usize + 1]);
-                    let border = first + pairs[first..end].partition_point(|pair| pair[1] < b);
-                    cracks
-                        .push(Crack { pixels: pixels.map(|at| at as u32), border: border as u32 });
-                });
+        let note = |(cracks, met): &mut (Vec<_>, Vec<_>), pixels: [usize; 2], pair, border| {
+            cracks.push(Crack { pixels: pixels.map(|pixel| pixel as u32), border });
+            if border as usize == met.len() {
+                met.push(pair);
             }
+        };
+        let (borders, strips) = Borders::noting(basins, None, None, note, context)?;
+        let (pairs, lengths) = (borders.pairs(context)?, borders.lengths(context)?);
+        let mut counts = vec![0; borders.n_basins];
+        pairs.iter().for_each(|pair| counts[pair[0] as usize] += 1);
+        let firsts = offsets(counts);
+        let place = |[a, b]: Pair| {
+            let (first, end) = (firsts[a as usize], firsts[a as usize + 1]);
+            (first + pairs[first..end].partition_point(|pair| pair[1] < b)) as u32
+        };
+        let strips = context.map(strips, |(mut cracks, met)| {
+            let places: Vec<_> = met.into_iter().map(place).collect();
+            cracks.iter_mut().for_each(|crack| crack.border = places[crack.border as usize]);
             cracks
         })?;
         let cracks = context.concat(&strips, |&crack| crack)?;
