@@ -22,7 +22,7 @@ MIN_RADIUS = 8  # of an object in an image; smaller ones have no parts to match
 COLOR_GAIN = 2.5
 FAINT = 0.04  # edges much weaker than this are not amplified
 
-Shape = tuple[int, int]
+Shape = tuple[int, ...]
 
 
 class Pose(NamedTuple):

@@ -46,7 +46,8 @@ def slices(
     for axis, noun in enumerate(("plane", "row", "column")[: 3 if has_sides else 1]):
         labelled = np.flatnonzero(np.moveaxis(is_drawn, axis, 0).any(axis=(1, 2))).tolist()
         for index in spread(labelled, _SLICES):
-            mask = None if volume.mask is None else volume.mask.take(index, axis)
-            picture = Picture(volume.bands.take(index, axis + 1), mask)
-            chosen.append((f"{noun} {index}", picture, labels.take(index, axis)[None]))
+            at = *[slice(None)] * axis, index
+            mask = None if volume.mask is None else volume.mask[at].copy()
+            picture = Picture(volume.bands[:, *at].copy(), mask)
+            chosen.append((f"{noun} {index}", picture, labels[None, *at].copy()))
     return chosen
