@@ -86,7 +86,7 @@ def test_a_contour_that_two_tiles_see_a_pixel_apart_does_not_leak(first, second,
 def test_too_many_basins_give_way_to_the_finest_cut_that_fits(max_basins):
     graph = random_graph((60, 70), 0)
     whole = Hierarchy(graph.basins, graph.merge_tree())
-    level = {"n_regions": max_basins} if max_basins > 1 else {"threshold": 0.5}
+    level = {"n_regions": max_basins} if max_basins > 1 else {"threshold": 0.8}
     ours, theirs = merged(Grid((60, 70), 32), lambda _: graph, max_basins), whole.coarsen(**level)
     assert ours.n_basins == theirs.n_basins < whole.n_basins
     assert_same_partition(ours.basins, theirs.basins)

@@ -24,12 +24,12 @@ from hierseg.tiled.seams import Sewn, sew
 from hierseg.tiled.tiles import TileStore
 from hierseg.tree import Tree
 
-_HIGHEST_FLOOR = 0.5  # of the default threshold; no merge above it is given up to save memory
+_HIGHEST_FLOOR = 0.8  # of the default threshold; no merge above it is given up to save memory
 
 
 def default_max_basins(kind: Kind, ndim: int) -> int:
     """Return as many as keep a run, and the cuts and tables of its result, within 8 GB."""
-    return 5_000_000 if ndim == 3 else 10_000_000 if kind == "objects" else 20_000_000
+    return 5_000_000 if ndim == 3 else 7_000_000 if kind == "objects" else 20_000_000
 
 
 def merge(

@@ -94,8 +94,8 @@ def segment_tiled(
         others.
     max_basins : int, optional
         If the raster has more basins, the regions of the finest cut that has no more replace them,
-        as by `Hierarchy.coarsen`, though never at over half the default threshold. By default 20
-        million, 10 for objects and 5 in a volume, which fit in 8 GB.
+        as by `Hierarchy.coarsen`, though never above 0.8 of the default threshold. By default 20
+        million, 7 for objects and 5 in a volume, which fit in 8 GB.
     page, channel_axis, bands, nodata, alpha
         As for `hierseg.read_image`, for files and arrays alike.
     time : int, optional
