@@ -71,7 +71,7 @@ def adapted(lessons, partial, **options):
     return lambda image: hierseg.segment(image, model=model).objects()
 
 
-def forest(lessons, class_weight=None):
+def forest(lessons):
     """Class pixels as background, inside or outline, and flood the last two from the insides.
 
     It is told the objects' size, by which it sets its filters and its smallest seed.
@@ -91,7 +91,7 @@ def forest(lessons, class_weight=None):
         rows.append(features(image).reshape(labels.size, -1)[chosen])
         classes.append(marks.ravel()[chosen])
     trees = RandomForestClassifier(
-        50, max_depth=12, max_samples=0.25, class_weight=class_weight, random_state=0
+        50, max_depth=12, max_samples=0.25, class_weight="balanced", random_state=0
     )
     trees.fit(np.vstack(rows), np.hstack(classes))
 
@@ -120,7 +120,7 @@ def methods(name):
         f"{N_OUTLINED} objects": lambda: adapted(few, True),
         "Two images": lambda: adapted(two, partial),
         **(whole if name in WITH_GAP else {}),
-        f"Forest, {N_OUTLINED} objects": lambda: forest(few, "balanced"),
+        f"Forest, {N_OUTLINED} objects": lambda: forest(few),
         "Forest, two images": lambda: forest(two),
     }
 

@@ -70,7 +70,7 @@ class Training:
         arguments |= {"base": base, "partial": partial, "background": strokes}
 
         def adopt(summary: str) -> None:
-            self._settings.model_file.value, self._settings.model.value = path, OWN
+            self._settings.model_file.value, self._settings.model.value = Path(path), OWN
             self._tell(f"{summary}. Segment now uses {Path(path).name}.")
 
         self._start(self.train, "Training", lambda: processes.train_apart(path, arguments), adopt)
