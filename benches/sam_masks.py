@@ -18,10 +18,16 @@ from harness import print_table
 from hierseg.model.hub import SAM_TINY
 from hierseg.training.descent import in_low_precision
 
+# At its defaults, 0.8 and 0.95, the tiny model keeps few masks, and of some photographs none.
+THRESHOLDS = {"pred_iou_thresh": 0.6, "stability_score_thresh": 0.8}
+
 
 def sam_hierarchy(generate, image):
     """Overlay the masks, which have no order, and let the outlines of larger ones last longer."""
-    masks = [np.asarray(mask) for mask in generate(Image.fromarray(image))["masks"]]
+    # SAM 2 stretches an image to a square, but the pipeline lays its grid as if it did not.
+    picture = Image.fromarray(image)
+    found = generate(picture.resize((max(picture.size),) * 2))["masks"]
+    masks = [np.asarray(Image.fromarray(np.asarray(x)).resize(picture.size)) for x in found]
     edges = np.zeros(image.shape[:2], np.float32)
     for mask in masks:
         np.maximum(edges, find_boundaries(mask) * mask.mean() ** 0.25, out=edges)
@@ -36,7 +42,7 @@ def main():
     sam = pipeline("mask-generation", SAM_TINY.name, revision=SAM_TINY.revision, device="cpu")
     # Small batches stay in cache, and it gets the low precision that our encoder has.
     generate = in_low_precision()(
-        functools.partial(sam, points_per_crop=options.points, points_per_batch=2)
+        functools.partial(sam, points_per_crop=options.points, points_per_batch=2, **THRESHOLDS)
     )
     methods = {"SAM 2.1 tiny, automatic masks": functools.partial(sam_hierarchy, generate)}
     for name in ("photo-large", "photo"):
