@@ -1,5 +1,6 @@
 """Adapting a model to a few labels."""
 
+import os
 import re
 import signal
 import tempfile
@@ -92,6 +93,7 @@ def test_ctrl_c_keeps_a_checkpoint_from_which_the_same_model_results(monkeypatch
         hierseg.train(IMAGE, BRIGHT, steps=6)
     (checkpoint,) = tmp_path.glob("*.checkpoint")
     assert str(checkpoint) in caught.value.__notes__[0]
+    assert os.name == "nt" or not checkpoint.stat().st_mode & 0o077
     assert hierseg.train(IMAGE, BRIGHT, steps=6).fingerprint == whole.fingerprint
     assert len(calls) == 6
     assert hierseg.train(IMAGE, BRIGHT, steps=6, seed=1).fingerprint != whole.fingerprint

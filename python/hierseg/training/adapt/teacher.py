@@ -1,6 +1,7 @@
 """From lessons to a model that does no worse than its base on those that were held out."""
 
 import hashlib
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -130,17 +131,18 @@ def _with_network(base: Model | None, network: Network, share: float) -> Model:
 @contextmanager
 def _checkpoint(digest: str) -> Iterator[Path]:
     """Yield a path that only the same work would use, and leave it only to interrupted work."""
-    path = Path(tempfile.gettempdir(), f"hierseg-{digest}.checkpoint")
+    folder = Path(tempfile.gettempdir(), f"hierseg-{digest}.checkpoint")
+    folder.mkdir(mode=0o700, exist_ok=True)  # weights can tell of the images
+    is_kept = False
     try:
-        yield path
+        yield folder / "descent.pt"
     except KeyboardInterrupt as interruption:
-        if path.exists():
-            interruption.add_note(f"The work so far is in {path}; train again, alike, to go on.")
+        if is_kept := any(folder.iterdir()):
+            interruption.add_note(f"The work so far is in {folder}; train again, alike, to go on.")
         raise
-    except Exception:
-        path.unlink(missing_ok=True)
-        raise
-    path.unlink(missing_ok=True)
+    finally:
+        if not is_kept:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
