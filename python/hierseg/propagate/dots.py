@@ -9,6 +9,7 @@ Where a label has only dots, its first stands in for a stroke. Scribbles keep no
 must be guessed, and a wrong guess can still change the whole picture.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -102,7 +103,7 @@ def _likely_founders(graph: BasinGraph, heeded: Ints, dots: list[Dot]) -> list[l
 
     def room(dot: Dot) -> float:
         to_outlines = [_distance(graph, dot, cut != cut[dot.basins[0]]) for cut in cuts]
-        to_rivals = [np.linalg.norm(x.centre - dot.centre) for x in dots if x.label != dot.label]
+        to_rivals = [math.dist(x.centre, dot.centre) for x in dots if x.label != dot.label]
         to_rivals.append(_distance(graph, dot, (heeded > 0) & (heeded != dot.label)))
         to_frame = _distance_to_frame(graph, dot)
         in_region = np.exp(np.log(np.minimum(to_outlines, to_frame) + _PADDING).mean())
