@@ -176,7 +176,7 @@ def main():
         print_table((case, *columns), used)
         print()
         work, chain = stages["whole call"]
-        gain = "" if options.no_gain else f"{measured_gain(call, work):.2f}"
+        gain = "" if options.no_gain else f"{measured_gain(call, float(work)):.2f}"
         rows.append((case, *figures(work, chain), gain))
     print_table(("call", *columns, f"{_core.runtime.thread_count()} cores, measured"), rows)
 

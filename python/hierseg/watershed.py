@@ -126,4 +126,4 @@ def oriented_places(
     """Return the flat indices at which cracks with (2, N) `pixels` read (K, H, W) planes."""
     count, height, width = shape
     nearest = np.rint(angles * np.float32(count / np.pi)).astype(np.int16)
-    return pixels + (np.arange(count + 1) % count * (height * width)).take(nearest)
+    return np.asarray(pixels + (np.arange(count + 1) % count * (height * width)).take(nearest))

@@ -77,8 +77,8 @@ class Detector(Protocol):
         if working is picture:
             return colored()
         # The search of the large picture keeps the cores busy where the small one cannot.
-        (basins, tree), specks = side_by_side(colored, lambda: Specks.lost_in(working, picture))
-        return _at_full_size(basins, tree, specks, working, picture, self.default_threshold)
+        found, specks = side_by_side(colored, lambda: Specks.lost_in(working, picture))
+        return _at_full_size(*found, specks, working, picture, self.default_threshold)
 
 
 @runtime_checkable

@@ -8,8 +8,10 @@ outlier is far beyond both the bulk of the pixels and most of the edges.
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hierseg._base.types import Bools, Doubles
 from hierseg.ranges.sample import Sample
@@ -41,8 +43,8 @@ class Spread:
         self.is_whole = sample.values.dtype.kind != "f"
         # NumPy sorts 32-bit floats with vector instructions.
         self._exact = np.float32 if sample.values.itemsize <= 2 else np.float64
-        self.values = self._left.astype(self._exact)
-        self.values = self.values.ravel() if self._valid.all() else self.values[self._valid]
+        left: NDArray[Any] = self._left.astype(self._exact)
+        self.values: Doubles = left.ravel() if self._valid.all() else left[self._valid]
         self.values.sort()
 
     @cached_property

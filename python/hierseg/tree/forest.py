@@ -248,7 +248,7 @@ def stable_order(ranks: NDArray[Any]) -> NDArray[np.intp]:
         return np.argsort(ranks, kind="stable")
     keys = np.abs(ranks).view(np.uint32).astype(np.int64) << 31 | np.arange(len(ranks))
     keys.sort()
-    return (keys & (2**31 - 1)).astype(np.intp, copy=False)
+    return np.asarray(keys & (2**31 - 1), np.intp)
 
 
 def _first_leaves(n_leaves: int, parents: Ints, heights: Floats) -> Ints:

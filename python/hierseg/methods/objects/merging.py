@@ -112,7 +112,7 @@ class Regions:
             table, self.pairs, self.contours, self.lengths
         )
         groups = table.astype(np.intp)
-        sums = np.array([np.bincount(groups, row) for row in self.sums])
+        sums = np.array([np.bincount(groups, row) for row in self.sums], np.float64)
         regions = replace(self, pairs=pairs, contours=contours, lengths=lengths, sums=sums)
         return regions, table, pools
 
@@ -123,7 +123,8 @@ def border_strengths(basins: Regions, scorers: Iterable[Network]) -> Floats:
     A border that goes at an early stage stays below those that outlast it.
     """
     strengths = np.zeros(len(basins.pairs), np.float32)
-    regions, live, borders = basins, np.arange(len(strengths)), np.arange(len(strengths))
+    regions, live = basins, np.arange(len(strengths))
+    borders: Ints = live.astype(np.int32)
     for stage, scorer in enumerate(scorers):
         if not len(live):
             break
