@@ -75,8 +75,11 @@ class Encoding(NamedTuple):
 
     @classmethod
     def of(cls, model: Model, device: str | None = None) -> Self | None:
-        inputs = model.architectures["network"].inputs[1:]
-        return model.encoder and cls(model.encoder, inputs, model.input_rule, device)
+        if model.encoder is None:
+            return None
+        return cls(
+            model.encoder, model.architectures["network"].inputs[1:], model.input_rule, device
+        )
 
     def __call__(self, planes: Floats) -> "list[Tensor]":
         """Take three planes around 0, with sides in multiples of 32."""
