@@ -62,27 +62,36 @@ def click_row(results, box_ious=None):
     ]
 
 
-def by_propagate(hierarchy, inside, outside):
+def by_propagate(hierarchy, results, inside, outside):
+    """Pass on the last of the `results`, and add the new one; unless they are None."""
     marks = np.zeros(hierarchy.shape, np.int32)
     for label, pixels in enumerate([inside, outside], 1):
         for pixel in pixels:
             marks[pixel] = label
-    return hierarchy.propagate(marks) == 1
+    labels = hierarchy.propagate(marks, previous=results[-1] if results else None)
+    if results is not None:
+        results.append(labels)
+    return labels == 1
 
 
 def click_rows(examples, model):
-    selected, propagated, boxed, unaided = [], [], [], []
+    selected, continued, propagated, boxed, unaided = [], [], [], [], []
     for _, image, (truth,) in examples:
         hierarchy = hierseg.segment(image, model=model)
         selected.append(clicked(hierarchy.select, truth))
-        propagated.append(clicked(functools.partial(by_propagate, hierarchy), truth))
+        continued.append(clicked(functools.partial(by_propagate, hierarchy, []), truth))
+        propagated.append(clicked(functools.partial(by_propagate, hierarchy, None), truth))
         boxed.append(iou(hierarchy.select(box=box_of(truth > 0)), truth))
         objects = hierarchy.objects()
         ious = [iou(objects == label, truth) for label in range(1, objects.max() + 1)]
         unaided.append((max(ious, default=0), len(ious)))
     best, count = np.mean(unaided, axis=0)
     print(f"objects() finds {count:.1f} an image, of which the best has an IoU of {best:.3f}\n")
-    return [["select", *click_row(selected, boxed)], ["propagate", *click_row(propagated)]]
+    return [
+        ["select", *click_row(selected, boxed)],
+        ["propagate, previous", *click_row(continued)],
+        ["propagate", *click_row(propagated)],
+    ]
 
 
 def mean_best(ious):

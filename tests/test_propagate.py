@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from scipy.ndimage import binary_dilation
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra, maximum_flow
 from skimage.measure import label
@@ -180,3 +181,19 @@ def test_color_density_reads_a_histogram_of_tents(rng):
     expected = np.einsum("ic,jc,j,ikj->ik", tents, tents, weights, asked[..., None] == classes)
     densities = _core.tree.color_density(colors, classes, weights, asked)
     np.testing.assert_allclose(densities, expected, atol=1e-9)
+
+
+@given(hierarchies(max_side=60), generators)
+def test_given_the_previous_result_a_dot_among_dots_takes_one_patch(hierarchy, rng):
+    assume(max(hierarchy.shape) >= 25 and hierarchy.n_basins > 2 and hierarchy.basins.all())
+    marks, before = np.zeros(hierarchy.shape, int), None
+    for turn, basin in enumerate(rng.permutation(hierarchy.n_basins)[:6] + 1):
+        dot = rng.choice(np.argwhere(hierarchy.basins == basin))
+        assume(not binary_dilation(marks)[*dot])  # or it would lengthen a mark
+        marks[*dot] = own = (3, 7)[turn if turn < 2 else rng.integers(2)]
+        after = hierarchy.propagate(marks, previous=before)
+        np.testing.assert_array_equal(after[marks > 0], marks[marks > 0])
+        if turn >= 2:
+            assert (after[after != before] == own).all()
+            assert label(after != before, connectivity=1).max() == (before[*dot] != own)
+        before = after

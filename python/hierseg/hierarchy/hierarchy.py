@@ -512,11 +512,11 @@ class Hierarchy:
 
     # Steering
 
-    def propagate(self, scribbles: ArrayLike) -> Ints:
+    def propagate(self, scribbles: ArrayLike, *, previous: ArrayLike | None = None) -> Ints:
         """Spread the labels of a few marks over the image; see `hierseg.propagate.propagate`."""
         from hierseg.propagate import propagate
 
-        return propagate(self.in_memory(), scribbles)
+        return propagate(self.in_memory(), scribbles, previous=previous)
 
     def snap(
         self,

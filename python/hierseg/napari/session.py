@@ -26,6 +26,7 @@ class Session:
         self._layers: dict[str, Any] = {}
         self._shown: dict[str, NDArray[Any]] = {}  # what each layer held when we filled it
         self._result = "regions"  # the role of the layer that is measured
+        self._last_spread: tuple[Hierarchy, NDArray[Any], NDArray[Any]] | None = None
 
     @property
     def hierarchy(self) -> Hierarchy:
@@ -82,11 +83,22 @@ class Session:
         marks = np.asarray(self._layers["scribbles"].data).reshape(self.hierarchy.shape)
         active = self._viewer.layers.selection.active
         has_marks = np.logical_and(marks, self.hierarchy.basins).any()
-        self._fill("objects", self.hierarchy.propagate(marks) if has_marks else marks * 0)
+        self._fill("objects", self._propagated(marks) if has_marks else marks * 0)
         if active is not None:
             self._viewer.layers.selection.active = active  # a new layer would take the brush
         self._result = "objects"
         self._on_change()
+
+    def _propagated(self, marks: NDArray[Any]) -> NDArray[Any]:
+        """Go on from the last result, unless a mark was taken back or the hierarchy corrected."""
+        previous = None
+        if self._last_spread is not None:
+            hierarchy, earlier, labels = self._last_spread
+            if hierarchy is self.hierarchy and ((earlier == marks) | (earlier == 0)).all():
+                previous = labels
+        labels = self.hierarchy.propagate(marks, previous=previous)
+        self._last_spread = self.hierarchy, marks.copy(), labels.copy()
+        return labels
 
     def _has(self, role: str) -> bool:
         return role in self._layers and self._layers[role] in self._viewer.layers

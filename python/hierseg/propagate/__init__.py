@@ -13,7 +13,9 @@ from hierseg.tree import BasinTree
 __all__ = ["propagate"]
 
 
-def propagate(hierarchy: BasinTree, scribbles: ArrayLike) -> Ints:
+def propagate(
+    hierarchy: BasinTree, scribbles: ArrayLike, *, previous: ArrayLike | None = None
+) -> Ints:
     """Give every pixel one of the labels that a user has drawn.
 
     Parameters
@@ -22,6 +24,9 @@ def propagate(hierarchy: BasinTree, scribbles: ArrayLike) -> Ints:
         Its attribute ``"color"`` is used if it has one.
     scribbles : (H, W) or (D, H, W) array_like of int
         0 is unmarked. Any other numbers are labels; the background needs one too.
+    previous : array_like of int, optional
+        The result before the latest marks were added. A new dot then changes only the patch
+        around it. Scribbles keep no order, so without this, that of the dots must be guessed.
 
     Returns
     -------
@@ -49,5 +54,11 @@ def propagate(hierarchy: BasinTree, scribbles: ArrayLike) -> Ints:
     numbers = np.union1d(marks, np.int32(0))
     seeds = np.searchsorted(numbers, marks).astype(np.int32)
     graph = BasinGraph(hierarchy, basins, leaves)
-    classes = dot_by_dot(graph, seeds, *find_dots(graph, basins, drawn, seeds))
+    before = None
+    if previous is not None:
+        held = np.zeros(len(seeds) + 1, np.int32)
+        held[basins] = as_labels(previous, "previous", hierarchy.shape)
+        if np.array_equal(np.union1d(held[1:], 0), numbers):  # a new label starts afresh
+            before = np.searchsorted(numbers, held[1:]).astype(np.int32)
+    classes = dot_by_dot(graph, seeds, *find_dots(graph, basins, drawn, seeds), before)
     return _core.partition.relabel(basins, numbers[np.append(0, classes)])

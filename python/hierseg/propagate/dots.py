@@ -5,8 +5,8 @@ near an outline takes the far side too. But people put a dot in the middle of an
 in that error says how large the error is. The strokes therefore settle the picture, and then each
 dot that the picture defies may take one patch, within a few times its depth.
 
-Where a label has only dots, its first stands in for a stroke. Scribbles keep no order, so that one
-must be guessed, and a wrong guess can still change the whole picture.
+Where a label has only dots, its first stands in for a stroke. Scribbles keep no order, so without
+the previous result that one must be guessed, and a wrong guess can still change the whole picture.
 """
 
 import math
@@ -56,17 +56,21 @@ def find_dots(graph: BasinGraph, basins: Ints, drawn: Ints, seeds: Ints) -> tupl
     ]
 
 
-def dot_by_dot(graph: BasinGraph, seeds: Ints, is_free: Bools, dots: list[Dot]) -> Ints:
-    """Spread the free seeds, then mend the result with the dots."""
+def dot_by_dot(
+    graph: BasinGraph, seeds: Ints, is_free: Bools, dots: list[Dot], before: Ints | None
+) -> Ints:
+    """Mend the classes from `before` with the dots. If they defy a stroke, spread anew first."""
     free = seeds * is_free
     # Of two labels, one is the ground, which a dot alone would not carry around the figure.
     by_frame = seeds.max() == 2 and not is_free.any()
+    if before is not None and (before == seeds)[is_free].all():
+        return _mended(graph, before, seeds * (before == seeds), dots, by_frame)
     stories = []
     for founders in _likely_founders(graph, free, dots):
         heeded = free.copy()
         for dot in founders:
             heeded[dot.basins] = dot.label
-        classes = _mended(graph, heeded, dots, by_frame=by_frame)
+        classes = _mended(graph, spread(graph, heeded, by_frame=by_frame), heeded, dots, by_frame)
         # People click on errors, so the order that they took needs every dot.
         stories.append((sum(not heeded[dot.basins].all() for dot in dots), classes))
         if not stories[-1][0]:
@@ -74,9 +78,10 @@ def dot_by_dot(graph: BasinGraph, seeds: Ints, is_free: Bools, dots: list[Dot]) 
     return min(stories, key=lambda story: story[0])[1]
 
 
-def _mended(graph: BasinGraph, heeded: Ints, dots: list[Dot], *, by_frame: bool) -> Ints:
-    """Spread the `heeded` seeds, and add to them the dots in error, the deepest first."""
-    classes = spread(graph, heeded, by_frame=by_frame)
+def _mended(
+    graph: BasinGraph, classes: Ints, heeded: Ints, dots: list[Dot], by_frame: bool
+) -> Ints:
+    """Add the dots that the `classes` defy to the `heeded` seeds, the deepest first."""
     while defied := [dot for dot in dots if (classes[dot.basins] != dot.label).any()]:
         depths = [_distance(graph, dot, classes == dot.label) for dot in defied]
         turn = np.minimum(depths, [_distance_to_frame(graph, dot) for dot in defied]).argmax()
