@@ -26,9 +26,7 @@ class Plan:
     rng: Seed
     network_scale: float | None = None  # an objects model resizes by itself; None lets it search
     device: str | None = None
-    voxel: tuple[float, ...] | None = (
-        None  # the spacing of a volume, which any model resizes itself
-    )
+    voxel: tuple[float, ...] | None = None  # a volume's spacing; any model resizes those itself
 
     def detector(self, sample: Sequence[Picture]) -> Detector:
         """Ready the method, given the image or some parts of it at the working scale."""
