@@ -267,7 +267,7 @@ def test_an_interrupted_run_keeps_its_tiles_and_the_earlier_results(tiles_made, 
     run("segment t.tif -o out")
     before = contents("out")
     with monkeypatch.context() as patch:
-        patch.setattr("hierseg.tiled.segment.sew", None)
+        patch.setattr("hierseg.tiled.segment.merge", None)
         run(TILED, status=1)
     assert contents("out") == before
     run(TILED)

@@ -140,7 +140,7 @@ def test_windows_agree_with_the_whole(kind, tmp_path, monkeypatch):
 
     windows = list(Grid(source.shape, 23).windows())
     sent = pickle.loads(pickle.dumps(source))
-    monkeypatch.setattr("hierseg.tiled.raster._MAX_BLOCK_WIDTH", 50)  # strips are copied
+    monkeypatch.setattr("hierseg.tiled.raster._MAX_BLOCK_WIDTH", {2: 50})  # strips are copied
     with readable_in_windows(open_raster(source), tmp_path / "scratch") as raster:
         parts = compute([raster.part(window) for window in windows])
     for window, part in zip(windows, parts, strict=True):

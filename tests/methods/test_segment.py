@@ -136,7 +136,7 @@ def test_the_input_is_not_modified(segment):
     [
         (np.zeros((0, 5)), {}, ValueError, "image is empty"),
         (np.zeros(5), {}, ValueError, r"2 or 3 axes.*\(5,\)"),
-        (np.zeros((2, 3, 4, 5)), {}, ValueError, "2 or 3 axes"),
+        (np.zeros((2, 3, 4, 5, 6)), {}, ValueError, "2 or 3 axes"),
         (np.zeros((3, 100, 100)), {}, ValueError, "channel_axis"),
         (np.full((4, 4), np.nan), {}, ValueError, "NaN.*mask="),
         (np.zeros((4, 4), complex), {}, TypeError, "real numbers"),

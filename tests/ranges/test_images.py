@@ -32,9 +32,9 @@ def frame(rng, signal, ground=100):
     return rng.poisson(ground + signal).astype(np.uint16)
 
 
-def count_cells(image, radius=0, model=None):
+def count_cells(image, radius=0, model=None, **level):
     """The cells that have a region of their own at `radius` from their centres."""
-    labels = hierseg.segment(image, model=model).cut()
+    labels = hierseg.segment(image, model=model).cut(**level)
     return len(set(labels[25::50, 25 + radius :: 50].ravel()) - set(labels[50::50, 50::50].ravel()))
 
 
@@ -124,7 +124,7 @@ def test_a_dim_channel_counts_beside_a_bright_one(order, divisor):
         [frame(rng, signal) for signal in (6000 * (RADIUS < 6), 400 * CELLS, 0 * CELLS)]
     )
     image = channels[..., order] // divisor
-    assert count_cells(image, radius=11, model="photo") == 9
+    assert count_cells(image, radius=11, model="photo", n_regions=19) == 9
     # The objects model takes either each cell or the bright spot in it.
     assert hierseg.segment(image).objects().max() == 9
     picture = as_rgb(image).astype(int)

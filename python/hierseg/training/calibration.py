@@ -10,6 +10,7 @@ from hierseg.hierarchy import Hierarchy
 from hierseg.model.photo import N_KNOTS
 from hierseg.training.examples import Example
 
+_SMOOTHING = 8  # hundredths of height
 _TIE_BREAK = 0.05  # share of the identity in the map, so that it keeps the order of all merges
 
 
@@ -47,7 +48,10 @@ def fit_shares(hierarchies: Sequence[Hierarchy], truths: Sequence[GroundTruth]) 
 
 def best_threshold(hierarchies: Sequence[Hierarchy], truths: Sequence[GroundTruth]) -> Floats:
     """Return the level at which cuts are nearest to people's, by covering in both directions."""
+    from scipy.ndimage import gaussian_filter1d
+
     regions = evaluate(hierarchies, truths, n_thresholds=99, measures="regions").regions
     assert regions is not None
     both = (regions.coverings + regions.reverse_coverings).mean(axis=0)
-    return np.array(regions.thresholds[both.argmax()], np.float32)
+    # On a few images, one merge of large regions can make a peak.
+    return np.array(regions.thresholds[gaussian_filter1d(both, _SMOOTHING).argmax()], np.float32)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hierseg._base.checks import is_path
+from hierseg._space import GeoImage
 from hierseg.benchmark.folders import describe, is_one_image, pair_by_name
 from hierseg.benchmark.truth import GroundTruth
 from hierseg.hierarchy import Hierarchy
@@ -27,13 +28,20 @@ class Pair(NamedTuple):
     strokes: Any = None
 
 
-def pair_up(images: Any, truths: Any, strokes: Any = None, *, partial: bool = False) -> list[Pair]:
+def pair_up(
+    images: Any,
+    truths: Any,
+    strokes: Any = None,
+    *,
+    partial: bool = False,
+    channel_axis: int | None = -1,
+) -> list[Pair]:
     """Take one image with its labels, or folders, sequences or mappings of them.
 
     Images without labels are passed over where that is to be expected: among `partial` labels or
     corrected hierarchies, and in a folder that holds the labels too.
     """
-    if _is_single(images) and not (_is_folder(truths) or _are_stacks(images, truths)):
+    if _is_single(images) and not (_is_folder(truths) or _are_stacks(images, truths, channel_axis)):
         return [Pair(describe(images, "the image"), images, truths, strokes)]
     found: Mapping[Any, Any]
     drawn: Mapping[Any, Any]
@@ -124,11 +132,13 @@ def _is_folder(item: Any) -> bool:
     return is_path(item) and Path(item).is_dir() and not is_one_image(item)
 
 
-def _are_stacks(images: Any, truths: Any) -> bool:
-    """Tell an array with an image in each row from one image with labels in colour."""
+def _are_stacks(images: Any, truths: Any, channel_axis: int | None) -> bool:
+    """Tell an array with an image in each row from a volume, or an image with labels in colour."""
     if (
         is_path(images)
         or len(images.shape) < 3
+        or (len(images.shape) == 3 and channel_axis is None)
+        or (isinstance(images, GeoImage) and images.is_volume)
         or not isinstance(truths, np.ndarray | list | tuple)
     ):
         return False

@@ -60,7 +60,14 @@ class Reader:
         strokes = None if isinstance(self.background, Integral) else self.background
         lessons: list[Lesson] = []
         room, is_marked = MAX_PIXELS, False
-        for pair in pair_up(images, ground_truth, strokes, partial=bool(self.partial)):
+        pairs = pair_up(
+            images,
+            ground_truth,
+            strokes,
+            partial=bool(self.partial),
+            channel_axis=self.channel_axis,
+        )
+        for pair in pairs:
             is_deep = holds_volume(pair.image, self.channel_axis)
             found, drawing = self._slices(pair) if is_deep else self._lesson(pair, room)
             lessons += found

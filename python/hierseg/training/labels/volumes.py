@@ -46,7 +46,7 @@ def slices(
     for axis, noun in enumerate(("plane", "row", "column")[: 3 if has_sides else 1]):
         labelled = np.flatnonzero(np.moveaxis(is_drawn, axis, 0).any(axis=(1, 2))).tolist()
         for index in spread(labelled, _SLICES):
-            at = *[slice(None)] * axis, index
+            at: tuple[Any, ...] = (*[slice(None)] * axis, index)
             mask = None if volume.mask is None else volume.mask[at].copy()
             picture = Picture(volume.bands[:, *at].copy(), mask)
             chosen.append((f"{noun} {index}", picture, labels[None, *at].copy()))
