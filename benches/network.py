@@ -21,7 +21,7 @@ def peer(network, planes, n_threads):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = n_threads
     # Otherwise its idle threads would go on taking the cores while the other call runs.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(file.getvalue(), options)
     return functools.partial(session.run, None, {"x": planes[None]})
 
