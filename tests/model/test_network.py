@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from hierseg import Model, _core
 from hierseg.model import Architecture, Input, Layer, Network, Output
+from hierseg.model.encoder import image_network
 from hierseg.model.photo import BORDER_NETWORK, CONTOUR_NETWORK
 from hierseg.picture import Picture
 from hierseg.picture.windows import blend_windows
@@ -110,6 +111,15 @@ def test_a_flat_image_stays_exactly_flat(simd_level):
     shape = Architecture((Input("image", 3),), layers, (Output("map", "second"),), "reflect")
     planes = random_network(shape, np.random.default_rng(0))(np.full((3, 23, 70), 0.3, np.float32))
     assert not np.ptp(planes["map"], axis=(1, 2)).any()
+
+
+@pytest.mark.parametrize(("shape", "margins"), [((37, 50), (32, 32)), ((3, 70), (0, 32))])
+def test_a_margin_mirrors_all_but_thin_strips(shape, margins):
+    model, (top, left) = Model.shipped("photo"), margins
+    image = np.random.default_rng(0).random((3, *shape), np.float32)
+    whole = model.networks["network"](np.pad(image, ((0, 0), (top,) * 2, (left,) * 2), "symmetric"))
+    expected = whole["boundary"][:, top:, left:][:, : shape[0], : shape[1]]
+    np.testing.assert_allclose(image_network(model)(image)["boundary"], expected, atol=0.1)
 
 
 def test_any_size_is_mirrored_and_cropped():

@@ -53,12 +53,14 @@ class Mirroring:
         return self.network.architecture
 
     def __call__(self, planes: Floats) -> dict[str, Floats]:
-        margin, alignment = self.margin, self.architecture.alignment
-        around = [(margin, margin + -(side + 2 * margin) % alignment) for side in planes.shape[1:]]
+        shape, alignment = planes.shape[1:], self.architecture.alignment
+        # Across a thin strip, a mirror would show nothing new at several times the cost.
+        top, left = margins = [self.margin * (side > self.margin) for side in shape]
+        around = [(x, x + -(n + 2 * x) % alignment) for x, n in zip(margins, shape, strict=True)]
         outputs = self.network(np.pad(planes, [(0, 0), *around], "symmetric"))
         for name, (_, cell) in self.architecture.output_planes.items():
-            outputs[name] = outputs[name][:, margin // cell :, margin // cell :]
-        return cropped(self.architecture, outputs, *planes.shape[1:])
+            outputs[name] = outputs[name][:, top // cell :, left // cell :]
+        return cropped(self.architecture, outputs, *shape)
 
 
 class Encoding(NamedTuple):
