@@ -113,13 +113,13 @@ def test_a_flat_image_stays_exactly_flat(simd_level):
     assert not np.ptp(planes["map"], axis=(1, 2)).any()
 
 
-@pytest.mark.parametrize(("shape", "margins"), [((37, 50), (32, 32)), ((3, 70), (0, 32))])
+@pytest.mark.parametrize(("shape", "margins"), [((48, 64), (32, 32)), ((16, 80), (0, 32))])
 def test_a_margin_mirrors_all_but_thin_strips(shape, margins):
     model, (top, left) = Model.shipped("photo"), margins
     image = np.random.default_rng(0).random((3, *shape), np.float32)
     whole = model.networks["network"](np.pad(image, ((0, 0), (top,) * 2, (left,) * 2), "symmetric"))
     expected = whole["boundary"][:, top:, left:][:, : shape[0], : shape[1]]
-    np.testing.assert_allclose(image_network(model)(image)["boundary"], expected, atol=0.1)
+    np.testing.assert_array_equal(image_network(model)(image)["boundary"], expected)
 
 
 def test_any_size_is_mirrored_and_cropped():
