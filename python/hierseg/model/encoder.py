@@ -89,7 +89,7 @@ class Encoding(NamedTuple):
         if self.input_rule == "stretch":
             planes = planes * np.float32(_STRETCH_GAIN)
         enlarged = _resized(planes, tuple(factor * side for side in planes.shape[1:]), "bicubic")
-        return encode(self.encoder, enlarged, self.device, [given.name for given in self.inputs])
+        return _encode(self.encoder, enlarged, self.device, [given.name for given in self.inputs])
 
 
 @dataclass(frozen=True)
@@ -144,8 +144,8 @@ class _Turns:
 _turns = _Turns()
 
 
-def encode(
-    encoder: Encoder, planes: Floats, device: str | None = None, names: Sequence[str] = (*FEATURES,)
+def _encode(
+    encoder: Encoder, planes: Floats, device: str | None, names: Sequence[str]
 ) -> "list[Tensor]":
     """Map three planes around 0, with sides in multiples of 32, to the named `FEATURES`."""
     with needs_extra("large"):

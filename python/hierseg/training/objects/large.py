@@ -31,7 +31,6 @@ _ENCODING = Encoding(SAM_TINY, OBJECT_DECODER.inputs[1:], "stretch")
 _N_FILES, _VIEWS_A_FILE = 80, 100
 _VIEW_SIDE, _CROP_SIDE = 160, 128
 _STEPS = 16_000
-_DECODER_SHARE = 0.5
 
 
 def encoded_views(sets: Sequence[LabelledSet], work: Path) -> list[View]:
@@ -71,10 +70,11 @@ def fit_objects(data: Path, work: Path) -> Weights:
         ).weights
 
 
-def averaged(members: Mapping[str, tuple[Network, float]]) -> Network:
-    """Join named networks that have the same outputs into one, which sums them by their shares."""
+def averaged(members: Mapping[str, Network]) -> Network:
+    """Join named networks that have the same outputs into one, which gives their mean."""
     layers, weights, totals = [], dict[str, Floats](), dict[str, str]()
-    for member, (network, share) in members.items():
+    share = np.float32(1 / len(members))
+    for member, network in members.items():
         shape = network.architecture
         names = {layer.name: f"{member}.{layer.name}" for layer in shape.layers}
         for layer in shape.layers:
@@ -89,14 +89,14 @@ def averaged(members: Mapping[str, tuple[Network, float]]) -> Network:
             weights[f"{name}.kernel"] = np.eye(channels, dtype=np.float32)[None, None] * share
             weights[f"{name}.bias"] = np.zeros(channels, np.float32)
             totals[output.name] = name
-    inputs = dict.fromkeys(x for one, _ in members.values() for x in one.architecture.inputs)
+    inputs = dict.fromkeys(x for one in members.values() for x in one.architecture.inputs)
     outputs = tuple(replace(output, source=totals[output.name]) for output in shape.outputs)
     return Network(Architecture(tuple(inputs), tuple(layers), outputs, shape.padding), weights)
 
 
-def with_decoder(small: Model, decoder: Network, share: float = _DECODER_SHARE) -> Model:
-    """Let the decoder have a `share` of the say in the small model."""
-    network = averaged({"small": (small.networks["network"], 1 - share), "large": (decoder, share)})
+def with_decoder(small: Model, decoder: Network) -> Model:
+    """Let the decoder have as much say as the small model's own network."""
+    network = averaged({"small": small.networks["network"], "large": decoder})
     others = {k: v for k, v in small.arrays.items() if not k.startswith("network.")}
     return replace(
         small,
