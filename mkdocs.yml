@@ -19,11 +19,19 @@ plugins:
             show_root_full_path: false
             show_source: false
 
+validation:
+  anchors: warn
+  omitted_files: warn
+
 nav:
-  - Tutorial: index.md
-  - walkthroughs.md
-  - objects.md
-  - training.md
+  - Start with:
+      - index.md
+      - objects.md
+      - benchmark.md
+  - Improve a result:
+      - scribbles.md
+      - viewers.md
+      - training.md
   - Input:
       - images.md
       - files.md
@@ -31,22 +39,14 @@ nav:
       - large-rasters.md
   - Results:
       - hierarchies.md
+      - measurements.md
       - exports.md
-      - scribbles.md
-      - snap.md
-      - viewers.md
   - Methods:
+      - models.md
       - model-card.md
-      - photo-model.md
-      - large-models.md
       - gpb.md
-      - swa.md
-      - fragments.md
-      - pb-lite.md
-      - color-clustering.md
-      - active-contours.md
-  - Measurements:
-      - benchmark.md
+      - companions.md
+  - Figures:
       - accuracy.md
       - speed.md
   - Reference:

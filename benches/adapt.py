@@ -1,4 +1,9 @@
-"""Object F1 after adapting to a few labels, beside scikit-image's trainable segmentation."""
+"""Object F1 after adapting to a few labels, beside scikit-image's trainable segmentation.
+
+The 50 objects are a random choice from two images, with six background strokes, or none for the
+cornea. "All images" is 1,500 steps on the whole train split. The limit of five steps for each
+outline was set with val in view.
+"""
 
 import argparse
 import json

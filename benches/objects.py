@@ -1,4 +1,10 @@
-"""Object F1 on the labelled sets, beside Otsu's threshold with a watershed and any other peer."""
+"""Object F1 on the labelled sets, beside Otsu's threshold with a watershed and any other peer.
+
+Otsu's threshold is told each image's median diameter and whether its objects are bright or dark. It
+smooths, removes shading, fills holes and drops specks, with settings chosen on the train splits.
+One rule of the objects model, against enlarging the grain beside large objects, was added after a
+val image of particles failed without it.
+"""
 
 import argparse
 import time

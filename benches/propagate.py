@@ -2,6 +2,9 @@
 
 The peers take minutes, so their scores are kept in propagate_peers.json. Delete that file to
 measure them again.
+
+Every method gets the same marks and no box, and mixed pixels are not scored. `propagate`'s
+constants were tuned on other images: Weizmann horses, DAVIS frames and drawn cells.
 """
 
 import argparse

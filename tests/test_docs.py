@@ -5,6 +5,8 @@ other block, each line that starts with `hierseg` or `$ hierseg` is run.
 """
 
 import glob
+import inspect
+import pkgutil
 import re
 import shlex
 import tomllib
@@ -12,6 +14,7 @@ import tomllib
 import pytest
 from click.testing import CliRunner
 
+import hierseg
 from hierseg.cli import main
 from manual_files import FILES, VARIABLES
 from shared_data import PROJECT
@@ -19,12 +22,12 @@ from walkthrough_scenes import check_outcomes
 
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+MAX_WORDS = 17_000
 
 # What lies outside the test's folder and process is brought inside.
 LOCAL = {
     r"\$HIERSEG_DATA/|/shared/": "",
     r'"tcp://[^"]*"': "processes=False, dashboard_address=None",
-    r"--cluster \S+": "",
     r"segment ortho\.tif": r"\g<0> --tile-size 512",  # the stand-in is too small to need tiles
 }
 
@@ -101,5 +104,31 @@ def test_examples_run(page, tmp_path, monkeypatch):
         else:
             for words in commands(language, code):
                 run(words)
-    if page.name == "walkthroughs.md":
+    if page.name == "objects.md":
         check_outcomes()
+
+
+def test_the_manual_is_short():
+    assert sum(len(page.read_text("utf-8").split()) for page in PAGES) < MAX_WORDS
+
+
+def test_the_api_reference_lists_the_public_names():
+    reference = (PROJECT / "docs" / "api.md").read_text("utf-8")
+    entries = {name: pkgutil.resolve_name(name) for name in re.findall(r"::: (\S+)", reference)}
+    public = {f"hierseg.{name}" for name in hierseg.__all__}
+    assert public <= entries.keys()
+    assert all(inspect.ismodule(entries[name]) for name in entries.keys() - public)
+
+
+def test_the_manual_names_every_command():
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    assert [name for name in main.list_commands(None) if f"hierseg {name}" not in manual] == []
+
+
+def test_the_readme_links_to_every_page_and_to_headings_that_exist():
+    """mkdocs checks the links of the other pages."""
+    links = re.findall(r"\((docs/[\w-]+\.md)(?:#([\w-]+))?\)", PAGES[0].read_text("utf-8"))
+    assert {PROJECT / path for path, _ in links} == set(PAGES[1:])
+    for path, anchor in links:
+        headings = re.findall(r"^#+ (.+)", (PROJECT / path).read_text("utf-8"), re.MULTILINE)
+        assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)]

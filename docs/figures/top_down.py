@@ -1,4 +1,4 @@
-"""Draw the pictures of docs/swa.md, docs/snap.md and docs/fragments.md."""
+"""Draw the pictures of weighted aggregation, snapping and fragments."""
 
 from pathlib import Path
 

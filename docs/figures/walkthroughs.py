@@ -1,4 +1,4 @@
-"""Draw the pictures of docs/walkthroughs.md, and print its results beside the truth."""
+"""Draw the pictures of docs/objects.md, and print its results beside the truth."""
 
 import shutil
 import sys

@@ -6,8 +6,12 @@ from . import draw as draw
 from . import export as export
 from . import io as io
 from . import kmeans as kmeans
+from . import picture as picture
+from . import propagate as propagate
+from . import ranges as ranges
 from . import regions as regions
 from . import ridges as ridges
+from . import snap as snap
 from . import spectral as spectral
 from . import synthetic as synthetic
 from . import textons as textons
@@ -15,9 +19,13 @@ from . import viewer as viewer
 from . import watershed as watershed
 from ._space import Place as Place
 from ._threads import limit_threads as limit_threads
+from .benchmark import ObjectScores as ObjectScores
+from .benchmark import Scores as Scores
 from .benchmark import evaluate as evaluate
 from .benchmark import evaluate_objects as evaluate_objects
 from .hierarchy import Hierarchy as Hierarchy
+from .hierarchy import Proposal as Proposal
+from .hierarchy import TiledHierarchy as TiledHierarchy
 from .io import read_image as read_image
 from .io import read_volume as read_volume
 from .methods.active_contour import active_contour as active_contour
@@ -37,3 +45,5 @@ from .model import Model as Model
 from .provenance import Provenance as Provenance
 from .tiled import segment_tiled as segment_tiled
 from .training import train as train
+from .tree import Node as Node
+from .tree import Tree as Tree

@@ -68,6 +68,19 @@ def snap(
     -------
     result : FigureGround
 
+    Notes
+    -----
+    Values from 0 to 1 are probabilities, which may overshoot by 0.2, as cubic resampling makes
+    them. Values up to 255, 4095 or 65535 are grey levels, and those of both signs are undecided at
+    0. Others, such as the labels 0 and 3, are refused: pass ``labels == 3``.
+
+    With the mask as T in [-1, 1], calling a basin ground costs the sum of T over it more than
+    calling it figure. Giving a node another label than its parent costs ``stiffness * area * exp(-4
+    h / t)``, where h is the height at which it joins its parent and t the default threshold. A
+    pixel's confidence is what it would cost to force the other label on its basin, as a share of
+    the most that this can cost. Below a `stiffness` of 1, a sure mask that already follows the
+    basins is never changed.
+
     Examples
     --------
     >>> import hierseg

@@ -1,4 +1,8 @@
-"""Which kind of model suits an image."""
+"""Which kind of model suits an image.
+
+The chooser scores a thumbnail. Where it is in doubt, the objects model must find enough objects
+there; fewer will do in an image with a place, a pixel size or measured channels.
+"""
 
 import numpy as np
 

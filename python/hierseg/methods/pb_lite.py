@@ -59,6 +59,21 @@ def pb_lite(
     edges : (H, W) ndarray of float32
         Thin, in [0, 1], and 0 where masked. `hierseg.from_edges` makes regions of them.
 
+    Notes
+    -----
+    1. Textons. Three scales of first and second Gaussian derivatives at 8 orientations, and
+       differences of Gaussians, are clustered into 16 classes.
+    2. Colours. The image is dithered to a palette of 16, so that smooth shading makes no false
+       contours (`dither`).
+    3. Contrast. Both maps' histograms are compared by chi-squared between the halves of a disc at 8
+       orientations, and between an inner disc and its ring (``rings``). Radii of 5, 10 and 20
+       pixels are averaged. The half discs are gPb's: pooled, then sharpened.
+    4. Orientations are combined by their root mean square, or their maximum (``combine``).
+    5. Soft Canny is the share of 56 detectors, at 4 sigmas and 14 thresholds, that mark a pixel.
+       The result is the square root of its product with the contrast.
+
+    The settings were chosen on 25 training images of the BSDS500.
+
     Examples
     --------
     >>> step = np.repeat([[0] * 16 + [128] + [255] * 16], 32, axis=0)

@@ -3,6 +3,24 @@
 The core builds a pyramid of ever larger soft aggregates. Those of a low level, sharpened down to
 the pixels, are the basins. A border between basins gains strength from each level at which its
 two sides belong to different aggregates, and the tree merges across the weakest borders first.
+
+Neighbouring pixels are coupled by ``exp(-10 d)``, where ``d`` is their distance in brightness and
+up to three colour differences. The graph is then coarsened up to 12 times:
+
+1. Seeds. Nodes are scanned, the larger ones first. A node becomes a seed unless a tenth of its
+   couplings already go to seeds.
+2. Interpolation. Every other node is shared among its three most strongly coupled seeds. These
+   shares are the matrix ``P``.
+3. Coarse couplings. They are ``P' W P``, weakened by the difference of the aggregates' mean colours
+   and by that of their variances at the first four levels. A coupling that is negligible at both
+   ends is dropped, so an aggregate that stands out stays apart.
+
+Sharpening carries an aggregate's membership down through each ``P``, drops faint memberships on the
+way, and gives each node to its largest. The aggregates of level 4, sharpened down to pixels and
+split into connected pieces, are the basins.
+
+The papers rank segments but give them no heights. Ours, from the two sides' contrast and the
+smaller one's area, score better than a count of the levels or their saliency.
 """
 
 from collections import Counter

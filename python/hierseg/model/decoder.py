@@ -1,4 +1,9 @@
-"""The layers with which the large models read their encoder."""
+"""The layers with which the large models read their encoder.
+
+The encoder sees the image near its own size, not at SAM's 1024 x 1024 pixels. A decoder reads its
+first stages and the blend of its last two, from the coarsest features to the finest, and adds a few
+layers on the image itself.
+"""
 
 from collections.abc import Iterable
 

@@ -1,6 +1,9 @@
 """The image encoder of SAM 2.1 (Ravi et al. 2024), a Hiera (Ryali et al. 2023), in PyTorch.
 
 Tokens are (H, W, C). Each stage halves the grid of the one before, and doubles its channels.
+
+The layers are written out, and tested against those of ``transformers``, to spare each process that
+library's slow import and a good part of the encoder's time.
 """
 
 import functools

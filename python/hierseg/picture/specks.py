@@ -1,4 +1,9 @@
-"""Specks: plain objects that are too small to be seen at the working scale."""
+"""Specks: plain objects that are too small to be seen at the working scale.
+
+A speck is at least 8 pixels wide and about as long, has one colour, and differs from its ground by
+a quarter of the range. It merges at half the default threshold times its contrast squared. Tiles do
+not look for specks.
+"""
 
 from typing import NamedTuple, Self
 

@@ -60,8 +60,8 @@ def region_table(
     Returns
     -------
     table : dict of str to ndarray
-        A row for each label that occurs, in rising order. The manual's page on hierarchies
-        defines the columns, and that on volumes those of a volume.
+        A row for each label that occurs, in rising order. The manual's page on measurements
+        defines the columns.
 
     Examples
     --------

@@ -1,4 +1,9 @@
-"""Fit what `method="learned"` does after its contour network."""
+"""Fit what `method="learned"` does after its contour network.
+
+From scratch, the contour network learns from seven images in eight. The merge networks learn from
+the eighth, and from the others upside down, and the eighth alone gives the calibration and the
+default cut.
+"""
 
 from collections.abc import Callable, Sequence
 

@@ -1,4 +1,10 @@
-"""Rebuild the model ``"photo"``: ``python -m hierseg.training.photo DATA WORK``."""
+"""Rebuild the model ``"photo"``: ``python -m hierseg.training.photo DATA WORK``.
+
+It needs the ``train`` and ``large`` extras, takes about an hour of CPU time, and resumes if run
+again. A third of the crops are of the BSDS500's training split, with people's segmentations. The
+rest are model-labelled by "photo-large": the same photographs, CID22 and COCO. gPb's weights are
+carried over; `hierseg.train` with ``base=None`` fits them.
+"""
 
 import functools
 from collections.abc import Sequence

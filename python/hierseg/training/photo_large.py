@@ -1,4 +1,8 @@
-"""Rebuild the model ``"photo-large"``: ``python -m hierseg.training.photo_large DATA WORK``."""
+"""Rebuild the model ``"photo-large"``: ``python -m hierseg.training.photo_large DATA WORK``.
+
+The decoder is fitted to 5 views of each of 175 photographs of the BSDS500, and 25 more calibrate
+it. That takes about 9 CPU-minutes and 4 GB of disk, and resumes if run again.
+"""
 
 import functools
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The small networks that judge regions. docs/scribbles.md says how they are fitted."""
+"""The small networks that judge regions. `hierseg.training.pick` fits them."""
 
 import functools
 from collections.abc import Callable

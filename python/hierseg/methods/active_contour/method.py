@@ -89,6 +89,16 @@ def active_contour(
     ValueError
         If `init` is empty or full.
 
+    Notes
+    -----
+    A narrow-band level set takes 12 semi-implicit steps an iteration, and is then made a distance
+    again. Only pixels that change sides update the histograms. The force is the derivative of the
+    Bhattacharyya coefficient, with three additions to the paper:
+
+    - It is rescaled and clipped, so that one `smoothness` suits all images.
+    - It is blurred by one pixel, so that single pixels of a texture do not pin the contour.
+    - It is centred where the two distributions overlap, so that a small start can grow.
+
     Examples
     --------
     >>> from hierseg.methods.active_contour import box_mask, ellipse_mask

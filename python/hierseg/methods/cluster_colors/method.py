@@ -67,6 +67,17 @@ def cluster_colors(
     clusters : ColorClusters
         With ``labels``, ``histogram``, ``basins``, ``means``, ``merge(n)`` and ``plot()``.
 
+    Notes
+    -----
+    1. The colours are counted in a histogram. Smoothing, a logarithm and inversion turn each
+       cluster into a valley. The paper smooths after the logarithm; that breaks shaded surfaces
+       into several classes.
+    2. A closing fills narrow pits, a cut flattens stray colours, and valleys that are too shallow
+       or hold too few pixels are filled.
+    3. A watershed gives every colour to one valley. ``labeling="color"`` stops here.
+    4. ``labeling="markov"``, the default, fits a Gaussian to each basin. Iterated conditional modes
+       then weigh each pixel's Mahalanobis distances against its 8 neighbours' classes.
+
     Examples
     --------
     >>> flag = np.repeat([[0, 85, 164], [255, 255, 255], [239, 65, 53]], [30, 20, 10], axis=0)

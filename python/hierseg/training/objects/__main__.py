@@ -1,4 +1,9 @@
-"""Rebuild the shipped objects model: ``python -m hierseg.training.objects DATA MODEL``."""
+"""Rebuild the shipped objects model: ``python -m hierseg.training.objects DATA MODEL``.
+
+DATA holds the sets of `sources`, each with ``train/images`` and ``train/labels``. It takes about 70
+CPU-minutes, and resumes if run again. The shipped network's scenes were revised during its fit, so
+this gives a like model and not the same bytes.
+"""
 
 from pathlib import Path
 

@@ -2,6 +2,8 @@
 
 A decoder learns from the encoder alone, and is then averaged with the small model's network. Fitted
 together, they would lean on whichever knows the training images best.
+
+It takes about 28 CPU-minutes and 9 GB of disk, and resumes if run again.
 """
 
 import functools

@@ -1,4 +1,7 @@
-"""Rebuild the shipped perceptrons: ``python -m hierseg.training.pick DATA``."""
+"""Rebuild the shipped perceptrons: ``python -m hierseg.training.pick DATA``.
+
+They are fitted to the photo model's hierarchies, so run this after that model changes.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
