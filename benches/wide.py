@@ -1,154 +1,163 @@
-"""Every public function and command, on awkward inputs and from 64 x 64 to 12 megapixels."""
+"""Every public function and command, on awkward inputs and from 64 x 64 to 12 megapixels.
 
-import subprocess
+No call should cost over 12 times as much for 10 times the pixels, or over 5 times its usual cost on
+an awkward input of the same size. The last table gives the worst of both for each call.
+"""
+
+import argparse
+import itertools
+import math
+import resource
 import sys
-import tempfile
 import time
-from pathlib import Path
+from fnmatch import fnmatch
 
-import numpy as np
-from PIL import Image
+from harness import PROJECT, peak_megabytes, print_table
+from wide_calls import CALLS
+from wide_inputs import INPUTS, ORDINARY, SIZES, Scene
 
-import hierseg
-from harness import PROJECT, print_table
-from hierseg.methods.active_contour import ellipse_mask
+MAX_GROWTH, MAX_AWKWARDNESS = 12, 5
+TABLES = ("awkward", "sizes", "memory")
 
-SIZES = [(64, 64), (300, 400), (949, 1265), (3000, 4000)]
-
-
-def photo(height, width):
-    with Image.open(PROJECT / "python" / "hierseg" / "samples" / "coffee.png") as coffee:
-        return np.asarray(coffee.convert("RGB").resize((width, height)))
+_SHARES = {"12 bands": 4}  # as many values as so many photographs
+_MAX_RUNS, _ENOUGH_SECONDS = 7, 0.1
 
 
-def awkward_images(height=300, width=400):
-    y, x = np.indices((height, width))
-    base = photo(height, width)
-    return {
-        "photo": base,
-        "noise": np.random.default_rng(0).random((height, width, 3)),
-        "flat": np.zeros((height, width, 3)),
-        "ramps": np.dstack([y / height, x / width, (x + y) / (height + width)]),
-        "checks": (x + y) % 2,
-        "line art": (x % 23 == 0) | ((x + 2 * y) % 31 == 0),
-        "8 rows": base.reshape(8, -1, 3),
-        "1 row": base.reshape(1, -1, 3),
-        "1 column": base.reshape(-1, 1, 3),
-        "12 bands, over 4": np.dstack([base, base[::-1], base[:, ::-1], 255 - base]),
-    }
+def cpu_time():
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def calls_on(image, folder):
-    """Each function, with all that it takes prepared."""
-    shape, hierarchy = image.shape[:2], hierseg.segment(image, model="photo")
-    plane = np.atleast_3d(image)[..., 0].astype(np.float32)
-    edges = abs(plane - np.roll(plane, (1, 1), (0, 1)))
-    inside = ellipse_mask(shape, np.multiply([0.2, 0.2, 0.8, 0.8], shape * 2))
-    scribbles = np.zeros(shape, np.int32)
-    scribbles.flat[:3], scribbles[shape[0] // 2, shape[1] // 2] = 1, 2
-    truth, saved = hierarchy.cut(n_regions=10), Path(folder, "saved.npz")
-    calls = {
-        "segment": lambda: hierseg.segment(image, model="photo"),
-        "segment, scale=1": lambda: hierseg.segment(image, model="photo", scale=1),
-        "segment, gpb": lambda: hierseg.segment(image, method="gpb"),
-        "segment, swa": lambda: hierseg.segment(image, method="swa"),
-        "gpb": lambda: hierseg.gpb(image),
-        "from_edges": lambda: hierseg.from_edges(edges),
-        "pb_lite": lambda: hierseg.pb_lite(image),
-        "cluster_colors": lambda: hierseg.cluster_colors(image),
-        "active_contour": lambda: hierseg.active_contour(image, inside),
-        "segment_motion": lambda: hierseg.segment_motion(image, np.roll(image, 2, 1), inside),
-        "cut": lambda: hierarchy.cut(n_regions=20, min_area=20),
-        "ucm2": hierarchy.ucm2,
-        "propagate": lambda: hierarchy.propagate(scribbles),
-        "snap": lambda: hierarchy.snap(inside),
-        "region_table": lambda: hierarchy.region_table(n_regions=200),
-        "to_polygons": lambda: hierarchy.to_polygons(n_regions=200),
-        "to_html": lambda: hierarchy.to_html(image),
-        "save, load": lambda: (hierarchy.save(saved), hierseg.Hierarchy.load(saved)),
-        "evaluate": lambda: hierseg.evaluate([hierarchy], [truth], truth_kind="labels"),
-    }
-    return calls
-
-
-def seconds(call):
+def seconds(prepare, scene, clock):
     """The best of a few runs if they are short; None if the input is refused."""
     times = []
-    while len(times) < 5 and sum(times) < 0.2:
-        start = time.perf_counter()
+    while len(times) < _MAX_RUNS and sum(times) < _ENOUGH_SECONDS:
+        call, start = prepare(scene), clock()
         try:
             call()
         except ValueError:
             return None
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
-def commands_on(image, folder):
-    source, out = Path(folder, "in", "photo.jpg"), Path(folder, "out")
-    source.parent.mkdir(exist_ok=True)
-    Image.fromarray(image).save(source)
-    commands = {
-        "segment": ["segment", source, "-o", out],
-        "segment --method gpb": ["segment", source, "-o", f"{out}-gpb", "--method", "gpb"],
-        "cut": ["cut", out, "-o", f"{out}-cut", "--regions", "20"],
-        "export": ["export", out, "-o", f"{out}-export", "--to", "geojson"],
-        "evaluate": ["evaluate", out, f"{out}-cut/labels", "--truth-kind", "labels"],
-        "pb-lite": ["pb-lite", source, "-o", f"{out}-pb"],
-        "cluster-colors": ["cluster-colors", source, "-o", f"{out}-colors"],
-        "active-contour": [
-            "active-contour",
-            source,
-            "-o",
-            f"{out}-contour",
-            "--ellipse",
-            *map(str, np.multiply([0.2, 0.2, 0.8, 0.8], image.shape[:2] * 2).astype(int)),
-        ],
-    }
-
-    def runner(words):
-        command = [sys.executable, "-m", "hierseg", *words]
-        return lambda: subprocess.run(command, check=True, capture_output=True)
-
-    return {f"hierseg {name}": runner(words) for name, words in commands.items()}
+def cases(call, tables, sizes):
+    """List the inputs and sizes at which a call is timed."""
+    series = itertools.product(call.series, set(call.sizes) & set(sizes))
+    awkward = [(name, ORDINARY) for name in (call.series[0], *call.awkward)]
+    return {*(series if "sizes" in tables else ()), *(awkward if "awkward" in tables else ())}
 
 
-def measure(images, prepare):
-    """Return each call's times, in the order of the images."""
-    times = {}
-    for image in images:
-        with tempfile.TemporaryDirectory() as folder:
-            for name, call in prepare(image, folder).items():
-                times.setdefault(name, []).append(seconds(call))
+def measure(names, tables, sizes, clock):
+    """Return for each call its seconds by input and size."""
+    times = {name: {} for name in names}
+    for size, source in itertools.product(SIZES, INPUTS):
+        if due := [name for name in names if (source, size) in cases(CALLS[name], tables, sizes)]:
+            print(f"{source} at {size[0]} x {size[1]}", file=sys.stderr, flush=True)
+            with Scene(source, size) as scene:
+                for name in due:
+                    if not times[name] and not name.startswith("hierseg"):
+                        seconds(CALLS[name].prepare, scene, clock)  # imports, and loads models
+                    times[name][source, size] = seconds(CALLS[name].prepare, scene, clock)
     return times
 
 
+def awkwardness(call, times):
+    """Return the cost of each awkward input and size, over that of the call's usual input."""
+    return {
+        (source, size): cost and cost / times[call.series[0], size] / _SHARES.get(source, 1)
+        for (source, size), cost in times.items()
+        if source in call.awkward and times.get((call.series[0], size))
+    }
+
+
+def growth(times):
+    """Return the cost of each input and size, over that of a tenth as many pixels."""
+    return {
+        (source, size): cost / times[source, smaller]
+        for (source, size), cost in times.items()
+        for smaller, larger in itertools.pairwise(SIZES[1:])
+        if size == larger and cost and times.get((source, smaller))
+    }
+
+
+def run_once(name, size):
+    with Scene(CALLS[name].series[0], size) as scene:
+        CALLS[name].prepare(scene)()
+
+
+def print_awkward(times):
+    ratios = {name: awkwardness(CALLS[name], own) for name, own in times.items()}
+    for in_3d in (False, True):
+        rows = {name: own for name, own in ratios.items() if own and in_3d == ("volume" in name)}
+        columns = [x for x in INPUTS if any((x, ORDINARY) in own for own in rows.values())]
+        cells = [[_cell(own, (x, ORDINARY), "{:.1f}") for x in columns] for own in rows.values()]
+        _print(("time over the usual", *columns), zip(rows, *zip(*cells, strict=True), strict=True))
+
+
+def print_sizes(times):
+    in_ms = {name: {at: t and 1e3 * t for at, t in own.items()} for name, own in times.items()}
+    rows = [
+        (name, source, *(_cell(own, (source, size), "{:,.1f}") for size in SIZES))
+        for name, own in in_ms.items()
+        for source in CALLS[name].series
+    ]
+    _print(("ms", "input", *(f"{height} x {width}" for height, width in SIZES)), rows)
+
+
+def print_memory(names, size):
+    start = f"import sys; sys.path.insert(0, {str(PROJECT / 'benches')!r}); import wide"
+    weighed = [name for name in names if CALLS[name].is_weighed]
+    rows = [(name, peak_megabytes(f"{start}; wide.run_once({name!r}, {size})")) for name in weighed]
+    _print((f"at {size[0]} x {size[1]}, with the input", "peak MB"), rows)
+
+
+def print_summary(times):
+    rows, over = [], []
+    for name, own in times.items():
+        rows.append([name])
+        limits = (growth(own), MAX_GROWTH), (awkwardness(CALLS[name], own), MAX_AWKWARDNESS)
+        for ratios, limit in limits:
+            timed = [(ratio, *case) for case, ratio in ratios.items() if ratio]
+            ratio, source, size = max(timed, default=(0, "", ORDINARY))
+            at = "" if size == ORDINARY else f" at {math.prod(size) / 1e6:.2g} MP"
+            rows[-1].append(f"{ratio:.1f}, {source}{at}" if ratio else "")
+            if round(ratio, 1) > limit:
+                over.append(f"{name} ({rows[-1][-1]})")
+    _print(("call", "worst cost of 10 times the pixels", "worst awkward input"), rows)
+    print("Over the limits:", "; ".join(over) or "nothing")
+
+
+def _cell(values, case, form):
+    return "" if case not in values else form.format(values[case]) if values[case] else "refused"
+
+
+def _print(header, rows):
+    if rows := list(rows):
+        print_table(header, rows)
+        print()
+
+
 def main():
-    images = awkward_images()
-    measure([photo(64, 64)], calls_on)  # imports
-    shares = [4 if "bands" in name else 1 for name in images]
-    rows = [
-        (
-            name,
-            *(
-                f"{t / times[0] / n:.1f}" if t else "refused"
-                for t, n in zip(times, shares, strict=True)
-            ),
-        )
-        for name, times in measure(images.values(), calls_on).items()
-    ]
-    print_table(("time over a photo's", *list(images)[1:]), [(row[0], *row[2:]) for row in rows])
-    print()
-    photos = [photo(*size) for size in SIZES]
-    rows = [
-        (
-            name,
-            *(f"{1e3 * t:.{int(t < 0.01)}f}" for t in times),
-            f"{max(times[2] / times[1], times[3] / times[2]):.0f}",
-        )
-        for name, times in (measure(photos, calls_on) | measure(photos, commands_on)).items()
-    ]
-    print_table(("ms", *(f"{h} x {w}" for h, w in SIZES), "worst cost of 10x the pixels"), rows)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=["*"], help="rows, such as snap or 'volume*'")
+    parser.add_argument("--table", choices=TABLES, action="append", help="by default, all")
+    parser.add_argument("--megapixels", type=float, default=12, help="leave out larger inputs")
+    parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine")
+    given = parser.parse_args()
+    if unknown := [x for x in given.names if not any(fnmatch(name, x) for name in CALLS)]:
+        parser.error(f"there is no row {unknown[0]!r}; the rows are {'; '.join(CALLS)}")
+    names = [name for name in CALLS if any(fnmatch(name, pattern) for pattern in given.names)]
+    sizes = [size for size in SIZES if round(math.prod(size) / 1e6, 2) <= given.megapixels]
+    tables = given.table or TABLES
+    times = measure(names, tables, sizes, cpu_time if given.cpu else time.perf_counter)
+    if "awkward" in tables:
+        print_awkward(times)
+    if "sizes" in tables:
+        print_sizes(times)
+    if "memory" in tables:
+        print_memory(names, sizes[-1])
+    print_summary(times)
 
 
 if __name__ == "__main__":
