@@ -4,22 +4,28 @@ import signal
 import sys
 import threading
 from dataclasses import replace
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import given
 from numpy.lib.stride_tricks import sliding_window_view
 
-from hierseg import Model, _core
+import hierseg
+from hierseg import Model, _core, read_image
 from hierseg.model import Architecture, Input, Layer, Network, Output
 from hierseg.model.encoder import image_network
+from hierseg.model.network import sigmoid
 from hierseg.model.photo import BORDER_NETWORK, CONTOUR_NETWORK
-from hierseg.picture import Picture
+from hierseg.picture import Picture, as_picture
 from hierseg.picture.windows import blend_windows
 from strategies import generators
 
+COFFEE = Path(hierseg.__file__).with_name("samples") / "coffee.png"
 
-def random_architecture(rng):
+
+def random_architecture(rng, widths=(1, 4, 4, 9)):
     """Any list of layers on an image and on coarser features, with shortcuts where they fit."""
     inputs = (Input("image", int(rng.integers(1, 4))), Input("features", 4, cell=4))
     planes = {given.name: (given.channels, given.cell) for given in inputs}
@@ -27,7 +33,7 @@ def random_architecture(rng):
     for index in range(rng.integers(1, 9)):
         source, size = str(rng.choice(list(planes))), int(rng.integers(1, 6))
         stride = 2 - size % 2
-        channels, cell = int(rng.choice([1, 4, 4, 9])), planes[source][1] * stride
+        channels, cell = int(rng.choice(widths)), planes[source][1] * stride
         if cell <= 16:
             fitting = [
                 k for k, v in planes.items() if v in ((channels, cell), (channels, 2 * cell))
@@ -86,6 +92,79 @@ def test_any_list_of_layers_matches_einsum(simd_level, rng):
         found = network(*inputs).values()
         for planes, expected in zip(found, slow_outputs(network, inputs), strict=True):
             np.testing.assert_allclose(planes, expected, atol=1e-4)
+
+
+def in_bytes(network, inputs):
+    """Give all the layers that can have them the peaks that they reach."""
+    shape, returned = network.architecture, {x.source for x in network.architecture.outputs}
+    layers = (x for x in shape.layers if x.rectify and x.channels % 4 == 0)
+    peaks = {}
+    for name in (layer.name for layer in layers if layer.name not in returned):
+        probe = Network(replace(shape, outputs=(Output("x", name),)), network.weights)
+        peaks[f"{name}.peaks"] = probe(*inputs)["x"].max(axis=(1, 2)) + np.float32(0.01)
+    with mock.patch("hierseg.model.network.HAS_BYTE_PRODUCTS", True):
+        return Network(shape, {**network.weights, **peaks})
+
+
+@given(generators)
+def test_any_list_of_layers_in_bytes_is_near_einsum(simd_level, rng):
+    network = random_network(random_architecture(rng, widths=(4, 4, 8, 9)), rng)
+    inputs = random_inputs(network.architecture, rng)
+    found = in_bytes(network, inputs)(*inputs).values()
+    for planes, expected in zip(found, slow_outputs(network, inputs), strict=True):
+        np.testing.assert_allclose(planes, expected, atol=0.04 * max(abs(expected).max(), 1))
+
+
+@given(generators)
+def test_products_of_bytes_are_exact_up_to_the_largest(simd_level, rng):
+    size, channels = int(rng.choice([1, 2, 3])), 4 * int(rng.integers(1, 4))
+    layers = (
+        Layer("bytes", "image", channels, size=1),
+        Layer("sums", "bytes", 5, size=size, stride=2 - size % 2, rectify=False),
+    )
+    shape = Architecture((Input("image", channels),), layers, (Output("map", "sums"),))
+    kernel = rng.integers(-63, 64, (size, size, channels, 5)).astype(np.float32)
+    kernel[0, 0, :2] = 63 * rng.choice([-1, 1], 5)  # the largest pair makes the unit 1
+    weights = {
+        "bytes.kernel": np.eye(channels, dtype=np.float32)[None, None],
+        "bytes.bias": np.zeros(channels, np.float32),
+        "bytes.peaks": np.full(channels, 255, np.float32),
+        "sums.kernel": kernel,
+        "sums.bias": np.zeros(5, np.float32),
+    }
+    with mock.patch("hierseg.model.network.HAS_BYTE_PRODUCTS", True):
+        network = Network(shape, weights)
+    image = rng.uniform(-50, 400, (channels, *2 * rng.integers(1, 40, 2))).astype(np.float32)
+    (expected,) = slow_outputs(network, [image.clip(0, 255).round()])
+    np.testing.assert_array_equal(network(image)["map"], expected)
+
+
+@pytest.mark.parametrize(("name", "output"), [("photo", "boundary"), ("objects", "masks")])
+def test_bytes_hardly_change_what_a_shipped_network_finds(name, output):
+    network = Model.shipped(name).networks["network"]
+    shapes = network.architecture.weight_shapes
+    exact = Network(network.architecture, {key: network.weights[key] for key in shapes})
+    image = as_picture(read_image(COFFEE)[:256, 150:406]).bands - np.float32(0.5)
+    errors = sigmoid(network(image)[output]) - sigmoid(exact(image)[output])
+    assert len(network.weights) > len(shapes)
+    assert np.sqrt(np.square(errors).mean()) < 0.015
+
+
+@pytest.mark.parametrize(
+    ("name", "peaks", "message"),
+    [
+        ("hidden", np.zeros(32), "above 0"),
+        ("hidden", np.ones(28), "channels in fours"),
+        ("score", np.ones(1), "rectified"),
+    ],
+)
+def test_peaks_that_do_not_fit_are_refused(name, peaks, message):
+    weights = random_network(BORDER_NETWORK, np.random.default_rng(0)).weights
+    with (
+        mock.patch("hierseg.model.network.HAS_BYTE_PRODUCTS", True),
+        pytest.raises(ValueError, match=message),
+    ):
+        Network(BORDER_NETWORK, {**weights, f"{name}.peaks": np.float32(peaks)})
 
 
 @given(generators)
@@ -159,7 +238,7 @@ def test_inputs_that_do_not_fit_are_refused():
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.timeout(30)
 def test_ctrl_c_stops_a_network_that_would_run_for_minutes():
-    layer = (np.zeros((15, 15, 8, 8), np.float32), np.zeros(8, np.float32), 1, True, 0, None)
+    layer = (np.zeros((15, 15, 8, 8), np.float32), np.zeros(8, np.float32), 1, True, 0, None, None)
     network = _core.image.Network([8], [layer] * 2000, [], False)
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):

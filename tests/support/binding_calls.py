@@ -48,7 +48,8 @@ class Scene:
 
 
 def layer(s, inputs, outputs, source, shortcut=None):
-    return s.floats(3, 3, inputs, outputs), s.floats(outputs), 1, True, source, shortcut
+    peaks = None if shortcut else 1 + abs(s.floats(outputs))
+    return s.floats(3, 3, inputs, outputs), s.floats(outputs), 1, True, source, shortcut, peaks
 
 
 def fragments(s):

@@ -19,7 +19,7 @@ class Network:
     def __new__(
         cls,
         input_channels: Sequence[int],
-        layers: Sequence[tuple[Floats, Floats, int, bool, int, int | None]],
+        layers: Sequence[tuple[Floats, Floats, int, bool, int, int | None, Floats | None]],
         outputs: Sequence[tuple[int, bool]],
         reflect: bool,
     ) -> Network: ...

@@ -7,7 +7,7 @@ import json
 import re
 import zlib
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, asdict, dataclass, field, fields
+from dataclasses import KW_ONLY, asdict, dataclass, field, fields, replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Literal, get_args
@@ -150,6 +150,17 @@ class Model:
         """Return the arrays whose names start with `name` and a dot, by the rest of their names."""
         arrays = self.arrays.items()
         return {k.removeprefix(f"{name}."): v for k, v in arrays if k.startswith(f"{name}.")}
+
+    def with_parts(self, parts: Mapping[str, Network | Weights]) -> Model:
+        """Return a copy in which networks, or arrays as `part` gives them, replace these parts."""
+        prefixes, architectures = tuple(f"{name}." for name in parts), dict(self.architectures)
+        arrays = {k: v for k, v in self.arrays.items() if not k.startswith(prefixes)}
+        for name, part in parts.items():
+            if isinstance(part, Network):
+                architectures[name] = part.architecture
+            weights = part.weights if isinstance(part, Network) else part
+            arrays |= {f"{name}.{key}": array for key, array in weights.items()}
+        return replace(self, arrays=arrays, architectures=architectures)
 
     @property
     def range_rule(self) -> RangeRule:

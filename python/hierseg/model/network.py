@@ -12,6 +12,8 @@ from hierseg.model.layers import Architecture
 Weights = Mapping[str, Floats]
 
 LOWEST_LOGIT = -80  # `sigmoid` goes no lower
+# On other processors, float32 is the faster.
+HAS_BYTE_PRODUCTS = "avx2" in _core.runtime.simd_levels()
 
 
 class Network:
@@ -21,7 +23,8 @@ class Network:
     ----------
     architecture : Architecture
     weights : mapping of str to ndarray of float32
-        The arrays of `Architecture.weight_shapes`.
+        The arrays of `Architecture.weight_shapes`. A rectified layer may also have ``"peaks"``, the
+        most that each of its channels can hold. It is then kept, and read, in 8 bits.
     """
 
     def __init__(self, architecture: Architecture, weights: Weights) -> None:
@@ -36,6 +39,7 @@ class Network:
                 bool(layer.rectify),
                 number[layer.source],
                 None if layer.shortcut is None else number[layer.shortcut],
+                weights.get(f"{layer.name}.peaks") if HAS_BYTE_PRODUCTS else None,
             )
             for layer in architecture.layers
         ]

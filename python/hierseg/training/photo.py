@@ -11,18 +11,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import click
+import numpy as np
 from torch import Tensor
 from tqdm import tqdm
 
 from hierseg._base.types import Floats
 from hierseg.io import read_image
-from hierseg.model import Model
+from hierseg.model import Model, Network
 from hierseg.model.encoder import image_network
 from hierseg.model.network import Weights
 from hierseg.model.photo import MARGIN, PHOTO_NETWORK
 from hierseg.picture import as_picture
 from hierseg.picture.scale import resized
 from hierseg.training.examples import Example, hold_out
+from hierseg.training.peaks import with_peaks
 from hierseg.training.rebuild import (
     BSDS_CREDIT,
     data_argument,
@@ -85,16 +87,16 @@ def main(data: Path, work: Path) -> None:
     examples = read_bsds(data)
     seen, _ = hold_out(examples)
     weights = kept_arrays(work / "network.pt", lambda: fit_contours(seen, data, work))
-    parts = {"network": weights, "gpb": Model.shipped("photo").part("gpb")}
+    photos = (example.bands - np.float32(0.5) for example in examples)
+    network = with_peaks(Network(PHOTO_NETWORK, weights), photos)
     model = Model(
-        {f"{part}.{name}": one for part, arrays in parts.items() for name, one in arrays.items()},
-        architectures={"network": PHOTO_NETWORK},
+        {},
         scale_rule="photo",
         halo=96,
         margin=MARGIN,
         training_data=_TRAINING_DATA,
         licence="Fitted to BSDS500, which is meant for research and teaching, and to CID22",
-    )
+    ).with_parts({"network": network, "gpb": Model.shipped("photo").part("gpb")})
     with_merging(model, examples, work).save(work / "photo.npz")
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from torch import Tensor
 from tqdm import tqdm
 
-from hierseg.model import Model
+from hierseg.model import Model, Network
 from hierseg.model.decoder import CONTOUR_DECODER
 from hierseg.model.encoder import Encoding
 from hierseg.model.hub import SAM_TINY
@@ -85,8 +85,7 @@ def main(data: Path, work: Path) -> None:
     examples = read_bsds(data)
     weights = kept_arrays(work / "decoder.pt", lambda: fit_contours(hold_out(examples)[0], work))
     model = Model(
-        {f"network.{name}": array for name, array in weights.items()},
-        architectures={"network": CONTOUR_DECODER},
+        {},
         scale_rule="photo",
         halo=_HALO,
         training_data=BSDS_CREDIT,
@@ -94,7 +93,7 @@ def main(data: Path, work: Path) -> None:
         encoder=SAM_TINY,
         zoom=_ZOOM,
         margin=MARGIN,
-    )
+    ).with_parts({"network": Network(CONTOUR_DECODER, weights)})
     with_merging(model, examples, work).save(work / "photo-large.npz")
 
 

@@ -15,8 +15,8 @@ import torch
 from tqdm import tqdm
 
 from hierseg import _core
-from hierseg._base.types import Floats
 from hierseg.model import Model, Network, Palette
+from hierseg.model.network import Weights
 from hierseg.model.photo import MARGIN
 from hierseg.training import examples
 from hierseg.training.adapt.course import Course
@@ -26,9 +26,11 @@ from hierseg.training.adapt.tuning import tuned_network
 from hierseg.training.examples import Example
 from hierseg.training.gpb import fit_gpb
 from hierseg.training.labels.lesson import Lesson
+from hierseg.training.peaks import with_peaks
 
 _MAX_STEPS = 20_000
 _RETREATS = (0.6, 0.3)  # shares of the way from the base's weights to the new ones
+_PEAK_CROPS, _HEADROOM = 64, 1.25
 _GPB_PIECES, _GPB_PIECES_ANEW = 8, 200
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 
@@ -64,10 +66,11 @@ class Teacher:
                 checkpoint=checkpoint,
                 stage=self._stage,
             )
-            fitted = course.completed(_with_network(base, network, 1), self.device, self._stage)
+            fitted = _with_network(base, network, 1, course)
+            fitted = course.completed(fitted, self.device, self._stage)
             model, summary = self._judged(course, fitted, network)
             if self.fits_gpb:
-                model = replace(model, arrays={**model.arrays, **self._gpb_arrays(lessons)})
+                model = model.with_parts(self._gpb_parts(lessons))
         return Outcome(self._described(model, len(lessons)), summary)
 
     @contextmanager
@@ -76,14 +79,14 @@ class Teacher:
             yield lambda share: bar.update(min(share, 1 - bar.n))
             bar.update(1 - bar.n)
 
-    def _gpb_arrays(self, lessons: Sequence[Lesson]) -> dict[str, Floats]:
+    def _gpb_parts(self, lessons: Sequence[Lesson]) -> dict[str, Weights]:
         limit = _GPB_PIECES if self.base else _GPB_PIECES_ANEW
-        pieces, arrays = examples.pieces(list(map(Example.of, lessons)), limit), dict[str, Floats]()
+        pieces, parts = examples.pieces(list(map(Example.of, lessons)), limit), dict[str, Weights]()
         for palette in get_args(Palette):
             with self._stage(f"gPb, {palette}") as advance:
                 fitted = fit_gpb([piece.in_palette(palette) for piece in pieces], palette, advance)
-            arrays |= {f"gpb.{palette}.{name}": array for name, array in fitted.items()}
-        return arrays
+            parts[f"gpb.{palette}"] = fitted
+        return parts
 
     def _judged(self, course: Course, fitted: Model, network: Network) -> Outcome:
         """Take the fitted model, or else the first on the way back to the base that is no worse."""
@@ -94,7 +97,7 @@ class Teacher:
         if score >= before:
             return Outcome(fitted, f"{start}: {before:.3f} before, {score:.3f} after")
         for share in _RETREATS:
-            model = _with_network(self.base, network, share)
+            model = _with_network(self.base, network, share, course)
             if (after := course.score(model, self.device)) >= before:
                 scores = f"{before:.3f} before, {after:.3f} after"
                 return Outcome(model, f"{start}: {scores}, with {share:.0%} of the change")
@@ -120,12 +123,17 @@ class Teacher:
         return digest.hexdigest()[:24]
 
 
-def _with_network(base: Model | None, network: Network, share: float) -> Model:
-    weights = {f"network.{name}": array for name, array in network.weights.items()}
-    if base is None:
-        return Model(weights, architectures={"network": network.architecture}, margin=MARGIN)
-    mixed = {name: share * new + (1 - share) * base.arrays[name] for name, new in weights.items()}
-    return replace(base, arrays={**base.arrays, **mixed})
+def _with_network(base: Model | None, network: Network, share: float, course: Course) -> Model:
+    """Go a `share` of the way from the base's network to a new one, and measure its peaks."""
+    if base is not None:
+        old, new = base.part("network"), network.weights
+        mixed = {name: share * new[name] + (1 - share) * old[name] for name in new}
+        network = Network(network.architecture, old | mixed)
+    if len(network.architecture.inputs) == 1:  # a decoder takes little of its model's time
+        rng, (_, side) = np.random.default_rng(0), course.batch
+        crops = (course.crop(rng, side).image.numpy() for _ in range(_PEAK_CROPS))
+        network = with_peaks(network, crops, headroom=_HEADROOM)
+    return (base or Model({}, margin=MARGIN)).with_parts({"network": network})
 
 
 @contextmanager

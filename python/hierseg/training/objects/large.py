@@ -99,14 +99,8 @@ def averaged(members: Mapping[str, Network]) -> Network:
 def with_decoder(small: Model, decoder: Network) -> Model:
     """Let the decoder have as much say as the small model's own network."""
     network = averaged({"small": small.networks["network"], "large": decoder})
-    others = {k: v for k, v in small.arrays.items() if not k.startswith("network.")}
-    return replace(
-        small,
-        arrays=others | {f"network.{name}": array for name, array in network.weights.items()},
-        architectures={**small.architectures, "network": network.architecture},
-        licence=f"{small.licence}; encoder Apache 2.0",
-        encoder=SAM_TINY,
-    )
+    model = small.with_parts({"network": network})
+    return replace(model, licence=f"{small.licence}; encoder Apache 2.0", encoder=SAM_TINY)
 
 
 @click.command()

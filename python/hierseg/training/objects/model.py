@@ -8,10 +8,13 @@ from hierseg.methods.objects.scales import fused
 from hierseg.model import Model, Network
 from hierseg.model.objects import STAGES
 from hierseg.training.objects.gate import Pyramid, fit_gate
+from hierseg.training.objects.network import batch_of
 from hierseg.training.objects.scorers import Case, fit_border_scorers, fit_node_scorer
 from hierseg.training.objects.sources import Supply
+from hierseg.training.peaks import with_peaks
 
 _HALO = 64
+_PEAK_SIDE = 256
 _TRAINING_DATA = (
     "Drawn scenes, and the train splits of: Data Science Bowl 2018 (Caicedo et al., CC0); "
     "Usiigaci (Tsai et al., MIT); AxonDeepSeg SEM (Zaimi et al., MIT); EMPS (Yildirim and Cole, "
@@ -24,6 +27,8 @@ def complete_model(network: Network, supply: Supply, *, n_crops: int = 900) -> M
     """Fit the gate and the scorers to what `network` finds in some crops."""
     rng = supply.rng
     network = Network(network.architecture, {k: _rounded(v) for k, v in network.weights.items()})
+    crops, _ = batch_of(supply, n_crops // 2, _PEAK_SIDE)
+    network = with_peaks(network, crops.numpy())
     pyramids = [Pyramid.draw(network, supply) for _ in range(n_crops)]
     gate = fit_gate(pyramids, rng, steps=2 * n_crops)
     # Small and narrow images cost little, and look unlike the rest.
@@ -41,17 +46,15 @@ def complete_model(network: Network, supply: Supply, *, n_crops: int = 900) -> M
     parts = {"network": network, "gate": gate, "node": node} | dict(
         zip(STAGES, borders, strict=True)
     )
-    arrays = {f"{part}.{k}": v for part, one in parts.items() for k, v in one.weights.items()}
     return Model(
-        arrays | {"threshold": np.array(threshold, np.float32)},
+        {"threshold": np.array(threshold, np.float32)},
         kind="objects",
-        architectures={part: one.architecture for part, one in parts.items()},
         input_rule="stretch",
         scale_rule="diameter",
         halo=_HALO,
         training_data=_TRAINING_DATA,
         licence="MIT",
-    )
+    ).with_parts(parts)
 
 
 def _rounded(weights: Floats) -> Floats:

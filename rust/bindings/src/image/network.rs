@@ -1,23 +1,28 @@
 //! Bindings of `hierseg_core::image::network`.
 
-use hierseg_core::Result;
-use hierseg_core::image::network::{self, Convolution, Layer, Output, Padding};
+use hierseg_core::image::network::{self, Layer, Output, Padding};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray3, PyReadonlyArray4};
 use pyo3::prelude::*;
 
-use crate::base::convert::{Out, slice};
-use crate::base::runtime::{raise, run};
+use crate::base::convert::Out;
+use crate::base::runtime::{run, run_sized};
 
-/// Kernel, bias, stride, whether to rectify, source and shortcut.
-type LayerParts<'py> =
-    (PyReadonlyArray4<'py, f32>, PyReadonlyArray1<'py, f32>, usize, bool, usize, Option<usize>);
+/// The fields of a `Layer`, in order.
+type LayerParts<'py> = (
+    PyReadonlyArray4<'py, f32>,
+    PyReadonlyArray1<'py, f32>,
+    usize,
+    bool,
+    usize,
+    Option<usize>,
+    Option<PyReadonlyArray1<'py, f32>>,
+);
 
-fn to_layer(
-    (kernel, bias, stride, rectify, source, shortcut): LayerParts<'_>,
-    padding: Padding,
-) -> Result<Layer> {
-    let convolution = Convolution::new(kernel.as_array(), &slice(&bias), stride, padding, rectify)?;
-    Ok(Layer { convolution, source, shortcut })
+fn to_layer<'a>(parts: &'a LayerParts<'_>) -> Layer<'a> {
+    let &(ref kernel, ref bias, stride, rectify, source, shortcut, ref peaks) = parts;
+    let peaks = peaks.as_ref().map(|peaks| peaks.as_array());
+    let (kernel, bias) = (kernel.as_array(), bias.as_array());
+    Layer { kernel, bias, stride, rectify, source, shortcut, peaks }
 }
 
 #[pyclass(frozen)]
@@ -27,15 +32,20 @@ pub struct Network(network::Network);
 impl Network {
     #[new]
     fn new(
+        py: Python<'_>,
         input_channels: Vec<usize>,
         layers: Vec<LayerParts<'_>>,
         outputs: Vec<(usize, bool)>,
         reflect: bool,
     ) -> PyResult<Self> {
         let padding = if reflect { Padding::Reflect } else { Padding::Zeros };
-        let layers = raise(layers.into_iter().map(|parts| to_layer(parts, padding)).collect())?;
+        let layers: Vec<_> = layers.iter().map(to_layer).collect();
         let outputs = outputs.into_iter().map(|(source, shuffle)| Output { source, shuffle });
-        raise(network::Network::new(input_channels, layers, outputs.collect())).map(Self)
+        let size = layers.iter().map(|layer| layer.kernel.len()).sum();
+        run_sized(py, size, |context| {
+            network::Network::new(input_channels, &layers, outputs.collect(), padding, context)
+        })
+        .map(Self)
     }
 
     fn run<'py>(

@@ -8,6 +8,8 @@ use std::sync::Arc;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
+use crate::base::byte_products::add_byte_products;
+
 /// The widest vector, in values. Runs are rounded up to it, in the source and in the outputs.
 pub const LANES: usize = 16;
 
@@ -20,6 +22,7 @@ pub struct Stencil {
     /// Whole groups as `[tap][output]`, then the remaining outputs one by one.
     weights: Arc<[f32]>,
     biases: Vec<f32>,
+    takes_bytes: bool,
 }
 
 impl Stencil {
@@ -39,13 +42,19 @@ impl Stencil {
         for output in grouped..biases.len() {
             weights.extend((0..offsets.len()).map(|tap| weight(output, tap)));
         }
-        Self { offsets: offsets.into(), weights: weights.into(), biases }
+        Self { offsets: offsets.into(), weights: weights.into(), biases, takes_bytes: false }
     }
 
     /// One output, from `(offset, weight)` taps.
     pub fn from_taps(taps: impl IntoIterator<Item = (usize, f32)>) -> Self {
         let (offsets, weights): (Vec<_>, Vec<_>) = taps.into_iter().unzip();
-        Self { offsets: offsets.into(), weights: weights.into(), biases: vec![0.0] }
+        Self::new(offsets, vec![0.0], |_, tap| weights[tap])
+    }
+
+    /// Reads the bits of each value as four bytes, and those of each weight as four signed ones.
+    /// The biases must be 0, and the weights suit [`add_byte_products`].
+    pub fn on_bytes(self) -> Self {
+        Self { takes_bytes: true, ..self }
     }
 
     /// The same weights, shared, at as many other offsets.
@@ -63,11 +72,15 @@ impl Stencil {
     /// # Panics
     /// If the runs are no multiple of [`LANES`] long, or a tap leaves `source`.
     pub fn apply(&self, level: Level, source: &[f32], outputs: &mut [f32]) {
-        dispatch!(level, simd => self.apply_with(simd, source, outputs));
+        if self.takes_bytes {
+            dispatch!(level, simd => self.apply_with::<_, true>(simd, source, outputs));
+        } else {
+            dispatch!(level, simd => self.apply_with::<_, false>(simd, source, outputs));
+        }
     }
 
     #[inline(always)]
-    fn apply_with<S: Simd>(&self, simd: S, source: &[f32], outputs: &mut [f32]) {
+    fn apply_with<S: Simd, const BYTES: bool>(&self, simd: S, source: &[f32], outputs: &mut [f32]) {
         let len = outputs.len() / self.n_outputs();
         assert!(len.is_multiple_of(LANES));
         let lanes = S::f32s::LEN;
@@ -77,17 +90,17 @@ impl Stencil {
         while at < len {
             let (source, outputs) = (&source[at..], &mut outputs[at..]);
             at += match (len - at) / lanes {
-                4.. if is_roomy => self.block::<S, 4>(simd, source, outputs, len),
-                3.. => self.block::<S, 3>(simd, source, outputs, len),
-                2 => self.block::<S, 2>(simd, source, outputs, len),
-                _ => self.block::<S, 1>(simd, source, outputs, len),
+                4.. if is_roomy => self.block::<S, BYTES, 4>(simd, source, outputs, len),
+                3.. if is_roomy || !BYTES => self.block::<S, BYTES, 3>(simd, source, outputs, len),
+                2.. => self.block::<S, BYTES, 2>(simd, source, outputs, len),
+                _ => self.block::<S, BYTES, 1>(simd, source, outputs, len),
             };
         }
     }
 
     /// Computes `V` vectors of every output, and returns their length.
     #[inline(always)]
-    fn block<S: Simd, const V: usize>(
+    fn block<S: Simd, const BYTES: bool, const V: usize>(
         &self,
         simd: S,
         source: &[f32],
@@ -96,17 +109,17 @@ impl Stencil {
     ) -> usize {
         let grouped = self.n_outputs() / GROUP * GROUP;
         for first in (0..grouped).step_by(GROUP) {
-            self.sums::<S, V, GROUP>(simd, first, source, outputs, stride);
+            self.sums::<S, BYTES, V, GROUP>(simd, first, source, outputs, stride);
         }
         for output in grouped..self.n_outputs() {
-            self.sums::<S, V, 1>(simd, output, source, outputs, stride);
+            self.sums::<S, BYTES, V, 1>(simd, output, source, outputs, stride);
         }
         V * S::f32s::LEN
     }
 
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "constant bounds unroll into registers")]
-    fn sums<S: Simd, const V: usize, const O: usize>(
+    fn sums<S: Simd, const BYTES: bool, const V: usize, const O: usize>(
         &self,
         simd: S,
         first: usize,
@@ -124,14 +137,27 @@ impl Stencil {
             let values: [_; V] = load(simd, &source[offset..]);
             for output in 0..O {
                 for v in 0..V {
-                    sums[output][v] = values[v].mul_add(weights[output], sums[output][v]);
+                    let (sum, weight) = (sums[output][v], S::f32s::splat(simd, weights[output]));
+                    sums[output][v] = if BYTES {
+                        add_byte_products(
+                            simd,
+                            sum.bitcast(),
+                            values[v].bitcast(),
+                            weight.bitcast(),
+                        )
+                        .bitcast()
+                    } else {
+                        values[v].mul_add(weight, sum)
+                    };
                 }
             }
         }
         for output in 0..O {
             let run = &mut outputs[(first + output) * stride..][..V * lanes];
             for v in 0..V {
-                sums[output][v].store_slice(&mut run[v * lanes..][..lanes]);
+                let sum = sums[output][v];
+                let sum = if BYTES { S::f32s::float_from(sum.bitcast::<S::i32s>()) } else { sum };
+                sum.store_slice(&mut run[v * lanes..][..lanes]);
             }
         }
     }

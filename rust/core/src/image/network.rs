@@ -1,26 +1,53 @@
-//! Small convolutional networks, given as lists of layers and run in float32.
+//! Small convolutional networks, given as lists of layers and run in float32 or in bytes.
 //!
 //! Stacks of planes are numbered: first the network's inputs, then each layer's result.
 
+mod bytes;
 mod convolution;
+mod ending;
 mod window;
 mod winograd;
 
 use std::mem::replace;
 
-use ndarray::{Array3, ArrayView3, Axis, CowArray, Ix3, s};
+use ndarray::{Array3, ArrayView1, ArrayView3, ArrayView4, CowArray, Ix3};
 
-pub use self::convolution::Convolution;
+use self::bytes::{MAX_BYTE, QUAD};
+use self::convolution::{Convolution, Steps};
 pub use self::window::Padding;
 use crate::base::grid::ensure_indexable;
 use crate::{Context, Result, ensure};
 
-pub struct Layer {
-    pub convolution: Convolution,
+pub struct Layer<'a> {
+    /// `(size, size, inputs, outputs)`
+    pub kernel: ArrayView4<'a, f32>,
+    pub bias: ArrayView1<'a, f32>,
+    pub stride: usize,
+    /// Whether negative results become 0.
+    pub rectify: bool,
     /// The stack that is convolved.
     pub source: usize,
     /// A stack to add before rectifying, of the result's size or half of it.
     pub shortcut: Option<usize>,
+    /// The most that each channel can hold, if the result is to be kept in bytes.
+    pub peaks: Option<ArrayView1<'a, f32>>,
+}
+
+impl Layer<'_> {
+    fn steps(&self) -> Result<Option<Vec<f32>>> {
+        let Some(peaks) = self.peaks else { return Ok(None) };
+        let fits = peaks.len() == self.kernel.dim().3 && peaks.len().is_multiple_of(QUAD);
+        ensure!(fits && self.rectify, "peaks need a rectified layer, with channels in fours");
+        ensure!(peaks.iter().all(|peak| *peak > 0.0), "peaks must be above 0");
+        Ok(Some(peaks.iter().map(|peak| peak / MAX_BYTE).collect()))
+    }
+}
+
+/// A layer that is ready to run.
+struct Packed {
+    convolution: Convolution,
+    source: usize,
+    shortcut: Option<usize>,
 }
 
 pub struct Output {
@@ -31,7 +58,7 @@ pub struct Output {
 
 pub struct Network {
     input_channels: Vec<usize>,
-    layers: Vec<Layer>,
+    layers: Vec<Packed>,
     outputs: Vec<Output>,
     /// For each layer, the stacks that nothing needs after it.
     expiring: Vec<Vec<usize>>,
@@ -41,25 +68,31 @@ impl Network {
     /// Checks that each layer reads earlier stacks, and that all channel counts agree.
     pub fn new(
         input_channels: Vec<usize>,
-        layers: Vec<Layer>,
+        layers: &[Layer],
         outputs: Vec<Output>,
+        padding: Padding,
+        context: &Context,
     ) -> Result<Self> {
         let mut channels = input_channels.clone();
         let mut last_uses = vec![None; channels.len()];
-        for (index, &Layer { ref convolution, source, shortcut }) in layers.iter().enumerate() {
-            let reads =
-                [(Some(source), convolution.n_inputs()), (shortcut, convolution.n_outputs())];
+        let mut steps = vec![None; channels.len()];
+        for (index, layer) in layers.iter().enumerate() {
+            ensure_indexable("kernel", layer.kernel.shape())?;
+            let (.., n_inputs, n_outputs) = layer.kernel.dim();
+            let reads = [(Some(layer.source), n_inputs), (layer.shortcut, n_outputs)];
             for (stack, count) in reads {
                 let Some(stack) = stack else { continue };
                 let fits = channels.get(stack) == Some(&count);
                 ensure!(fits, "layer {index} needs an earlier stack of {count} channels");
                 last_uses[stack] = Some(index);
             }
-            channels.push(convolution.n_outputs());
+            channels.push(n_outputs);
+            steps.push(layer.steps()?);
             last_uses.push(Some(index));
         }
         for &Output { source, shuffle } in &outputs {
             ensure!(source < channels.len(), "an output names no stack");
+            ensure!(steps[source].is_none(), "a layer with peaks cannot be an output");
             ensure!(
                 !shuffle || channels[source].is_multiple_of(4),
                 "a shuffle takes channels in fours"
@@ -72,6 +105,16 @@ impl Network {
                 expiring[layer].push(stack);
             }
         }
+        let results = &steps[input_channels.len()..];
+        let layers = context.try_map(layers.iter().zip(results), |(layer, result)| {
+            let &Layer { source, shortcut, .. } = layer;
+            let steps = Steps {
+                source: steps[source].as_deref(),
+                shortcut: shortcut.and_then(|stack| steps[stack].as_deref()),
+                result: result.as_deref(),
+            };
+            Ok(Packed { convolution: Convolution::new(layer, steps, padding)?, source, shortcut })
+        })?;
         Ok(Self { input_channels, layers, outputs, expiring })
     }
 
@@ -100,28 +143,37 @@ impl Network {
             expired =
                 expiring.iter().map(|&stack| replace(&mut stacks[stack], nothing())).collect();
         }
-        let finish = |&Output { source, shuffle }| {
-            interleaved(stacks[source].view(), if shuffle { 2 } else { 1 }, context)
-        };
-        self.outputs.iter().map(finish).collect()
+        let mut results = vec![];
+        for (index, &Output { source, shuffle }) in self.outputs.iter().enumerate() {
+            let is_needed = self.outputs[index + 1..].iter().any(|later| later.source == source);
+            results.push(match (shuffle, is_needed) {
+                (true, _) => interleaved(stacks[source].view(), context)?,
+                (false, true) => stacks[source].to_owned(),
+                (false, false) => replace(&mut stacks[source], nothing()).into_owned(),
+            });
+        }
+        Ok(results)
     }
 }
 
-/// Interleaves `(n n C, H, W)` planes into `(C, n H, n W)`.
-fn interleaved(phases: ArrayView3<f32>, n: usize, context: &Context) -> Result<Array3<f32>> {
+/// Interleaves row-major `(4 C, H, W)` planes into `(C, 2 H, 2 W)`.
+fn interleaved(phases: ArrayView3<f32>, context: &Context) -> Result<Array3<f32>> {
     let (count, height, width) = phases.dim();
-    let mut planes = context.zeros((count / (n * n), n * height, n * width));
-    let step = context.task_size(phases.len()).div_ceil(count * width);
-    let strips = planes.axis_chunks_iter_mut(Axis(1), n * step);
-    context.for_each(
-        strips.zip(phases.axis_chunks_iter(Axis(1), step)),
-        |(mut strip, phases)| {
-            for (index, phase) in phases.outer_iter().enumerate() {
-                strip
-                    .slice_mut(s![index / (n * n), index / n % n..;n, index % n..;n])
-                    .assign(&phase);
+    let values = phases.to_slice().expect("planes are row-major");
+    let mut planes = context.zeros((count / 4, 2 * height, 2 * width));
+    let step = context.task_size(4 * phases.len()).div_ceil(2 * width);
+    let strips = planes.as_slice_mut().expect("a new array").chunks_mut(2 * width * step);
+    context.for_each(strips.enumerate(), |(strip, rows)| {
+        for (index, row) in (strip * step..).zip(rows.chunks_mut(2 * width)) {
+            let (plane, y) = (index / (2 * height), index % (2 * height));
+            let [evens, odds] =
+                [0, 1].map(|x| &values[((4 * plane + y % 2 * 2 + x) * height + y / 2) * width..]);
+            for (pair, (&even, &odd)) in
+                row.as_chunks_mut().0.iter_mut().zip(evens.iter().zip(odds))
+            {
+                *pair = [even, odd];
             }
-        },
-    )?;
+        }
+    })?;
     Ok(planes)
 }

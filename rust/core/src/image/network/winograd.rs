@@ -3,17 +3,22 @@
 //! Four rows of a convolution of height 3 take six products instead of twelve. The rows are left
 //! alone, so that pixels stay in their vector lanes and nothing is shuffled.
 
+use ndarray::{Array4, ArrayView4, Zip, s};
+
 use crate::base::stencil::LANES;
 
 /// The rows of the result that are computed together.
 pub const BAND: usize = 4;
 /// The products that they take.
 pub const POINTS: usize = 6;
-/// The point that adds the same to each row, and so carries the bias.
-pub const FLAT_POINT: usize = 1;
 
-/// The weight at a point, from the three of a column of the kernel.
-pub fn weight(point: usize, [above, middle, below]: [f32; 3]) -> f32 {
+/// The single row of weights at a point, for a `(3, columns, inputs, outputs)` kernel.
+pub fn kernel_at(point: usize, kernel: ArrayView4<f32>) -> Array4<f32> {
+    let [above, middle, below] = [0, 1, 2].map(|y| kernel.slice(s![y..=y, .., .., ..]));
+    Zip::from(above).and(middle).and(below).map_collect(|&a, &b, &c| weight(point, [a, b, c]))
+}
+
+fn weight(point: usize, [above, middle, below]: [f32; 3]) -> f32 {
     match point {
         0 => above / 4.0,
         1 => -(above + middle + below) / 6.0,
