@@ -98,3 +98,18 @@ def test_functions_of_single_values_match_numpy(simd_level, rng, shape):
     ]:
         for values in each_way(functools.partial(kernel, planes)):
             np.testing.assert_allclose(values, expected, rtol=4e-7)
+
+
+@given(generators, shapes(40))
+def test_mirrored_planes_match_numpy(rng, shape):
+    planes, margins = rng.random((2, *shape), np.float32)[..., ::-1], rng.integers(50, size=(2, 2))
+    for mirrored in each_way(lambda: _core.image.mirrored(planes, margins.tolist())):
+        np.testing.assert_array_equal(mirrored, np.pad(planes, [(0, 0), *margins], "symmetric"))
+
+
+@given(generators, shapes(90), shapes(90), st.sampled_from(["BILINEAR", "BICUBIC"]))
+def test_interpolation_matches_pillow(rng, shape, new_shape, kind):
+    plane = rng.random(shape, np.float32)[:, ::-1]
+    expected = Image.fromarray(plane).resize(new_shape[::-1], Image.Resampling[kind])
+    for planes in each_way(lambda: _core.image.resize(plane[None], new_shape, kind == "BICUBIC")):
+        np.testing.assert_allclose(planes[0], expected, atol=1e-5)

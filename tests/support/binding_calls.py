@@ -68,6 +68,8 @@ CALLS = {
     "image.separable": lambda s: (s.plane(), s.floats(5), s.floats(5)),
     "image.shift": lambda s: (s.planes(2), s.floats(2), 2.0),
     "image.sigmoid": lambda s: (s.planes(2),),
+    "image.mirrored": lambda s: (s.planes(2), [[s.count(0, 20)] * 2, [0, s.count(0, 20)]]),
+    "image.resize": lambda s: (s.planes(2), (s.count(1, 20), s.count(1, 20)), True),
     "image.Network": lambda s: ([2], [layer(s, 2, 4, 0), layer(s, 4, 4, 1, 1)], [(2, True)], True),
     "image.Network.run": lambda s: ([s.planes(2)],),
     "partition.areas": lambda s: (s.basins,),

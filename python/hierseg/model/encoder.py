@@ -17,6 +17,7 @@ from hierseg.model.hub import encoder_file
 from hierseg.model.layers import Architecture, Input
 from hierseg.model.model import Encoder, InputRule, Model
 from hierseg.model.network import Network, cropped, mirrored
+from hierseg.picture.filters import resized
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -57,7 +58,7 @@ class Mirroring:
         # Across a thin strip, a mirror would show nothing new at several times the cost.
         top, left = margins = [self.margin * (side > self.margin) for side in shape]
         around = [(x, x + -(n + 2 * x) % alignment) for x, n in zip(margins, shape, strict=True)]
-        outputs = self.network(np.pad(planes, [(0, 0), *around], "symmetric"))
+        outputs = self.network(_core.image.mirrored(planes, around))
         for name, (_, cell) in self.architecture.output_planes.items():
             outputs[name] = outputs[name][:, top // cell :, left // cell :]
         return cropped(self.architecture, outputs, *shape)
@@ -88,7 +89,7 @@ class Encoding(NamedTuple):
         factor = magnification(self.inputs)
         if self.input_rule == "stretch":
             planes = planes * np.float32(_STRETCH_GAIN)
-        enlarged = _resized(planes, tuple(factor * side for side in planes.shape[1:]), "bicubic")
+        enlarged = resized(planes, tuple(factor * side for side in planes.shape[1:]), cubic=True)
         return _encode(self.encoder, enlarged, self.device, [given.name for given in self.inputs])
 
 
@@ -111,21 +112,12 @@ class Encoded:
         planes = mirrored(planes, cell)
         down, across = planes.shape[1:]
         zoomed = tuple(cell * round(side * self.zoom / cell) for side in (down, across))
-        planes = mirrored(_resized(planes, zoomed, "bicubic"), _ALIGNMENT)
+        planes = mirrored(resized(planes, zoomed, cubic=True), _ALIGNMENT)
         features = (one.float().numpy() for one in self.encoding(planes))
         outputs = cropped(self.architecture, self.decoder(planes, *features), *zoomed)
         for name, (_, cell) in returned.items():
-            outputs[name] = _resized(outputs[name], (down // cell, across // cell), "bilinear")
+            outputs[name] = resized(outputs[name], (down // cell, across // cell))
         return cropped(self.architecture, outputs, height, width)
-
-
-def _resized(planes: Floats, shape: tuple[int, ...], kernel: str) -> Floats:
-    if planes.shape[1:] == shape:
-        return planes
-    from PIL import Image
-
-    size, resampling = (shape[1], shape[0]), Image.Resampling[kernel.upper()]
-    return np.array([Image.fromarray(plane).resize(size, resampling) for plane in planes])
 
 
 class _Turns:

@@ -83,9 +83,7 @@ def cropped(
 def mirrored(planes: Floats, multiple: int) -> Floats:
     """Extend (C, H, W) planes at the bottom and right, to sides in a `multiple`."""
     down, across = (-side % multiple for side in planes.shape[1:])
-    return (
-        np.pad(planes, ((0, 0), (0, down), (0, across)), "symmetric") if down or across else planes
-    )
+    return _core.image.mirrored(planes, ((0, down), (0, across))) if down or across else planes
 
 
 def check_shapes(arrays: Weights, shapes: Mapping[str, tuple[int, ...]], prefix: str = "") -> None:

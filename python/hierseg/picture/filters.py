@@ -1,4 +1,4 @@
-"""Gaussian filters of a float32 plane, with a mirrored border."""
+"""Filters of float32 planes. The Gaussian ones mirror the border."""
 
 import math
 
@@ -25,3 +25,8 @@ def gaussian(plane: Floats, sigma: float, *, order: tuple[int, int] = (0, 0)) ->
     curve = (x**2 - variance) * bell
     kernels = np.array([bell, x * bell / variance, 2 * curve / (curve @ x**2)], np.float32)
     return _core.image.separable(plane, kernels[order[0]], kernels[order[1]])
+
+
+def resized(planes: Floats, shape: tuple[int, ...], *, cubic: bool = False) -> Floats:
+    """Interpolate (C, H, W) planes, or average them where they shrink."""
+    return planes if planes.shape[1:] == shape else _core.image.resize(planes, shape, cubic)

@@ -3,6 +3,7 @@
 pub mod bands;
 mod filters;
 mod network;
+mod reshape;
 
 #[pyo3::pymodule(submodule, name = "image")]
 pub mod module {
@@ -12,4 +13,6 @@ pub mod module {
     use super::filters::separable;
     #[pymodule_export]
     use super::network::Network;
+    #[pymodule_export]
+    use super::reshape::{mirrored, resize};
 }

@@ -2,6 +2,7 @@
 
 pub mod blocks;
 pub mod filters;
+pub mod mirror;
 pub mod network;
 pub mod pointwise;
 pub mod resize;

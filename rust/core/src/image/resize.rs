@@ -14,12 +14,18 @@ use crate::{Context, Result, ensure};
 #[derive(Clone, Copy, PartialEq)]
 enum Filter {
     Triangle,
+    /// Keys' cubic, with a slope of -1/2 at a distance of 1.
+    Cubic,
     Lanczos,
 }
 
 impl Filter {
     fn reach(self) -> f64 {
-        if self == Self::Triangle { 1.0 } else { 3.0 }
+        match self {
+            Self::Triangle => 1.0,
+            Self::Cubic => 2.0,
+            Self::Lanczos => 3.0,
+        }
     }
 
     fn weight(self, distance: f64) -> f64 {
@@ -27,6 +33,8 @@ impl Filter {
         match self {
             _ if distance >= self.reach() => 0.0,
             Self::Triangle => 1.0 - distance,
+            Self::Cubic if distance < 1.0 => 1.0 + (1.5 * distance - 2.5) * distance.powi(2),
+            Self::Cubic => 0.5 * (1.0 - distance) * (2.0 - distance).powi(2),
             Self::Lanczos => sinc(distance) * sinc(distance / 3.0),
         }
     }
@@ -38,9 +46,23 @@ pub fn linear(
     shape: [usize; 2],
     context: &Context,
 ) -> Result<Array3<f32>> {
+    interpolate(planes, shape, Filter::Triangle, context)
+}
+
+/// Interpolates by cubics, which keeps edges sharper and may overshoot.
+pub fn cubic(planes: ArrayView3<f32>, shape: [usize; 2], context: &Context) -> Result<Array3<f32>> {
+    interpolate(planes, shape, Filter::Cubic, context)
+}
+
+fn interpolate(
+    planes: ArrayView3<f32>,
+    shape: [usize; 2],
+    filter: Filter,
+    context: &Context,
+) -> Result<Array3<f32>> {
     ensure_shape(shape)?;
     let bands = Bands::new(planes)?;
-    resample(&bands, [bands.height as f64, bands.width as f64], shape, Filter::Triangle, context)
+    resample(&bands, [bands.height as f64, bands.width as f64], shape, filter, context)
 }
 
 /// Resamples a picture by Lanczos' filter, and clips its overshoot to `[0, 1]`.
