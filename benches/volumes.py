@@ -24,6 +24,8 @@ from skimage import feature, filters, metrics, morphology, segmentation
 import hierseg
 from harness import DATA
 
+N_FITS = 3
+
 
 def block(name, split):
     """Return a volume and its labels."""
@@ -134,18 +136,12 @@ def neurons():
 
         report_tuned(title, method, list(itertools.product(*options)), "neurons_gala", fit)
 
-    def cuts(model):
-        def method(volume):
-            hierarchy = hierseg.segment(volume, model=model)
-            return lambda threshold=None: hierarchy.cut(threshold=threshold)
-
-        return method
-
     report("VI, scikit-image", minima_watershed, (0.8, 1.2, 1.7), (22, 32, 44, 52, 58, 66, 76))
-    report("VI, photo model", cuts("photo"), (np.arange(1, 40) / 50).tolist())
-    model = hierseg.train(*block("neurons_gala", "train"), base="photo")
-    report("VI, trained, default cut", cuts(model))
-    report("VI, trained", cuts(model), (np.arange(1, 20) / 20).tolist())
+    for seed in range(N_FITS):
+        model = hierseg.train(*block("neurons_gala", "train"), channel_axis=None, seed=seed)
+        report(
+            f"VI, trained with seed {seed}", lambda x, own=model: hierseg.segment(x, model=own).cut
+        )
 
 
 def foam(side, noise):

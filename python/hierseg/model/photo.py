@@ -9,6 +9,8 @@ from hierseg.model.layers import Architecture, Input, Layer, Output, Padding, Pl
 from hierseg.model.network import Weights, check_networks, check_shapes
 
 Palette = Literal["color", "grey"]
+# Volumes that are seen along all axes, and those that are seen only from above.
+Depth = Literal["volume", "planes"]
 
 EMBEDDING = Planes(channels=16, cell=4)
 MARGIN = 32  # pixels of mirrored image that a new model sees around a picture
@@ -21,9 +23,9 @@ def palette_of(n_bands: int) -> Palette:
     return "color" if n_bands >= 3 else "grey"
 
 
-def stage_names(palette: Palette) -> list[str]:
+def stage_names(subject: Palette | Depth) -> list[str]:
     """Name the networks that score borders, in order."""
-    return [f"learned.{palette}.stage.{index}" for index in range(N_STAGES)]
+    return [f"learned.{subject}.stage.{index}" for index in range(N_STAGES)]
 
 
 def u_net(encoder: Sequence[tuple[int, int]], decoder: Sequence[int]) -> list[Layer]:
@@ -77,6 +79,9 @@ VERSION_1_NETWORKS = {"network": CONTOUR_NETWORK} | {
 def check_photo_parts(architectures: Mapping[str, Architecture], arrays: Weights) -> None:
     """Check that ``method="learned"`` finds all that it reads."""
     check_networks("a photo model", architectures, VERSION_1_NETWORKS)
+    for names in map(stage_names, get_args(Depth)):
+        if names[0] in architectures:
+            check_networks("a photo model", architectures, dict.fromkeys(names, BORDER_NETWORK))
     for palette in get_args(Palette):
         part = f"learned.{palette}."
         check_shapes(arrays, {"shares": (N_KNOTS,), "threshold": ()}, part)

@@ -5,6 +5,7 @@ the eighth, and from the others upside down, and the eighth alone gives the cali
 default cut.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -17,7 +18,7 @@ from hierseg.model.encoder import ImageNetwork
 from hierseg.training.calibration import best_threshold, fit_shares, truth_of
 from hierseg.training.examples import Example, pieces
 from hierseg.training.merging import fit_stages
-from hierseg.training.targets import count_overlaps
+from hierseg.training.targets import count_overlaps, parted_share
 
 
 def fit_merging(
@@ -35,12 +36,13 @@ def fit_merging(
     judged = pieces(unseen, 50)
     judged += [example.flipped(2) for example in judged]
     examples = judged + pieces(seen, 200)
-    stages, overlaps = [], []
+    stages, judges = [], []
     for example in examples:
         stages.append(first_stage(network, example.picture))
-        overlaps.append(count_overlaps(stages[-1].graph.basins, example.labels))
+        overlaps = count_overlaps(stages[-1].graph.basins, example.labels)
+        judges.append(functools.partial(parted_share, overlaps))
         advance(0.5 / len(examples))
-    scorers = fit_stages(stages, overlaps, rng)
+    scorers = fit_stages(stages, judges, rng)
     graphs = [rescored(stage, scorers) for stage in stages[: len(judged)]]
     truths = list(map(truth_of, judged))
     shares = fit_shares([Hierarchy(graph.basins, graph.merge_tree()) for graph in graphs], truths)

@@ -23,8 +23,11 @@ def parted_share(overlaps: Overlaps, regions: Ints, sides: NDArray[np.integer]) 
     `regions` holds each basin's region, and `sides` is (2, N). A sliver along a true boundary
     falls to one side, so only one of its two borders counts, as in the benchmark's matching.
     """
-    parted = []
-    for table in overlaps:
-        owners = csr_array((table.data, (regions[table.row], table.col))).argmax(axis=1)
-        parted.append(owners[sides[0]] != owners[sides[1]])
-    return np.asarray(np.mean(parted, axis=0), np.float32)
+    owners = (bulk_labels(table, regions)[sides] for table in overlaps)
+    return np.asarray(np.mean([first != second for first, second in owners], axis=0), np.float32)
+
+
+def bulk_labels(table: "coo_array[np.float64]", regions: Ints) -> NDArray[np.intp]:
+    """Return the label that covers most of each region, or 0 if none covers any."""
+    shape = regions.max() + 1, table.shape[1]
+    return np.asarray(csr_array((table.data, (regions[table.row], table.col)), shape).argmax(1))

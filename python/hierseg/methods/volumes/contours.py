@@ -1,31 +1,42 @@
 """The detector of a photo model, for volumes that are full of regions, as tissue is of cells."""
 
 import functools
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from hierseg import _core
-from hierseg._base.types import Floats
-from hierseg.methods.detector import Findings, Summary, TileRule
+from hierseg._base.types import Bools, Floats
+from hierseg.methods.detector import Findings, Summary
 from hierseg.methods.learned import Learned
 from hierseg.methods.learned.detector import contour_maps
+from hierseg.methods.learned.merging import Stage, rescored
+from hierseg.methods.volumes.detector import VolumeDetector
 from hierseg.methods.volumes.linking import linked
 from hierseg.methods.volumes.views import Views, add_to, resampled
 from hierseg.model import Model, palette_of
 from hierseg.model.encoder import image_network
+from hierseg.model.photo import EMBEDDING, stage_names
 from hierseg.picture import Picture
+from hierseg.watershed import RegionGraph
 
+_EVEN_ODDS = 0.5  # of a learned border
+_MEMBRANE = 0.65  # the mean contour of a true border, if the network was trained on such images
 _LINK_LEVEL = 0.4  # the strength of contour that parts the regions of a plane
+# A membrane that lies in a slab does not show in it, so the strongest views count most.
+_POWER = 4
 
 
 @dataclass(frozen=True, eq=False)
-class VolumeContours(Learned):
-    """Averages the contours that the `views` show, and merges by their mean over each border."""
+class VolumeContours(VolumeDetector, Learned):
+    """Floods the contours that the `views` show.
 
-    views: Views = field(kw_only=True)
+    A model that was trained on such volumes scores the borders in stages, as in an image. Any
+    other merges by the mean contour.
+    """
 
     @classmethod
     def of(
@@ -41,35 +52,67 @@ class VolumeContours(Learned):
         return cls(model, palette_of(len(sample[0].bands)), device, views=views)
 
     @property
-    def own_scale(self) -> float:
-        return self.views.scale
+    def stage_names(self) -> list[str]:
+        return stage_names("volume" if self.views.is_resolved else "planes")
 
     @property
-    def tile_rule(self) -> TileRule:
-        return self.views.tile_rule
+    def default_threshold(self) -> float:
+        if self._has_stages:
+            return _EVEN_ODDS
+        if self.views.is_resolved and self.model.scale_rule == "native":
+            return float(self.calibrate(np.array([_MEMBRANE], np.float32))[0])
+        return super().default_threshold
 
-    @property
-    def face_areas(self) -> list[float]:
-        return self.views.face_areas
-
-    @property
-    def adaptation(self) -> bytes:
-        return repr(self.views).encode()
+    def calibrate(self, strength: Floats) -> Floats:
+        return strength if self._has_stages else super().calibrate(strength)
 
     def examine(self, picture: Picture) -> Findings:
-        views, axis = self.views, self.views.axes[0]
-        graph = views.flooded(self._contours(picture), 0, picture.mask)
-        if views.is_resolved:
+        contours = self._contours(picture)
+        graph = self.views.flooded(contours, 0, picture.mask)
+        is_across, level = self._is_across(graph), _LINK_LEVEL
+        if self._has_stages and not is_across.all():
+            first = self._stage(graph, ~is_across, contours, picture)
+            stages = [self.model.networks[name] for name in self.stage_names]
+            strengths, level = np.zeros_like(graph.strengths), _EVEN_ODDS
+            strengths[~is_across] = rescored(first, stages).strengths
+            graph = graph._replace(strengths=strengths)
+        if not is_across.any():
             return Findings(graph)
-        basins = _core.partition.measure(graph.basins)
-        is_across = np.not_equal(*basins.boxes[:, axis][graph.pairs.T])
-        borders, areas = Summary(*graph[1:], np.zeros(0)), basins.areas * views.face_areas[axis]
-        return Findings(graph._replace(strengths=linked(borders, is_across, areas, _LINK_LEVEL)))
+        face_area = self.views.face_areas[self.views.axes[0]]
+        areas = _core.partition.measure(graph.basins).areas * face_area
+        borders = Summary(*graph[1:], np.zeros(0))
+        return Findings(graph._replace(strengths=linked(borders, is_across, areas, level)))
+
+    def first_stage(self, picture: Picture) -> Stage:
+        """Return the basins with the borders that are scored: all that the views show."""
+        contours = self._contours(picture)
+        graph = self.views.flooded(contours, 0, picture.mask)
+        return self._stage(graph, ~self._is_across(graph), contours, picture)
+
+    @property
+    def _has_stages(self) -> bool:
+        return self.stage_names[0] in self.model.architectures
+
+    def _is_across(self, graph: RegionGraph) -> Bools:
+        """Mark the borders between two planes, if no view shows those."""
+        if self.views.is_resolved:
+            return np.zeros(len(graph.pairs), np.bool_)
+        planes = _core.partition.measure(graph.basins).boxes[:, self.views.axes[0]]
+        return np.asarray(np.not_equal(*planes[graph.pairs.T]))
+
+    def _stage(self, graph: RegionGraph, kept: Bools, contours: Floats, picture: Picture) -> Stage:
+        """Each view has an embedding of its own, so further bands take the place of that."""
+        stacks = [(contours[None], 1), (picture.bands[: 3 + EMBEDDING.channels], 1)]
+        sums = _core.partition.areas_and_sums(graph.basins, stacks) * math.prod(self.views.steps)
+        sums = np.pad(sums, [(0, 0), (0, 5 + EMBEDDING.channels - sums.shape[1])])
+        return Stage.first(RegionGraph(graph.basins, *(part[kept] for part in graph[1:])), sums)
 
     def _contours(self, volume: Picture) -> Floats:
         views, grid = self.views, self.views.grid(volume.shape)
         see = functools.partial(contour_maps, image_network(self.model, self.device))
         contours = np.zeros(grid, np.float32)
         for axis in views.axes:
-            add_to(contours, views.seen(volume, axis, see, [grid])[0][0], 1 / len(views.axes))
-        return resampled(contours, volume.shape)
+            seen = views.seen(volume, axis, see, [grid])[0][0]
+            add_to(contours, np.power(seen, _POWER, out=seen), 1 / len(views.axes))
+            del seen
+        return resampled(np.power(contours, 1 / _POWER, out=contours), volume.shape)

@@ -1,18 +1,19 @@
 """The detector of the objects model, for volumes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from hierseg import _core
 from hierseg._base.types import Doubles, Floats, Ints
-from hierseg.methods.detector import Findings, Summary, TileRule
+from hierseg.methods.detector import Findings, Summary
 from hierseg.methods.objects import Objects
 from hierseg.methods.objects.basins import FLOOR
 from hierseg.methods.objects.nodes import LEVEL
 from hierseg.methods.objects.stretch import Stretch
+from hierseg.methods.volumes.detector import VolumeDetector
 from hierseg.methods.volumes.linking import linked, within_planes
 from hierseg.methods.volumes.solids import Solids, in_working_pixels, mean_places
 from hierseg.methods.volumes.views import Views, add_to, resampled
@@ -30,10 +31,8 @@ _N_LEVELS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class VolumeObjects(Objects):
+class VolumeObjects(VolumeDetector, Objects):
     """Finds separate solids. Its `scales` are relative to the slabs of its `views`."""
-
-    views: Views = field(kw_only=True)
 
     @classmethod
     def of(
@@ -60,22 +59,6 @@ class VolumeObjects(Objects):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (super().__reduce__()[1], self.views)
-
-    @property
-    def own_scale(self) -> float:
-        return self.views.scale
-
-    @property
-    def tile_rule(self) -> TileRule:
-        return self.views.tile_rule
-
-    @property
-    def face_areas(self) -> list[float]:
-        return self.views.face_areas
-
-    @property
-    def adaptation(self) -> bytes:
-        return super().adaptation + repr(self.views).encode()
 
     def examine(self, picture: Picture) -> Findings:
         masks, votes = self._volume_maps(picture)

@@ -8,6 +8,7 @@ from hierseg.training.labels.lesson import Lesson, areas, spread
 
 _MAX_ASKED = 5  # lessons
 _MANY = 10  # objects
+_TISSUE = 0.9  # of a volume's slice, if that is labelled
 _SMALL, _LARGE = 0.05, 0.25  # the largest one's share of the image
 
 
@@ -20,6 +21,8 @@ def kind_for(lessons: Sequence[Lesson]) -> Kind:
 def _shows_objects(lesson: Lesson) -> bool:
     if len(lesson.labels) > 1:
         return False
+    if lesson.blocks and (lesson.labels > 0).mean() > _TISSUE:
+        return False  # only a photo model learns how to merge in depth
     sizes = areas(lesson.as_objects().labels[0]) / lesson.labels.size
     if lesson.has_ground:
         is_crowd = len(sizes) >= _MANY and sizes.max() < _SMALL

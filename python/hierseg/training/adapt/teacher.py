@@ -23,6 +23,7 @@ from hierseg.training.adapt.course import Course
 from hierseg.training.adapt.objects import ObjectCourse
 from hierseg.training.adapt.photo import PhotoCourse
 from hierseg.training.adapt.tuning import tuned_network
+from hierseg.training.adapt.volumes import with_volume_merging
 from hierseg.training.examples import Example
 from hierseg.training.gpb import fit_gpb
 from hierseg.training.labels.lesson import Lesson
@@ -69,6 +70,8 @@ class Teacher:
             fitted = _with_network(base, network, 1, course)
             fitted = course.completed(fitted, self.device, self._stage)
             model, summary = self._judged(course, fitted, network)
+            if not has_objects:
+                model = with_volume_merging(model, lessons, self.device, self._stage)
             if self.fits_gpb:
                 model = model.with_parts(self._gpb_parts(lessons))
         return Outcome(self._described(model, len(lessons)), summary)

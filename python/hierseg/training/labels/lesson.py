@@ -23,6 +23,15 @@ _HELD_OUT_SHARE = 0.2  # of each of fewer
 _CRUMB, _CRUMB_SHARE = 16, 0.1  # in pixels, and of the usual object
 
 
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A part of a volume, with the index and the (H, W) labels of some slices through it."""
+
+    picture: Picture
+    spacing: tuple[float, ...]
+    slices: list[tuple[tuple[slice | int, ...], Ints]]
+
+
 @dataclass(frozen=True)
 class Lesson:
     """A labelled image.
@@ -38,6 +47,8 @@ class Lesson:
         Of the whole image, of which this may be a piece.
     may_be_partial : bool
         Whether nobody has said that 0 is background.
+    blocks : tuple of Block
+        Of the volume, if this is a slice of one.
     """
 
     picture: Picture
@@ -45,6 +56,7 @@ class Lesson:
     name: str
     overview: Overview
     may_be_partial: bool = False
+    blocks: tuple[Block, ...] = ()
 
     @property
     def is_partial(self) -> bool:

@@ -30,7 +30,7 @@ from hierseg.ranges import RangeRule, image_ranges
 from hierseg.training.labels.drawings import Drawing, read_drawing
 from hierseg.training.labels.lesson import UNKNOWN, Lesson
 from hierseg.training.labels.pairs import Pair, pair_up
-from hierseg.training.labels.volumes import as_rows, holds_volume, slices
+from hierseg.training.labels.volumes import as_rows, blocks, holds_volume, slices, without_sheets
 
 MIN_SIDE = 32
 MAX_PIXELS = 500_000_000  # in all, since they are held in memory
@@ -129,6 +129,8 @@ class Reader:
         name = describe(pair.truth, f"the ground truth of {pair.name}")
         drawing = self._read_drawing(as_rows(pair.truth, stack.shape, name), NOWHERE, name)
         labels = drawing.settled(partial=bool(self.partial))[0].reshape(stack.shape)
+        if drawing.ground is None or not drawing.ground.any():
+            labels = without_sheets(labels)
         if pair.strokes is not None:
             strokes = np.ma.filled(as_rows(pair.strokes, stack.shape, "background"), 0) != 0
             labels[strokes.reshape(stack.shape) & (labels <= 0)] = 0
@@ -139,8 +141,9 @@ class Reader:
             raise ValueError(f"{name} labels nothing")
         overview = Overview.of(found[0][1], stack.place, stack.bands)
         is_in_doubt = self.partial is None and not drawing.is_vouched_for
+        parts = blocks(volume, labels, stack.place, MIN_SIDE)
         return [
-            Lesson(picture, own, f"{pair.name}, {where}", overview, is_in_doubt)
+            Lesson(picture, own, f"{pair.name}, {where}", overview, is_in_doubt, parts)
             for where, picture, own in found
         ], drawing
 

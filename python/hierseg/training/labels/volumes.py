@@ -1,5 +1,6 @@
-"""A labelled volume teaches through its slices, which is how the networks see it."""
+"""A labelled volume teaches the networks through its slices, and the merging through blocks."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,15 @@ from hierseg.io import count_pages
 from hierseg.io.stack import open_label_stack
 from hierseg.picture import Picture
 from hierseg.picture.volume import is_volume
-from hierseg.training.labels.lesson import spread
+from hierseg.training.labels.lesson import Block, even_slices, spread
 
 _SLICES = 32  # across each axis; neighbours teach much the same
 _MAX_STRETCH = 1.5  # of a voxel, up to which it is seen from the side too
 _MIN_LABELLED = 0.8  # of the planes; where people skip planes, the side shows only stripes
+_NOUNS = "plane", "row", "column"
+_BLOCKS, _BLOCK_SIDE = 4, 128  # of each volume
+_MAX_SHEETS = 0.35  # of the voxels
+_MAX_POCKETS = 0.2  # of the sheets: what lies too far from any label to be a line
 
 
 def holds_volume(image: Any, channel_axis: int | None) -> bool:
@@ -35,19 +40,59 @@ def as_rows(truth: Any, shape: tuple[int, ...], name: str) -> Any:
     return truth if isinstance(truth, Hierarchy) else np.asanyarray(truth).reshape(-1, shape[2])
 
 
+def without_sheets(labels: Ints) -> Ints:
+    """Share out the 0 of (D, H, W) labels, if it is only the lines that part the regions."""
+    from scipy.ndimage import maximum_filter
+
+    filled = labels[is_drawn := (labels > 0).any(axis=(1, 2))]
+    n_blank = np.count_nonzero(filled == 0)
+    if not 0 < n_blank < _MAX_SHEETS * filled.size:
+        return labels
+    for reach in ((1, 3, 3), (3, 3, 3)):
+        np.copyto(filled, maximum_filter(filled, reach), where=filled == 0)
+    if np.count_nonzero(filled == 0) > _MAX_POCKETS * n_blank:
+        return labels
+    labels = labels.copy()
+    labels[is_drawn] = filled
+    return labels
+
+
 def slices(
     volume: Picture, labels: Ints, place: Place, min_side: int
 ) -> list[tuple[str, Picture, Ints]]:
     """Choose slices in which something is labelled, with a name for each. `labels` is (D, H, W)."""
-    spacing, is_drawn = place.spacing or (1,), labels > 0
-    is_cubic = max(spacing) <= _MAX_STRETCH * min(spacing) and min(volume.shape) >= min_side
-    has_sides = is_cubic and is_drawn.any(axis=(1, 2)).mean() >= _MIN_LABELLED
     chosen = []
-    for axis, noun in enumerate(("plane", "row", "column")[: 3 if has_sides else 1]):
-        labelled = np.flatnonzero(np.moveaxis(is_drawn, axis, 0).any(axis=(1, 2))).tolist()
-        for index in spread(labelled, _SLICES):
-            at: tuple[Any, ...] = (*[slice(None)] * axis, index)
-            mask = None if volume.mask is None else volume.mask[at].copy()
-            picture = Picture(volume.bands[:, *at].copy(), mask)
-            chosen.append((f"{noun} {index}", picture, labels[None, *at].copy()))
+    for at in _labelled(labels, _n_axes(labels, place, min_side)):
+        mask = None if volume.mask is None else volume.mask[at].copy()
+        picture = Picture(volume.bands[:, *at].copy(), mask)
+        chosen.append((f"{_NOUNS[len(at) - 1]} {at[-1]}", picture, labels[None, *at].copy()))
     return chosen
+
+
+def blocks(volume: Picture, labels: Ints, place: Place, min_side: int) -> tuple[Block, ...]:
+    """Cut out the parts that have the most labels."""
+    spacing, n_axes = place.spacing or (1, 1, 1), _n_axes(labels, place, min_side)
+    windows = itertools.product(*(even_slices(length, _BLOCK_SIDE) for length in labels.shape))
+    fullest = sorted(windows, key=lambda window: -np.count_nonzero(labels[window] > 0))
+    return tuple(
+        Block(volume.crop(*window), spacing, [(at, labels[window][at].copy()) for at in chosen])
+        for window in fullest[:_BLOCKS]
+        if (chosen := _labelled(labels[window], n_axes))
+    )
+
+
+def _n_axes(labels: Ints, place: Place, min_side: int) -> int:
+    """Count the axes across which the slices teach: the first, or all."""
+    spacing = place.spacing or (1,)
+    is_cubic = max(spacing) <= _MAX_STRETCH * min(spacing) and min(labels.shape) >= min_side
+    return 3 if is_cubic and (labels > 0).any(axis=(1, 2)).mean() >= _MIN_LABELLED else 1
+
+
+def _labelled(labels: Ints, n_axes: int) -> list[tuple[slice | int, ...]]:
+    """Index some of the slices in which anything is labelled."""
+    found = (np.moveaxis(labels > 0, axis, 0).any(axis=(1, 2)) for axis in range(n_axes))
+    return [
+        (*[slice(None)] * axis, index)
+        for axis, is_labelled in enumerate(found)
+        for index in spread(np.flatnonzero(is_labelled).tolist(), _SLICES)
+    ]
