@@ -1,6 +1,7 @@
 """Active contours beside scikit-image's Chan-Vese, which is timed with its defaults.
 
-With --davis it scores all the frame pairs, which takes Chan-Vese a few minutes.
+With --davis it scores all the frame pairs, which takes Chan-Vese a few minutes. The
+contours are not snapped; motion.py scores that.
 """
 
 import sys
@@ -54,9 +55,11 @@ def score_pair(folder):
     began = time.perf_counter()
     by_default = chan_vese(magnitude)
     between = time.perf_counter()
-    contours = [hierseg.segment_motion(*frames, start, flow=flow)]
+    contours = [hierseg.segment_motion(*frames, start, flow=flow, snap=False)]
     ended = time.perf_counter()
-    contours.append(hierseg.segment_motion(*frames, start, flow=flow, features="flow+grey"))
+    contours.append(
+        hierseg.segment_motion(*frames, start, flow=flow, features="flow+grey", snap=False)
+    )
     contours.append(hierseg.active_contour(frames[0], start))
     baselines = iou(start, truth), chan_vese_iou(magnitude, truth, start, by_default)
     return *baselines, *(iou(c.mask, truth) for c in contours), ended - between, between - began

@@ -10,6 +10,7 @@ from contour_scenes import ellipse_in_box_of, flower, iou
 from hierseg import read_image, segment_motion
 from hierseg.methods.active_contour import box_mask
 from hierseg.methods.motion import optical_flow
+from scenes import photo
 from shared_data import dataset
 
 FLOWER = flower(160)
@@ -54,7 +55,7 @@ def test_the_contour_improves_on_its_start_in_davis():
         start = ellipse_in_box_of(truth)
         frames = (read_image(folder / name) for name in ("00020.jpg", "00021.jpg"))
         gains.append(iou(segment_motion(*frames, start).mask, truth) - iou(start, truth))
-    assert np.mean(gains) >= 0.10
+    assert np.mean(gains) >= 0.22
 
 
 @given(st.tuples(*[st.floats(-50, 50)] * 2), st.floats(-0.1, 0.1), st.booleans())
@@ -82,6 +83,42 @@ def test_unknown_flow_is_masked(unknown):
 def test_a_still_scene_is_indistinct():
     frame = camouflaged_frames()[0]
     assert segment_motion(frame, frame, START).status == "indistinct"
+
+
+def test_a_pan_alone_is_indistinct_at_once():
+    frame = photo(2)
+    contour = segment_motion(frame, np.roll(frame, 2, 1), box_mask(frame.shape, (40, 60, 160, 240)))
+    assert (contour.status, contour.n_iter) == ("indistinct", 0)
+
+
+def moved(layer, step=(3, -2)):
+    return np.roll(layer, step, axis=(0, 1))
+
+
+@pytest.mark.parametrize("order", [None, 1, -1])
+def test_a_part_of_a_photo_that_has_no_outline_is_found_by_its_motion(order):
+    frame = photo(2)[20:180, 60:220]
+    later = np.where(moved(FLOWER)[..., None], moved(frame), frame)
+    flow = order and (FLOWER[..., None] * [3.0, -2.0])[..., ::order]
+    assert iou(segment_motion(frame, later, START, flow=flow).mask, FLOWER) > 0.78
+
+
+@pytest.mark.parametrize("bands", [0, slice(None)])
+@pytest.mark.parametrize("mask", [None, ~box_mask(FLOWER.shape, (0, 0, 160, 10))])
+def test_flow_that_spills_is_snapped_to_the_outline(bands, mask):
+    noise = np.random.default_rng(0).normal(0, 0.02, (160, 160, 3))
+    frames = [
+        (np.where(shape[..., None], [0.8, 0.5, 0.2], [0.2, 0.4, 0.3]) + noise)[..., bands]
+        for shape in (FLOWER, moved(FLOWER))
+    ]
+    flow = ndimage.binary_dilation(FLOWER, iterations=6)[..., None] * [3.0, -2.0]
+    seen = []
+    options = {"flow": flow, "mask": mask, "callback": seen.append}
+    contour = segment_motion(*frames, START, **options)
+    assert iou(contour.mask, FLOWER) > 0.95
+    assert [step.status for step in seen] == ["running"] * contour.n_iter + ["converged"]
+    assert (seen[-1].mask == contour.mask).all()
+    assert iou(segment_motion(*frames, START, snap=False, **options).mask, FLOWER) < 0.8
 
 
 def test_both_frames_share_one_value_range():

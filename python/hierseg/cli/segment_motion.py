@@ -24,6 +24,12 @@ from hierseg.methods.motion import segment_motion
     help="What must differ between the object and the rest.",
 )
 @click.option("--flow", type=EXISTING_FILE, help="Your own flow, as an (H, W, 2) .npy file.")
+@click.option(
+    "--snap/--no-snap",
+    default=True,
+    show_default=True,
+    help="Mend the contour with the first frame's regions and colours.",
+)
 @reading_options
 def command(
     frame1: Path,
@@ -31,6 +37,7 @@ def command(
     contour: ContourRun,
     features: Literal["flow", "flow+grey"],
     flow: Path | None,
+    snap: bool,
     reading: Reading,
 ) -> None:
     """Outline an object that moves unlike the rest between two frames.
@@ -44,6 +51,7 @@ def command(
             start,
             features=features,
             flow=None if flow is None else read_image(flow),
+            snap=snap,
             **options,
             **steering,
         ),

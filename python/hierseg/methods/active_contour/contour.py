@@ -1,9 +1,13 @@
 """The state of an active contour."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
+
+from hierseg import _core
 from hierseg._base.types import Bools, Floats
 
 Status = Literal["running", "converged", "max_iter", "stopped", "vanished", "filled", "indistinct"]
@@ -46,3 +50,11 @@ class Contour:
     def converged(self) -> bool:
         """Whether the contour came to rest with pixels on both sides."""
         return self.status == "converged"
+
+
+Callback = Callable[[Contour], object]
+
+
+def level_set_of(inside: Bools) -> Floats:
+    """Return the `Contour.level_set` that outlines a mask."""
+    return _core.methods.active_contour.LevelSet(inside, np.ones(inside.shape, np.int32), 1).phi()

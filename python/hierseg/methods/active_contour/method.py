@@ -1,7 +1,6 @@
 """The options of an active contour, and the loop that runs it."""
 
 import contextlib
-from collections.abc import Callable
 from typing import TypedDict
 
 from numpy.typing import ArrayLike
@@ -9,13 +8,11 @@ from numpy.typing import ArrayLike
 from hierseg._base.checks import as_count, as_number
 from hierseg._threads import serial_blas
 from hierseg.methods._histogram import JointHistogram, check_channels
-from hierseg.methods.active_contour.contour import Contour, Status
+from hierseg.methods.active_contour.contour import Callback, Contour, Status
 from hierseg.methods.active_contour.evolution import Evolution
 from hierseg.methods.active_contour.features import as_start
 from hierseg.picture import as_picture, stored_bands
 from hierseg.ranges import Sample, tight_ranges
-
-Callback = Callable[[Contour], object]
 
 _DEFAULT_BINS = {1: 128, 2: 64, 3: 32}
 

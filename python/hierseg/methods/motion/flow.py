@@ -1,36 +1,25 @@
-"""An active contour on optical flow, which finds what moves unlike its surroundings."""
+"""Two frames, the optical flow between them, and the camera's share of it."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, Unpack
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hierseg._base.checks import as_real_array, check_choice
+from hierseg._base.checks import as_real_array
 from hierseg._base.extras import needs_extra
 from hierseg._base.types import Bools, Floats
 from hierseg._threads import serial_blas
 from hierseg.color import to_grey
-from hierseg.methods.active_contour import Contour, ContourOptions, active_contour
-from hierseg.methods.active_contour.features import as_start
 from hierseg.picture import ImageOptions, as_picture, stored_bands, value_ranges
-from hierseg.ranges import Sample, band_extremes, tight_ranges
+from hierseg.ranges import Sample, band_extremes
 
 # OpenCV's DIS needs room for a pyramid of patches, and keeps coordinates in 16 bits.
 _MIN_FLOW_SIDE = 32
 _MAX_FLOW_SIDE = 32766
-_MIN_FLOW_RANGE = 2.0  # pixels; finer bins would resolve only the errors of the flow
 _UNKNOWN_FLOW = 1e9  # the mark of .flo files
-_CAMERA_SAMPLES = 2000
-_CAMERA_ROUNDS = 10
-
-
-@dataclass(frozen=True, eq=False)
-class MotionContour(Contour):
-    """A `Contour` in the first frame, with the (H, W, 2) ``flow`` from which it was found."""
-
-    flow: Floats = field(repr=False)
+_FIT_SAMPLES = 2000
+_FIT_ROUNDS = 10
 
 
 def optical_flow(frame1: ArrayLike, frame2: ArrayLike, **options: Unpack[ImageOptions]) -> Floats:
@@ -55,88 +44,10 @@ def optical_flow(frame1: ArrayLike, frame2: ArrayLike, **options: Unpack[ImageOp
     >>> optical_flow(frame, np.roll(frame, (3, -2), axis=(0, 1)))[48, 48].round()
     array([ 3., -2.], dtype=float32)
     """
-    return _dense_inverse_search(_Frames(frame1, frame2, options))
+    return dense_inverse_search(Frames(frame1, frame2, options))
 
 
-def segment_motion(
-    frame1: ArrayLike,
-    frame2: ArrayLike,
-    init: ArrayLike,
-    *,
-    features: Literal["flow", "flow+grey"] = "flow",
-    flow: ArrayLike | None = None,
-    remove_camera_motion: bool = True,
-    channel_axis: int | None = -1,
-    mask: ArrayLike | None = None,
-    value_range: ArrayLike | None = None,
-    **options: Unpack[ContourOptions],
-) -> MotionContour:
-    """Outline what moves unlike its surroundings, by `active_contour` on optical flow.
-
-    Parameters
-    ----------
-    frame1, frame2 : (H, W) or (H, W, C) array_like
-        Two frames of one size. The result lies in the first.
-    init : (H, W) array_like of bool
-        True inside the first contour.
-    features : {"flow", "flow+grey"}
-        Adding the first frame's grey levels sharpens the outline of an object that also looks
-        unlike its surroundings.
-    flow : (H, W, 2) array_like, optional
-        From `frame1` to `frame2`, in pixels, with its two components in either order. By default
-        `optical_flow` finds it, which needs the ``flow`` extra. Pixels where it is masked, or
-        above 1e9 as in ``.flo`` files, are masked out.
-    remove_camera_motion : bool
-        Subtract the affine motion that most of the outside of `init` shares: pan, zoom and roll.
-    channel_axis, mask, value_range
-        As in `hierseg.segment`, for both frames.
-    **options
-        ``smoothness``, ``max_iter``, ``callback`` and the like, for `active_contour`.
-
-    Returns
-    -------
-    contour : MotionContour
-        With ``mask``, ``converged``, ``n_iter``, ``status`` and ``flow``.
-
-    Examples
-    --------
-    >>> from hierseg.methods.active_contour import box_mask
-    >>> frame1 = np.kron(np.random.default_rng(0).random((40, 40)), np.ones((3, 3)))
-    >>> frame2 = frame1.copy()
-    >>> frame2[30:90, 33:93] = frame1[30:90, 30:90]
-    >>> contour = segment_motion(frame1, frame2, box_mask(frame1.shape, (45, 45, 100, 100)))
-    >>> contour.mask[40, 40], contour.mask[100, 60]
-    (np.True_, np.False_)
-    """
-    check_choice(features, "features", ("flow", "flow+grey"))
-    reading = ImageOptions(channel_axis=channel_axis, mask=mask, value_range=value_range)
-    frames = _Frames(frame1, frame2, reading)
-    as_start(init, frames.shape, frames.valid)  # fail before the slow part
-    if flow is None:
-        flow = _dense_inverse_search(frames)
-    planes, valid = _as_flow(flow, frames)
-    start = as_start(init, frames.shape, valid)
-
-    relative = planes
-    if remove_camera_motion:
-        relative = planes - _camera_motion(planes, ~start if valid is None else ~start & valid)
-    bands = np.stack([*relative, *(frames.greys[:1] if features == "flow+grey" else [])])
-    ranges = tight_ranges(Sample.of(bands, valid, name="features"))
-    ranges[:2] += np.maximum(_MIN_FLOW_RANGE - np.diff(ranges[:2]), 0) * [-0.5, 0.5]
-    contour = active_contour(
-        bands, start, channel_axis=0, mask=valid, value_range=ranges, **options
-    )
-    return MotionContour(
-        contour.level_set,
-        contour.status,
-        contour.n_iter,
-        contour.overlap,
-        valid,
-        np.stack(list(planes), axis=-1),
-    )
-
-
-class _Frames:
+class Frames:
     """Two frames with one mask and value range, so that what is equal in them stays equal."""
 
     def __init__(self, frame1: ArrayLike, frame2: ArrayLike, options: ImageOptions) -> None:
@@ -153,17 +64,22 @@ class _Frames:
         self._frame1, self._value_range = frame1, options.get("value_range")
 
     @cached_property
-    def greys(self) -> list[Floats]:
+    def colors(self) -> list[Floats]:
+        """The first three bands of each frame, or its only one."""
         samples = [[Sample.of(bands, self.valid, name=name)] for name, bands in self._bands.items()]
         span = value_ranges(self._frame1, Sample.joined(samples), self._value_range)
         pictures = (
             as_picture(bands, channel_axis=0, mask=self.valid, value_range=span, name=name)
             for name, bands in self._bands.items()
         )
-        return [to_grey(picture.band_groups()[0]) for picture in pictures]
+        return [picture.band_groups()[0] for picture in pictures]
+
+    @cached_property
+    def greys(self) -> list[Floats]:
+        return [to_grey(bands) for bands in self.colors]
 
 
-def _dense_inverse_search(frames: _Frames) -> Floats:
+def dense_inverse_search(frames: Frames) -> Floats:
     with needs_extra("flow"):
         import cv2
 
@@ -182,7 +98,7 @@ def _dense_inverse_search(frames: _Frames) -> Floats:
     return np.ascontiguousarray(across_and_down[:height, :width, ::-1], np.float32)
 
 
-def _as_flow(flow: ArrayLike, frames: _Frames) -> tuple[Floats, Bools | None]:
+def as_flow(flow: ArrayLike, frames: Frames) -> tuple[Floats, Bools | None]:
     """Check a flow; return its (2, H, W) planes, and where it and the frames are both valid."""
     shape = as_real_array(flow, "flow", ndim=(3,)).shape
     if shape != (*frames.shape, 2):
@@ -195,18 +111,18 @@ def _as_flow(flow: ArrayLike, frames: _Frames) -> tuple[Floats, Bools | None]:
     return np.array(known, np.float32, order="C"), valid
 
 
-def _camera_motion(planes: Floats, background: Bools) -> Floats:
-    """Fit an affine flow to the majority of the `background`, by reweighted least squares."""
-    pixels = np.flatnonzero(background)
-    pixels = pixels[:: len(pixels) // _CAMERA_SAMPLES + 1]
-    positions = np.column_stack(np.unravel_index(pixels, background.shape))
+def shared_motion(planes: Floats, region: Bools) -> Floats:
+    """Fit an affine flow to the majority of the `region`, by reweighted least squares."""
+    pixels = np.flatnonzero(region)
+    pixels = pixels[:: len(pixels) // _FIT_SAMPLES + 1]
+    positions = np.column_stack(np.unravel_index(pixels, region.shape))
     centre = positions.mean(axis=0)
     design = np.column_stack([np.ones(len(pixels)), positions - centre])
     observed = planes.reshape(2, -1)[:, pixels].T.astype(np.float64)
     # Starting from the median keeps a second large motion from tilting the fit.
     model = np.vstack([np.median(observed, axis=0), np.zeros((2, 2))])
     with serial_blas:
-        for _ in range(_CAMERA_ROUNDS):
+        for _ in range(_FIT_ROUNDS):
             errors = np.linalg.norm(design @ model - observed, axis=1, keepdims=True)
             weights = 1 / (1 + (errors / (2 * np.median(errors) + 0.01)) ** 2)
             model = np.linalg.lstsq(design * weights, observed * weights)[0]
