@@ -16,7 +16,7 @@ from threadpoolctl import LibController, ThreadpoolController
 
 from hierseg import _core
 from hierseg._base.checks import as_count
-from hierseg._base.types import Floats
+from hierseg._base.types import Bools, Floats
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -180,6 +180,18 @@ def paste(target: NDArray[Any], source: NDArray[Any]) -> None:
 
     cost = min(target[:, :1].size / _VALUES_PER_COST, _BATCH)
     list(in_threads(copy, batches(target.shape[1], cost=cost) if target.size else []))
+
+
+def blanked(values: NDArray[Any], mask: Bools, blank: float) -> NDArray[Any]:
+    """Return a copy of the values that is `blank` wherever the mask is false."""
+    result = np.empty(values.shape, values.dtype)
+
+    def fill(batch: slice) -> None:
+        result[batch] = np.where(mask[batch], values[batch], blank)
+
+    cost = min(values[0].size / _VALUES_PER_COST, _BATCH)
+    list(in_threads(fill, batches(len(values), cost=cost)))
+    return result
 
 
 def side_by_side(main: Callable[[], Item], other: Callable[[], Outcome]) -> tuple[Item, Outcome]:

@@ -1,6 +1,6 @@
 """What made a hierarchy, and where it lies."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 from hierseg._base.checks import as_number
@@ -53,4 +53,4 @@ class Provenance:
 
     def placed(self, place: Place) -> Self:
         """Return the same record with another `place`."""
-        return replace(self, **asdict(place))
+        return replace(self, **vars(place))

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from hierseg import _core
 from hierseg._base.checks import as_count, as_floats, as_labels, as_mask, as_real_array
 from hierseg._base.types import Floats, Ints
-from hierseg._threads import in_batches
+from hierseg._threads import blanked, in_batches
 from hierseg.tree import Tree
 
 
@@ -62,7 +62,7 @@ def catchment_basins(landscape: ArrayLike, *, mask: ArrayLike | None = None) -> 
     """
     heights = np.require(as_real_array(landscape, "landscape", ndim=(2, 3)), np.float32, "A")
     if mask is not None:
-        heights = np.where(as_mask(mask, "mask", heights.shape), heights, np.float32("nan"))
+        heights = blanked(heights, as_mask(mask, "mask", heights.shape), np.nan)
     return _core.partition.watershed(heights)
 
 

@@ -40,6 +40,8 @@ def spoiled(value, rng):
     match value:
         case np.ndarray():
             return spoiled_array(value, rng)
+        case _core.image.Network():
+            return value
         case bool():
             return not value
         case Rounds() | None:

@@ -1,12 +1,17 @@
 """The kernels of region graphs, each against a slow obvious one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
 from hierseg import _core
-from hierseg.methods.learned.merging import Stage
+from hierseg.methods.learned.merging import STAGE_LEVELS, Stage, rescored
+from hierseg.model import Network
+from hierseg.model.photo import BORDER_NETWORK
 from hierseg.tree import Tree
 from hierseg.watershed import RegionGraph, catchment_basins
 from seams import each_way, grain_of
@@ -127,3 +132,29 @@ def test_the_photo_models_features_follow_their_definitions(rng, shape, n_groups
         raggedness = np.log(min(perimeters[0] ** 2 / areas[0], 1e3))
         expected = [contour, log_contour, *logs, *length / perimeters, *arounds, *insides]
         np.testing.assert_allclose(column, [*expected, raggedness], atol=1e-5)
+
+
+@given(generators, shapes, st.integers(1, 2))
+def test_each_stage_scores_the_regions_that_those_before_it_leave(rng, shape, n_groups):
+    graph = noise_graph(rng, shape)
+    count, (_, pairs, _, lengths) = int(graph.basins.max()), graph
+    first = Stage.first(graph, rng.random((count, 2 + 19 * n_groups)) + 1)
+    shapes = BORDER_NETWORK.weight_shapes.items()
+    networks = []
+    for _ in range(3):
+        weights = {name: np.float32(rng.normal(0, 0.15, shape)) for name, shape in shapes}
+        networks.append(Network(BORDER_NETWORK, weights | {"score.bias": np.float32([-2])}))
+
+    stage, scores = first, [np.zeros(len(pairs), np.float32)]
+    for network, level in zip(networks, (*STAGE_LEVELS, 0), strict=True):
+        _, pools, features = stage.borders()
+        logits = network(features[:, None])["score"].ravel() if features.size else []
+        scores.append(np.where(pools < 0, scores[-1], np.append(expit(logits), 0)[pools]))
+        means = np.float32(sum(scores) / (len(scores) - 1))
+        removed, _ = _core.tree.average_linkage(count, pairs, means, lengths, level)
+        stage = replace(stage, regions=_core.tree.leaf_regions(count, pairs[removed])[1:] - 1)
+        if len(scores) == 3:
+            advanced = first.advance(networks[0]).advance(networks[1])
+            np.testing.assert_array_equal(advanced.regions, stage.regions)
+    for strengths in each_way(lambda: rescored(first, networks).strengths):
+        np.testing.assert_allclose(strengths, means, atol=1e-5)

@@ -10,7 +10,7 @@ from PIL import Image
 
 from hierseg import _core
 from hierseg.picture import scaled
-from hierseg.ranges.scales import band_extremes
+from hierseg.ranges.scales import as_stored, band_extremes
 from seams import each_way
 from strategies import generators, shapes
 
@@ -113,3 +113,21 @@ def test_interpolation_matches_pillow(rng, shape, new_shape, kind):
     expected = Image.fromarray(plane).resize(new_shape[::-1], Image.Resampling[kind])
     for planes in each_way(lambda: _core.image.resize(plane[None], new_shape, kind == "BICUBIC")):
         np.testing.assert_allclose(planes[0], expected, atol=1e-5)
+
+
+@given(stored(), generators)
+def test_picked_pixels_lie_where_rows_cross_columns(bands, rng):
+    rows, columns = (rng.integers(side, size=rng.integers(9)) for side in bands.shape[1:])
+    for picked in each_way(lambda: _core.image.pick(as_stored(bands), rows, columns)):
+        np.testing.assert_array_equal(picked, bands[:, rows][:, :, columns])
+
+
+@given(generators, shapes(40), shapes(40))
+def test_a_resized_mask_is_true_where_it_covers_a_true_pixel(rng, shape, new_shape):
+    def covers(old, new):
+        if new > old:
+            return np.eye(old)[(2 * np.arange(new) + 1) * old // (2 * new)]
+        return np.eye(new)[((2 * np.arange(old) + 1) * new - 1) // (2 * old)].T
+
+    mask, (down, across) = rng.random(shape) < 0.1, map(covers, shape, new_shape)
+    np.testing.assert_array_equal(_core.image.cover(mask, new_shape), down @ mask @ across.T > 0)

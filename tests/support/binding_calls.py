@@ -52,6 +52,12 @@ def layer(s, inputs, outputs, source, shortcut=None):
     return s.floats(3, 3, inputs, outputs), s.floats(outputs), 1, True, source, shortcut, peaks
 
 
+def pointwise(s, inputs, outputs):
+    """A network of one layer that looks at each pixel alone."""
+    layers = [(s.floats(1, 1, inputs, outputs), s.floats(outputs), 1, True, 0, None, None)]
+    return _core.image.Network([inputs], layers, [(1, False)], False)
+
+
 def fragments(s):
     """Cells, and two templates with their homes."""
     return s.floats(12, 13, 8), s.floats(2, 8, 8, 8), s.ints(2, 2, 2) + 1
@@ -61,9 +67,11 @@ def fragments(s):
 # the same seed.
 CALLS = {
     "image.copy": lambda s: (s.planes(2),),
+    "image.cover": lambda s: (s.mask(), (s.count(1, 20), s.count(1, 20))),
     "image.extremes": lambda s: (s.planes(2), s.mask()),
     "image.lanczos": lambda s: (s.planes(2), (s.count(1, 20), s.count(1, 20))),
     "image.octave_contrasts": lambda s: (s.planes(2), 3),
+    "image.pick": lambda s: (s.planes(2), *(np.intp(s.ints(side, 5)) for side in s.shape)),
     "image.scale": lambda s: (np.uint8(s.ints(256, 3, *s.shape)), s.doubles(3, 2)),
     "image.separable": lambda s: (s.plane(), s.floats(5), s.floats(5)),
     "image.shift": lambda s: (s.planes(2), s.floats(2), 2.0),
@@ -128,6 +136,7 @@ CALLS = {
     ),
     "methods.active_contour.LevelSet": lambda s: (s.mask(), s.ints(5, *s.shape), 4),
     "methods.active_contour.LevelSet.advance": lambda s: (s.floats(5), 0.5, Rounds(1), Rounds(2)),
+    "methods.chooser.describe": lambda s: (s.floats(1, 256, 256), pointwise(s, 3, 2)),
     "methods.cluster_colors.class_moments": lambda s: (s.planes(3), s.ints(4, *s.shape), 3),
     "methods.cluster_colors.count_cells": lambda s: (s.ints(5, *s.shape), 4),
     "methods.cluster_colors.fill_minor_valleys": lambda s: (
@@ -163,6 +172,13 @@ CALLS = {
     "methods.fragments.vote": lambda s: (*fragments(s), s.floats(2), 1),
     "methods.learned.describe_borders": lambda s: (
         s.ints(s.n, s.n),
+        s.pairs,
+        *s.floats(2, len(s.pairs)),
+        s.doubles(s.n, 12),
+        2,
+    ),
+    "methods.learned.rescore": lambda s: (
+        [(pointwise(s, 14, 1), 0.9), (pointwise(s, 14, 1), None)],
         s.pairs,
         *s.floats(2, len(s.pairs)),
         s.doubles(s.n, 12),

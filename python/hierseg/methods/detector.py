@@ -71,6 +71,8 @@ class Detector(Protocol):
 
         def colored() -> tuple[Ints, Tree]:
             basins, tree = self.merged_basins(working)
+            if "color" in tree.attributes:
+                return basins, tree
             sums = _core.partition.areas_and_sums(basins, [(working.bands[:3], 1)])
             return basins, with_mean_colors(tree, sums[:, 1:], sums[:, 0])
 
@@ -121,11 +123,16 @@ class LocalDetector(Detector, Protocol):
         return self.finish(draft, summary, strengths)
 
     def merged_basins(self, working: Picture) -> tuple[Ints, Tree]:
-        graph, sums = self.examine(working.transposed() if working.is_narrow else working)
+        if not working.is_narrow:
+            return self.merged_as_it_lies(working)
+        basins, tree = self.merged_as_it_lies(working.transposed())
+        return np.ascontiguousarray(basins.T), tree
+
+    def merged_as_it_lies(self, working: Picture) -> tuple[Ints, Tree]:
+        graph, sums = self.examine(working)
         origin = (0,) * graph.basins.ndim
         summary = Summary(graph.pairs, graph.strengths, graph.lengths, sums(graph.basins, origin))
-        basins = np.ascontiguousarray(graph.basins.T) if working.is_narrow else graph.basins
-        return basins, self.merge(summary)
+        return graph.basins, self.merge(summary)
 
 
 def _at_full_size(

@@ -45,7 +45,7 @@ class Network:
         ]
         outputs = [(number[output.source], bool(output.shuffle)) for output in architecture.outputs]
         channels = [given.channels for given in architecture.inputs]
-        self._packed = _core.image.Network(
+        self.packed = _core.image.Network(
             channels, layers, outputs, architecture.padding == "reflect"
         )
 
@@ -66,7 +66,7 @@ class Network:
             mirrored(planes, alignment // one.cell)
             for planes, one in zip(inputs, given, strict=True)
         ]
-        outputs = zip(self.architecture.output_planes, self._packed.run(padded), strict=True)
+        outputs = zip(self.architecture.output_planes, self.packed.run(padded), strict=True)
         return cropped(self.architecture, dict(outputs), height, width)
 
 

@@ -1,5 +1,6 @@
 """Filters of float32 planes. The Gaussian ones mirror the border."""
 
+import functools
 import math
 
 import numpy as np
@@ -17,14 +18,20 @@ def gaussian(plane: Floats, sigma: float, *, order: tuple[int, int] = (0, 0)) ->
     >>> gaussian(ramp, 1, order=(0, 1))[0, 4].round(2)
     np.float32(1.0)
     """
+    kernels = _kernels(sigma)
+    return _core.image.separable(plane, kernels[order[0]], kernels[order[1]])
+
+
+@functools.lru_cache
+def _kernels(sigma: float) -> Floats:
+    """Return the weights of each order."""
     reach = math.ceil(3 * sigma)
     x = np.arange(-reach, reach + 1.0)
     bell = np.exp(-0.5 * (x / sigma) ** 2)
     bell /= bell.sum()
     variance = bell @ x**2
     curve = (x**2 - variance) * bell
-    kernels = np.array([bell, x * bell / variance, 2 * curve / (curve @ x**2)], np.float32)
-    return _core.image.separable(plane, kernels[order[0]], kernels[order[1]])
+    return np.array([bell, x * bell / variance, 2 * curve / (curve @ x**2)], np.float32)
 
 
 def resized(planes: Floats, shape: tuple[int, ...], *, cubic: bool = False) -> Floats:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hierseg import _core
 from hierseg._base.types import Floats
 from hierseg._space import Bands, Place
 from hierseg.picture.check import Picture
@@ -29,9 +30,7 @@ class Overview(NamedTuple):
         shape: tuple[int, ...] | None = None,
     ) -> Self:
         """Take in a picture, which may be the thumbnail of an image of some other `shape`."""
-        rows, columns = map(thumbnail_lines, picture.shape)
-        pixels = rows[:, None] * picture.shape[1] + columns
-        thumbnail = picture.bands.reshape(len(picture.bands), -1).take(pixels, axis=1)
+        thumbnail = _core.image.pick(picture.bands, *map(thumbnail_lines, picture.shape))
         has_channels = bands is not None and len(bands.names) > 1 and not bands.are_colors
         return cls(thumbnail, math.prod(shape or picture.shape), bool(place) or has_channels)
 

@@ -8,6 +8,7 @@ import numpy as np
 from hierseg import _core
 from hierseg._base.checks import check_size
 from hierseg._base.types import Bools, Ints
+from hierseg._threads import blanked
 from hierseg.picture import Picture
 from hierseg.picture.specks import Specks
 from hierseg.tree.forest import stable_order
@@ -27,7 +28,7 @@ def choose_scale(picture: Picture) -> float:
     A photograph is reduced to about 500 x 360 pixels. Its contrast is spread over all sizes. In
     a field of small objects it peaks at their size instead, and then the scale keeps them.
     """
-    n_pixels = picture.bands[0].size if picture.mask is None else int(picture.mask.sum())
+    n_pixels = picture.bands[0].size if picture.mask is None else np.count_nonzero(picture.mask)
     factor = round(math.sqrt(n_pixels / _WORKING_PIXELS))
     factor = min(factor, min(picture.shape) // _MIN_WORKING_SIDE)
     if factor <= 1:
@@ -49,12 +50,8 @@ def resized(picture: Picture, scale: float) -> Picture:
         return picture
     check_size(f"the image at scale {scale}", height, width)
     bands = _core.image.lanczos(picture.bands, (height, width))
-    if picture.mask is None:
-        return Picture(bands)
-    from PIL import Image
-
-    cover = Image.fromarray(picture.mask.astype(np.float32))
-    return Picture(bands, np.asarray(cover.resize((width, height), Image.Resampling.BOX)) > 0)
+    mask = None if picture.mask is None else _core.image.cover(picture.mask, (height, width))
+    return Picture(bands, mask)
 
 
 class Enlarged(NamedTuple):
@@ -75,7 +72,7 @@ def enlarged(
     """
     votes = _core.partition.resample_labels(basins, working.bands, picture.bands)
     if picture.mask is not None:
-        votes *= picture.mask
+        votes = blanked(votes, picture.mask, 0)
     areas = _core.partition.areas(basins)
     source_of_label = np.arange(len(areas), dtype=np.int32)
     if specks is not None:

@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hierseg import _core
 from hierseg._base.types import Bools, Doubles
-from hierseg.ranges.scales import band_extremes
+from hierseg.ranges.scales import as_stored, band_extremes
 
 _MIN_STEP = 3
 _MAX_POINTS = 2**17
@@ -48,10 +49,11 @@ class Sample:
         """Sample (C, H, W) bands, which may be the tile at `corner` of an image of `shape`."""
         n_points = min(_MAX_POINTS, _MAX_VALUES // len(bands))
         step = max(_MIN_STEP, math.ceil(math.sqrt(math.prod(shape or bands.shape[1:]) / n_points)))
-        rows = slice(-corner[0] % step, None, step)
-        values = _pairs(bands[:, rows], corner[1], step)
-        every = np.ones(values.shape[1:], np.bool_)
-        seen = every if valid is None else _pairs(valid[None, rows], corner[1], step)[0]
+        (_, height, width), bands = bands.shape, as_stored(bands)
+        rows = np.arange(-corner[0] % step, height, step)
+        columns = (np.arange(corner[1], corner[1] + width) % step < 2).nonzero()[0]
+        values = _core.image.pick(bands, rows, columns)
+        seen = np.ones(values.shape[1:], np.bool_) if valid is None else valid[rows][:, columns]
         if valid is not None and not valid.any():
             return cls(np.tile([np.inf, -np.inf], (len(bands), 1)), values, seen, step)
         return cls(band_extremes(bands, valid, name=name), values, seen, step)
@@ -66,12 +68,3 @@ class Sample:
             np.block([[tile.valid for tile in row] for row in tiles]),
             tiles[0][0].step,
         )
-
-
-def _pairs(rows: NDArray[Any], left: int, step: int) -> NDArray[Any]:
-    """Keep the first two of every `step` columns of (C, h, W) rows that start at column `left`."""
-    sides = sorted([-left % step, (1 - left) % step])
-    first, second = (rows[..., start::step] for start in sides)
-    pairs = np.empty((*rows.shape[:2], first.shape[2] + second.shape[2]), rows.dtype)
-    pairs[..., 0::2], pairs[..., 1::2] = first, second
-    return pairs

@@ -2,13 +2,15 @@
 
 pub mod bands;
 mod filters;
-mod network;
+pub mod network;
 mod reshape;
 
 #[pyo3::pymodule(submodule, name = "image")]
 pub mod module {
     #[pymodule_export]
-    use super::bands::{copy, extremes, lanczos, octave_contrasts, scale, shift, sigmoid};
+    use super::bands::{
+        copy, cover, extremes, lanczos, octave_contrasts, pick, scale, shift, sigmoid,
+    };
     #[pymodule_export]
     use super::filters::separable;
     #[pymodule_export]

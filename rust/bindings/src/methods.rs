@@ -1,6 +1,7 @@
 //! `hierseg._core.methods`
 
 mod active_contour;
+mod chooser;
 mod cluster_colors;
 mod fragments;
 mod learned;
@@ -12,6 +13,8 @@ mod swa;
 pub mod module {
     #[pymodule_export]
     use super::active_contour::module as active_contour;
+    #[pymodule_export]
+    use super::chooser::module as chooser;
     #[pymodule_export]
     use super::cluster_colors::module as cluster_colors;
     #[pymodule_export]

@@ -6,4 +6,5 @@ pub mod mirror;
 pub mod network;
 pub mod pointwise;
 pub mod resize;
+pub mod sampling;
 pub mod values;

@@ -1,6 +1,7 @@
 //! Kernels that serve one method alone.
 
 pub mod active_contour;
+pub mod chooser;
 pub mod cluster_colors;
 pub mod fragments;
 pub mod learned;

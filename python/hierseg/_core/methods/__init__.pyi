@@ -1,4 +1,5 @@
 from . import active_contour as active_contour
+from . import chooser as chooser
 from . import cluster_colors as cluster_colors
 from . import fragments as fragments
 from . import learned as learned

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from hierseg import _core
-from hierseg._base.types import Floats
-from hierseg.methods.detector import Findings, LocalDetector, TileRule
+from hierseg._base.types import Doubles, Floats, Ints
+from hierseg.methods.detector import Findings, LocalDetector, TileRule, with_mean_colors
 from hierseg.methods.learned.merging import Stage, rescored
 from hierseg.model import Model, Palette
 from hierseg.model.encoder import ImageNetwork, image_network
-from hierseg.model.network import LOWEST_LOGIT, Weights, sigmoid
+from hierseg.model.network import LOWEST_LOGIT, sigmoid
 from hierseg.model.photo import EMBEDDING, stage_names
 from hierseg.picture import Picture
 from hierseg.picture.filters import gaussian
 from hierseg.picture.windows import blend_windows
+from hierseg.tree import Tree
 from hierseg.watershed import RegionGraph, catchment_basins
 
 _WINDOW_SIDE = 768  # with no spectral step to keep local, larger windows waste less on overlap
@@ -34,29 +35,42 @@ class Learned(LocalDetector):
 
     @property
     def default_threshold(self) -> float:
-        return float(self._weights["threshold"])
+        return float(self._array("threshold"))
 
     @property
     def tile_rule(self) -> TileRule:
         return TileRule(self.model.halo)
 
     def examine(self, picture: Picture) -> Findings:
-        first = first_stage(image_network(self.model, self.device), picture)
-        stages = [self.model.networks[name] for name in stage_names(self.palette)]
-        return Findings(rescored(first, stages))
+        return Findings(self._graph_and_sums(picture)[0])
+
+    def merged_as_it_lies(self, working: Picture) -> tuple[Ints, Tree]:
+        graph, sums = self._graph_and_sums(working)
+        tree = Tree.from_borders(len(sums), *graph[1:], self.calibrate)
+        # The basins' colours are at hand, though a grey band stands there three times.
+        colors = (
+            sums[:, 2:5] if len(working.bands) >= 3 else sums[:, 2 : 3 * len(working.bands) : 3]
+        )
+        return graph.basins, with_mean_colors(tree, colors, sums[:, 0])
 
     def calibrate(self, strength: Floats) -> Floats:
         """Turn strength into the share of people who would draw the boundary."""
-        return to_shares(strength, self._weights["shares"])
+        return to_shares(strength, self._array("shares"))
 
-    @functools.cached_property
-    def _weights(self) -> Weights:
-        return self.model.part(f"learned.{self.palette}")
+    def _graph_and_sums(self, picture: Picture) -> tuple[RegionGraph, Doubles]:
+        first = first_stage(image_network(self.model, self.device), picture)
+        stages = [self.model.networks[name] for name in stage_names(self.palette)]
+        return rescored(first, stages), first.sums
+
+    def _array(self, name: str) -> Floats:
+        return self.model.arrays[f"learned.{self.palette}.{name}"]
 
 
 def to_shares(strength: Floats, shares: Floats) -> Floats:
     """Interpolate between the `shares` at evenly spaced strengths from 0 to 1."""
-    return np.interp(strength, np.linspace(0, 1, len(shares)), shares).astype(np.float32)
+    return np.interp(strength, np.arange(len(shares)) / (len(shares) - 1), shares).astype(
+        np.float32
+    )
 
 
 def first_stage(network: ImageNetwork, picture: Picture) -> Stage:
@@ -83,14 +97,16 @@ def _contours(network: ImageNetwork, picture: Picture) -> tuple[Floats, Floats]:
     logits, embeddings = zip(
         *(contour_network(network, g) for g in picture.band_groups()), strict=True
     )
-    strength = gaussian(sigmoid(functools.reduce(np.maximum, logits)), _SIGMA)
-    return strength[None], np.concatenate(embeddings)
+    (chances,) = sigmoid(functools.reduce(np.maximum, logits)[None])
+    embedding = np.concatenate(embeddings) if embeddings[1:] else embeddings[0]
+    return gaussian(chances, _SIGMA)[None], embedding
 
 
 def contour_network(network: ImageNetwork, bands: Floats) -> tuple[Floats, Floats]:
     """Map RGB or grey planes to (H, W) boundary logits and a quarter-size embedding."""
     shape = bands.shape[1:]
-    if all(band.min() == band.max() for band in bands):
+    # One row settles nearly every picture.
+    if all((part == bands[:, :1, :1]).all() for part in (bands[:, shape[0] // 2, None], bands)):
         # The layers' zero padding would draw faint lines along the frame.
         cells = (-(-side // EMBEDDING.cell) for side in shape)
         embedding = np.zeros((EMBEDDING.channels, *cells), np.float32)

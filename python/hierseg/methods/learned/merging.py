@@ -12,10 +12,8 @@ import numpy as np
 
 from hierseg import _core
 from hierseg._base.types import Doubles, Floats, Ints
-from hierseg._threads import in_batches
-from hierseg.methods.scoring import predict
 from hierseg.model import Network
-from hierseg.model.photo import EMBEDDING, N_STAGES
+from hierseg.model.photo import EMBEDDING
 from hierseg.watershed import RegionGraph
 
 # Fixed levels, unlike a share of the regions, give a part of an image the same result as the whole.
@@ -33,7 +31,7 @@ class RegionBorders(NamedTuple):
 
 @dataclass(frozen=True)
 class Stage:
-    """The regions at one stage, and the scores that the borders of their basins have so far.
+    """The regions at one stage.
 
     Attributes
     ----------
@@ -44,47 +42,39 @@ class Stage:
         and then of their embeddings.
     regions : (basins,) ndarray
         The region that holds each basin, from 0.
-    scores : tuple of (borders,) ndarray
-        One array for each earlier stage.
+    networks : tuple of Network
+        Those of the earlier stages.
     """
 
     graph: RegionGraph
     sums: Doubles
     regions: Ints
-    scores: tuple[Floats, ...] = ()
+    networks: tuple[Network, ...] = ()
 
     @classmethod
     def first(cls, graph: RegionGraph, sums: Doubles) -> Self:
         return cls(graph, sums, np.arange(len(sums), dtype=np.int32))
 
-    @property
-    def strengths(self) -> Floats:
-        return np.asarray(sum(self.scores) / np.float32(len(self.scores)))
-
     def borders(self) -> RegionBorders:
-        n_groups = (self.sums.shape[1] - 2) // _N_GROUP_SUMS
-        describe = _core.methods.learned.describe_borders
-        return RegionBorders(*describe(self.regions, *self.graph[1:], self.sums, n_groups))
+        return RegionBorders(*_core.methods.learned.describe_borders(self.regions, *self._basins))
 
     def advance(self, network: Network) -> Self:
         """Score the borders with this stage's network, and merge the weak ones."""
-        pairs, pools, features = self.borders()
-        pooled = in_batches(lambda batch: predict(network, features[:, batch]), len(pairs))
-        scores = np.append(pooled, np.float32(0)).take(pools)
-        if self.scores:  # a border inside a region keeps its last score
-            scores += self.scores[-1] * (pools < 0)
-        scored = replace(self, scores=(*self.scores, scores))
-        if len(scored.scores) == N_STAGES:
-            return scored
-        n_basins, (_, pairs, _, lengths) = len(self.regions), self.graph
-        level = STAGE_LEVELS[len(self.scores)]
-        removed, _ = _core.tree.average_linkage(n_basins, pairs, scored.strengths, lengths, level)
-        table = _core.tree.leaf_regions(n_basins, pairs.take(removed, axis=0))
-        return replace(scored, regions=table[1:] - 1)
+        _, regions = self.run([network])
+        return replace(self, regions=regions, networks=(*self.networks, network))
+
+    def run(self, networks: Sequence[Network]) -> tuple[Floats, Ints]:
+        """Return the borders' strengths and the basins' regions after some more stages."""
+        scorers = [network.packed for network in (*self.networks, *networks)]
+        stages = list(zip(scorers, (*STAGE_LEVELS, None), strict=False))
+        return _core.methods.learned.rescore(stages, *self._basins)
+
+    @property
+    def _basins(self) -> tuple[Ints, Floats, Floats, Doubles, int]:
+        return *self.graph[1:], self.sums, (self.sums.shape[1] - 2) // _N_GROUP_SUMS
 
 
 def rescored(stage: Stage, networks: Sequence[Network]) -> RegionGraph:
     """Run all the stages, and return the basins' graph with the strengths that they give it."""
-    for network in networks:
-        stage = stage.advance(network)
-    return stage.graph._replace(strengths=stage.strengths)
+    strengths, _ = stage.run(networks)
+    return stage.graph._replace(strengths=strengths)

@@ -1,9 +1,11 @@
-//! Bindings of `hierseg_core::image::{values, blocks, resize, pointwise}`.
+//! Bindings of `hierseg_core::image::{values, blocks, resize, sampling, pointwise}`.
 
 use hierseg_core::image::values::{self, Stored};
-use hierseg_core::image::{blocks, pointwise, resize};
+use hierseg_core::image::{blocks, pointwise, resize, sampling};
 use ndarray::{ArrayViewD, Ix3};
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
+use numpy::{
+    Element, IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3, PyReadonlyArrayDyn,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -43,6 +45,41 @@ pub fn scale<'py>(
     let (bands, ranges) = (&*stored(&bands)?, ranges.as_array());
     let scaled = run(py, |context| values::scale(bands, ranges, context))?;
     Ok(scaled.into_pyarray(py))
+}
+
+/// Returns values of the type that it is given.
+#[pyfunction]
+pub fn pick<'py>(
+    bands: Bands<'py>,
+    rows: PyReadonlyArray1<'py, isize>,
+    columns: PyReadonlyArray1<'py, isize>,
+) -> PyResult<Bound<'py, PyAny>> {
+    fn picked<'py, T: Element + Copy + Default>(
+        bands: PyReadonlyArrayDyn<'py, T>,
+        [rows, columns]: [Vec<usize>; 2],
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, bands) = (bands.py(), bands.as_array().into_dimensionality::<Ix3>());
+        let bands = bands.map_err(|_| PyValueError::new_err("bands must have three axes"))?;
+        let picked = run_sized(py, bands.len(), |c| sampling::pick(bands, &rows, &columns, c))?;
+        Ok(picked.into_pyarray(py).into_any())
+    }
+    let lines = [rows, columns].map(|line| slice(&line).iter().map(|&at| at as usize).collect());
+    match bands {
+        Bands::Bytes(bands) => picked(bands, lines),
+        Bands::Words(bands) => picked(bands, lines),
+        Bands::Floats(bands) => picked(bands, lines),
+        Bands::Doubles(bands) => picked(bands, lines),
+    }
+}
+
+#[pyfunction]
+pub fn cover<'py>(
+    py: Python<'py>,
+    mask: PyReadonlyArray2<'py, bool>,
+    shape: [usize; 2],
+) -> PyResult<Out<'py, bool, 2>> {
+    let mask = mask.as_array();
+    Ok(run(py, |context| sampling::cover(mask, shape, context))?.into_pyarray(py))
 }
 
 #[pyfunction]

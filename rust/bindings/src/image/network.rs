@@ -26,7 +26,7 @@ fn to_layer<'a>(parts: &'a LayerParts<'_>) -> Layer<'a> {
 }
 
 #[pyclass(frozen)]
-pub struct Network(network::Network);
+pub struct Network(pub network::Network);
 
 #[pymethods]
 impl Network {

@@ -118,6 +118,24 @@ impl Context {
         self.map(items, task).map(drop)
     }
 
+    /// Runs two tasks, and returns their outcomes.
+    pub fn join<A: Send, B: Send>(
+        &self,
+        first: impl FnOnce() -> A + Send,
+        second: impl FnOnce() -> B + Send,
+    ) -> (A, B) {
+        match self.schedule {
+            Schedule::Parallel => rayon::join(first, second),
+            Schedule::Serial => (first(), second()),
+            Schedule::Timed => {
+                let mut clock = ChainClock::start();
+                let (first, one, second, other) = (first(), clock.lap(), second(), clock.lap());
+                add_slack(one.min(other));
+                (first, second)
+            }
+        }
+    }
+
     /// The value of `element` at each index below `len`.
     pub fn tabulate<T: Send>(&self, len: usize, element: impl Fn(usize) -> T + Sync) -> Vec<T> {
         self.tabulate_by(self.batch_size(len), len, element)

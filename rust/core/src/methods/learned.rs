@@ -1,17 +1,35 @@
-//! What the photo model's networks see of the borders between regions.
+//! The photo model's merge order: what its networks see of the borders between regions, and the
+//! stages in which they score them.
 
-use ndarray::{Array2, ArrayView2, Axis, aview1};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
 
 use crate::base::grid::row_major;
 use crate::base::pairs::Pair;
+use crate::base::strips::ranges;
+use crate::base::tasks::Schedule;
+use crate::base::union_find::SharedUnionFind;
+use crate::image::network::Network;
+use crate::image::pointwise::sigmoid;
 use crate::tree::graph::{Pooled, pool_borders};
-use crate::tree::linkage::Given;
+use crate::tree::linkage::{Given, average_linkage};
 use crate::{Context, Result, ensure};
 
 const N_FEATURES: usize = 14;
 const N_COLORS: usize = 3;
 /// Beyond a photograph's size, larger regions are no more distinct.
 const MAX_AREA: f32 = 1e5;
+/// Each task that sums over regions reads the region of every basin, so they are few.
+const SUMMING_TASKS: usize = 16;
+
+/// The basins of an image, and their borders.
+pub struct Basins<'a> {
+    /// With the mean contour as their strength.
+    borders: Given<'a>,
+    /// Along each border, the sums of 1, the contour and its logarithm.
+    along: Vec<[f32; 3]>,
+    sums: ArrayView2<'a, f64>,
+    n_groups: usize,
+}
 
 pub struct Described {
     /// As in [`Pooled`].
@@ -21,113 +39,217 @@ pub struct Described {
     pub features: Array2<f32>,
 }
 
-/// Describes the borders between the `regions` that hold the basins, which are numbered from 0.
-///
-/// `given` has the mean contour on the basins' borders. A basin's `sums` are its area, its contour,
-/// the three colours of each of `n_groups` groups of bands, and then the embedding of each.
-pub fn describe_borders(
-    regions: &[i32],
-    given: Given,
-    sums: ArrayView2<f64>,
-    n_groups: usize,
-    context: &Context,
-) -> Result<Described> {
-    given.ensure_valid(regions.len())?;
-    let n_sums = sums.ncols();
-    ensure!(
-        sums.nrows() == regions.len()
-            && n_groups > 0
-            && n_sums.saturating_sub(2) / n_groups > N_COLORS,
-        "each basin needs an area, a contour, and colours and an embedding for each group"
-    );
-    let along = |id: usize| {
-        let (length, contour) = (given.lengths[id], given.strengths[id]);
-        [1.0, contour, (contour + 1e-3).ln()].map(|value| f64::from(length * value))
-    };
-    let Pooled { pairs, sums: borders, pools } =
-        pool_borders(regions, given.pairs, along, context)?;
+impl<'a> Basins<'a> {
+    /// `borders` have the mean contour as their strength. A basin's `sums` are its area, its
+    /// contour, the three colours of each of `n_groups` groups of bands, then the embedding of each.
+    pub fn new(
+        borders: Given<'a>,
+        sums: ArrayView2<'a, f64>,
+        n_groups: usize,
+        context: &Context,
+    ) -> Result<Self> {
+        borders.ensure_valid(sums.nrows())?;
+        ensure!(
+            n_groups > 0 && sums.ncols().saturating_sub(2) / n_groups > N_COLORS,
+            "each basin needs an area, a contour, and colours and an embedding for each group"
+        );
+        let along = context.tabulate(borders.pairs.len(), |id| {
+            let contour = borders.strengths[id];
+            [1.0, contour, (contour + 1e-3).ln()].map(|value| borders.lengths[id] * value)
+        });
+        Ok(Self { borders, along, sums, n_groups })
+    }
 
-    let n_regions = regions.iter().max().map_or(0, |&last| last as usize + 1);
-    let (mut means, mut outlines) =
-        (context.filled(n_regions * n_sums, 0.0), vec![[0.0; 2]; n_regions]);
-    let (sums, step) = (row_major(sums), 16 * context.batch_size(n_regions));
+    /// Describes the borders between the `regions` that hold the basins, numbered from 0.
+    pub fn describe(&self, regions: &[i32], context: &Context) -> Result<Described> {
+        let regions = Regions::new(self, regions, context)?;
+        let count = regions.borders.pairs.len();
+        let (mut features, step) = (context.zeros((N_FEATURES, count)), context.batch_size(count));
+        let batches = (0..).step_by(step).zip(features.axis_chunks_iter_mut(Axis(1), step));
+        context.for_each(batches, |(first, features)| regions.describe(first, features))?;
+        let Pooled { pairs, pools, .. } = regions.borders;
+        Ok(Described { pairs, pools, features })
+    }
+
+    /// Runs the `stages`. Each has a network that gives each border a logit.
+    ///
+    /// A stage scores the borders between the current regions. If it has a level, the
+    /// basins then merge up to that, by the mean of their borders' scores so far. Returns those
+    /// means, and the last regions.
+    pub fn rescore(
+        &self,
+        stages: &[(&Network, Option<f32>)],
+        context: &Context,
+    ) -> Result<(Vec<f32>, Vec<i32>)> {
+        let (n_basins, pairs) = (self.sums.nrows(), self.borders.pairs);
+        let mut regions = context.tabulate(n_basins, |basin| basin as i32);
+        // For each border, its last score and the sum of all.
+        let (mut scores, mut strengths) = (context.filled(pairs.len(), [0.0; 2]), Vec::new());
+        for (stage, &(scorer, level)) in stages.iter().enumerate() {
+            let current = Regions::new(self, &regions, context)?;
+            let pooled = current.scores(scorer, context)?;
+            scores = context.tabulate(pairs.len(), |id| {
+                // A border inside a region keeps its last score.
+                let ([last, total], pool) = (scores[id], current.borders.pools[id]);
+                let score = *pooled.get(pool as usize).unwrap_or(&last);
+                [score, total + score]
+            });
+            strengths = context.tabulate(pairs.len(), |id| scores[id][1] / (stage + 1) as f32);
+            if let Some(level) = level {
+                let given = Given { strengths: &strengths, ..self.borders };
+                regions = merged(n_basins, given, level, context)?;
+            }
+        }
+        Ok((strengths, regions))
+    }
+}
+
+/// The region of each basin, from 0, after all merges up to a `level`.
+fn merged(n_basins: usize, given: Given, level: f32, context: &Context) -> Result<Vec<i32>> {
+    let merges = average_linkage(n_basins, given, level, context)?;
+    let sets = SharedUnionFind::new(n_basins, context);
+    context.for_each(merges.chunks(context.batch_size(merges.len())), |merges| {
+        for [a, b] in merges.iter().map(|&(border, _)| given.pairs[border as usize]) {
+            sets.unite(a, b);
+        }
+    })?;
+    let labels = sets.into_labels(context)?;
+    Ok(context.tabulate(n_basins, |basin| labels[basin] - 1))
+}
+
+/// Groups of basins, and the borders between them.
+struct Regions {
+    borders: Pooled<3>,
+    sides: Vec<Side>,
+    /// A row for each region: its area, then the means of its basins' other sums.
+    means: Vec<f64>,
+    n_sums: usize,
+    n_groups: usize,
+}
+
+/// A region beside a border.
+struct Side {
+    area: f32,
+    log_area: f32,
+    /// The mean contour within it.
+    inside: f32,
+    perimeter: f32,
+    /// The mean contour along its outline.
+    around: f32,
+    raggedness: f32,
+}
+
+impl Regions {
+    fn new(basins: &Basins, regions: &[i32], context: &Context) -> Result<Self> {
+        let (n_basins, n_sums) = basins.sums.dim();
+        ensure!(regions.len() == n_basins, "each basin needs a region");
+        let along = |id: usize| basins.along[id].map(f64::from);
+        let borders = pool_borders(regions, basins.borders.pairs, along, context)?;
+        let n_regions = regions.iter().fold(0, |count, &region| count.max(region + 1)) as usize;
+        let outlines = || {
+            let mut outlines = vec![[0.0; 2]; n_regions];
+            for (pair, [length, contour, _]) in borders.pairs.iter().zip(&borders.sums) {
+                for &region in pair {
+                    let [perimeter, outline] = outlines[region as usize];
+                    outlines[region as usize] = [perimeter + length, outline + contour];
+                }
+            }
+            outlines
+        };
+        let (outlines, means) =
+            context.join(outlines, || region_means(basins.sums, regions, n_regions, context));
+        let means = means?;
+        let sides = context.tabulate(n_regions, |region| {
+            let (row, [perimeter, outline]) = (&means[region * n_sums..], outlines[region]);
+            let [area, inside, perimeter, around] =
+                [row[0], row[1], perimeter, outline / perimeter].map(|value| value as f32);
+            let raggedness = (perimeter * perimeter / area).min(1e3).ln();
+            Side { area, log_area: area.min(MAX_AREA).ln(), inside, perimeter, around, raggedness }
+        });
+        Ok(Self { borders, sides, means, n_sums, n_groups: basins.n_groups })
+    }
+
+    /// The chance that each border is a true one. A task's features never leave its cache.
+    fn scores(&self, scorer: &Network, context: &Context) -> Result<Vec<f32>> {
+        let alone = Context::new(context.level, Schedule::Serial, context.grain);
+        let batches = ranges(self.borders.pairs.len(), context.batch_size(0));
+        let scores = context.try_map(batches, |batch| {
+            let mut features = Array2::zeros((N_FEATURES, batch.len()));
+            self.describe(batch.start, features.view_mut());
+            // To the network, the columns are the pixels of an image with one row.
+            let outputs = scorer.run(&[features.view().insert_axis(Axis(1))], &alone)?;
+            let fits = matches!(&outputs[..], [logits] if logits.len() == batch.len());
+            ensure!(fits, "a scorer must give one number for each border");
+            Ok(row_major(outputs[0].view()).iter().map(|&logit| sigmoid(logit)).collect())
+        })?;
+        context.concat(&scores, |&score| score)
+    }
+
+    /// Fills the columns of the borders from the `first` on with the networks' inputs.
+    fn describe(&self, first: usize, features: ArrayViewMut2<f32>) {
+        let ids = first..first + features.ncols();
+        let mut rows: Vec<_> =
+            features.into_outer_iter_mut().filter_map(|row| row.into_slice()).collect();
+        let n_channels = (self.n_sums - 2) / self.n_groups - N_COLORS;
+        for (column, id) in ids.enumerate() {
+            let pair = self.borders.pairs[id].map(|region| region as usize);
+            let [length, contour, log_contour] = self.borders.sums[id].map(|sum| sum as f32);
+            let [a, b] = pair.map(|region| &self.sides[region]);
+            let (small, large) = std::hint::select_unpredictable(a.area <= b.area, (a, b), (b, a));
+            let features: [f32; N_FEATURES] = [
+                contour / length,
+                log_contour / length, // low if the border has a gap
+                length.ln(),
+                (self.gap(pair, 2, N_COLORS) + 1e-4).ln(),
+                (self.gap(pair, 2 + N_COLORS * self.n_groups, n_channels) + 1e-2).ln(),
+                small.log_area,
+                large.log_area,
+                length / small.perimeter,
+                length / large.perimeter,
+                small.around,
+                large.around,
+                small.inside,
+                large.inside,
+                small.raggedness,
+            ];
+            rows.iter_mut().zip(features).for_each(|(row, feature)| row[column] = feature);
+        }
+    }
+
+    /// The squared distance between two regions' means, in the group of bands where it is greatest.
+    /// Each group has `len` of them, from the `first` on.
+    #[inline]
+    fn gap(&self, pair: [usize; 2], first: usize, len: usize) -> f32 {
+        let gaps = (0..self.n_groups).map(|group| {
+            let [a, b] =
+                pair.map(|row| &self.means[row * self.n_sums + first + group * len..][..len]);
+            a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>()
+        });
+        gaps.fold(0.0, f64::max) as f32
+    }
+}
+
+/// For each region, the sum of its basins' first column, and their others over that.
+fn region_means(
+    sums: ArrayView2<f64>,
+    regions: &[i32],
+    n_regions: usize,
+    context: &Context,
+) -> Result<Vec<f64>> {
+    let (n_sums, sums) = (sums.ncols(), row_major(sums));
+    let step = n_regions.div_ceil(SUMMING_TASKS).max(context.batch_size(0));
+    let mut means = context.filled(n_regions * n_sums, 0.0);
     context.for_each(means.chunks_mut(step * n_sums).enumerate(), |(index, means)| {
         for (&region, sums) in regions.iter().zip(sums.chunks_exact(n_sums)) {
-            let row = (region as usize).checked_sub(index * step).filter(|&row| row < step);
-            let Some(row) = row else { continue };
-            means[row * n_sums..].iter_mut().zip(sums).for_each(|(mean, sum)| *mean += sum);
+            let row = (region as usize).wrapping_sub(index * step);
+            if row < step {
+                means[row * n_sums..].iter_mut().zip(sums).for_each(|(mean, sum)| *mean += sum);
+            }
         }
         for row in means.chunks_mut(n_sums) {
             let share = row[0].recip();
             row[1..].iter_mut().for_each(|mean| *mean *= share);
         }
     })?;
-    for (pair, [length, contour, _]) in pairs.iter().zip(&borders) {
-        for &region in pair {
-            let [perimeter, outline] = outlines[region as usize];
-            outlines[region as usize] = [perimeter + length, outline + contour];
-        }
-    }
-    let side = |region: u32| {
-        let (row, [perimeter, outline]) =
-            (&means[region as usize * n_sums..][..n_sums], outlines[region as usize]);
-        let (colors, embeddings) = row[2..].split_at(N_COLORS * n_groups);
-        let [area, inside, perimeter, around] =
-            [row[0], row[1], perimeter, outline / perimeter].map(|value| value as f32);
-        Side { area, inside, perimeter, around, colors, embeddings }
-    };
-
-    let (mut features, step) =
-        (context.zeros((N_FEATURES, pairs.len())), context.batch_size(pairs.len()));
-    let batches = pairs.chunks(step).zip(borders.chunks(step));
-    context.for_each(features.axis_chunks_iter_mut(Axis(1), step).zip(batches), |batch| {
-        let (mut features, (pairs, borders)) = batch;
-        for ((mut column, pair), &along) in
-            features.columns_mut().into_iter().zip(pairs).zip(borders)
-        {
-            column.assign(&aview1(&describe(along, pair.map(side), n_groups)));
-        }
-    })?;
-    Ok(Described { pairs, pools, features })
-}
-
-/// A region beside a border.
-struct Side<'a> {
-    area: f32,
-    /// The mean contour within it.
-    inside: f32,
-    perimeter: f32,
-    /// The mean contour along its outline.
-    around: f32,
-    colors: &'a [f64],
-    embeddings: &'a [f64],
-}
-
-/// The networks' inputs, given the sums along a border of 1, the contour and its logarithm.
-fn describe(along: [f64; 3], [a, b]: [Side; 2], n_groups: usize) -> [f32; N_FEATURES] {
-    let [length, contour, log_contour] = along.map(|sum| sum as f32);
-    let (small, large) = if a.area <= b.area { (&a, &b) } else { (&b, &a) };
-    // The squared distance between the means, in the group where it is greatest.
-    let gap = |a: &[f64], b: &[f64]| {
-        let groups = a.chunks(a.len() / n_groups).zip(b.chunks(a.len() / n_groups));
-        let gaps =
-            groups.map(|(a, b)| a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>());
-        gaps.fold(0.0, f64::max) as f32
-    };
-    [
-        contour / length,
-        log_contour / length, // low if the border has a gap
-        length.ln(),
-        (gap(a.colors, b.colors) + 1e-4).ln(),
-        (gap(a.embeddings, b.embeddings) + 1e-2).ln(),
-        small.area.min(MAX_AREA).ln(),
-        large.area.min(MAX_AREA).ln(),
-        length / small.perimeter,
-        length / large.perimeter,
-        small.around,
-        large.around,
-        small.inside,
-        large.inside,
-        (small.perimeter * small.perimeter / small.area).min(1e3).ln(), // its raggedness
-    ]
+    Ok(means)
 }

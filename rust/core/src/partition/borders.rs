@@ -2,7 +2,7 @@
 
 use fearless_simd::Level;
 use ndarray::{ArrayView, Dimension};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::base::grid::row_major;
 use crate::base::pairs::{Pair, pair_key};
@@ -65,8 +65,8 @@ impl Borders {
         face_areas[3 - n_axes..].copy_from_slice(given);
         let (labels, strength) = (row_major(basins), strength.map(row_major));
         let bricks = context.map(layout.bricks(), |rows| {
-            let (mut borders, mut slots, mut largest) = (Vec::new(), FxHashMap::default(), 0);
-            let mut notes = Notes::default();
+            let (mut borders, mut notes, mut largest) = (Vec::new(), Notes::default(), 0);
+            let mut slots = FxHashMap::with_capacity_and_hasher(512, FxBuildHasher);
             for row in rows {
                 largest = largest.max(largest_label(layout.row(&labels, row), context));
                 for_each_face(
@@ -74,6 +74,7 @@ impl Borders {
                     &labels,
                     layout,
                     row,
+                    #[inline(always)]
                     |axis, [first, second], pair| {
                         let slot = *slots.entry(pair_key(pair)).or_insert_with(|| {
                             borders.push(Border { pair, ..Border::default() });
@@ -152,11 +153,17 @@ fn for_each_face(
     for (axis, others) in [behind, below, Some((start + 1, width - 1))].into_iter().enumerate() {
         let Some((other, len)) = others else { continue };
         let (here, there) = (&labels[start..][..len], &labels[other..][..len]);
-        for_each_difference(level, here, there, |x| {
-            let (a, b) = (here[x] as u32, there[x] as u32);
-            if a.min(b) > 0 {
-                visit(axis, [start + x, other + x], [a.min(b) - 1, a.max(b) - 1]);
-            }
-        });
+        for_each_difference(
+            level,
+            here,
+            there,
+            #[inline(always)]
+            |x| {
+                let (a, b) = (here[x] as u32, there[x] as u32);
+                if a.min(b) > 0 {
+                    visit(axis, [start + x, other + x], [a.min(b) - 1, a.max(b) - 1]);
+                }
+            },
+        );
     }
 }

@@ -2,6 +2,7 @@
 
 mod queue;
 mod rounds;
+mod serial;
 
 use std::ops::Range;
 
@@ -88,10 +89,16 @@ pub fn average_linkage(
     context: &Context,
 ) -> Result<Vec<Merge>> {
     given.ensure_valid(n_regions)?;
-    let ids = ranges(given.pairs.len(), context.batch_size(given.pairs.len()));
-    let mut shares = context.map(ids, |ids| given.borders(ids))?;
-    let mut merges = rounds::merge(n_regions, &mut shares, given, ceiling, context)?;
-    let rest = shares.into_iter().flatten().collect();
+    let count = given.pairs.len();
+    let (mut merges, rest) = if count <= context.grain {
+        let mut borders = given.borders(0..count);
+        (vec![serial::merge(n_regions, &mut borders, given, ceiling)], borders)
+    } else {
+        let ids = ranges(count, context.batch_size(count));
+        let mut shares = context.map(ids, |ids| given.borders(ids))?;
+        let merges = rounds::merge(n_regions, &mut shares, given, ceiling, context)?;
+        (merges, shares.into_iter().flatten().collect())
+    };
     merges.push(queue::merge(&mut vec![false; n_regions], rest, given, ceiling, context)?);
     // A stable sort leaves each merge after those of its height that made its regions.
     let merges = context.concat(&merges, |&merge| merge)?;

@@ -3,8 +3,9 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView, ArrayView4, ArrayViewD, Axis, Dimension, s};
-use rustc_hash::FxHashMap;
+use fearless_simd::dispatch;
+use ndarray::{Array2, ArrayView, ArrayView4, ArrayViewD, Axis, Dimension};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::ensure_label;
 use crate::base::grid::row_major;
@@ -31,7 +32,8 @@ pub fn sum_runs<D: Dimension, F: FnMut([usize; 2], &[Run], &mut [f64])>(
     let layout = Layout::new("labels", labels.shape(), context)?;
     let labels = row_major(labels);
     let bricks = context.map(layout.bricks(), |rows| {
-        let (mut add, mut slots) = (adder(), FxHashMap::default());
+        let (mut add, mut slots) =
+            (adder(), FxHashMap::with_capacity_and_hasher(256, FxBuildHasher));
         let (mut runs, mut sums) = (Vec::new(), Vec::new());
         for row in rows {
             runs.clear();
@@ -94,15 +96,15 @@ pub fn stack_sums(
             if with_area {
                 add_areas(row, runs, sums);
             }
-            for adder in &mut adders {
-                // With the usual counts known when compiling, the loops over planes unroll.
-                match adder.planes.shape()[0] {
-                    1 => adder.add::<1>(1, row, runs, sums),
-                    3 => adder.add::<3>(3, row, runs, sums),
-                    16 => adder.add::<4>(16, row, runs, sums),
-                    count => adder.add::<1>(count, row, runs, sums),
+            dispatch!(context.level, _ => for adder in &mut adders {
+                // With the usual sizes known when compiling, loops unroll and nothing is divided.
+                match (adder.planes.shape()[0], adder.cell) {
+                    (1, 1) => adder.add::<1>(1, 1, row, runs, sums),
+                    (3, 1) => adder.add::<3>(3, 1, row, runs, sums),
+                    (16, 4) => adder.add::<4>(16, 4, row, runs, sums),
+                    (count, cell) => adder.add::<1>(count, cell, row, runs, sums),
                 }
-            }
+            });
         }
     };
     sum_runs(labels, n_sums, adder, context)
@@ -150,16 +152,15 @@ impl<'a> RunningSums<'a> {
     fn add<const N: usize>(
         &mut self,
         count: usize,
+        cell: usize,
         [z, y]: [usize; 2],
         runs: &[Run],
         sums: &mut [f64],
     ) {
-        let cell = self.cell;
         if self.loaded.replace([z, y / cell]) != Some([z, y / cell]) {
+            let lines = self.planes.index_axis_move(Axis(1), z).index_axis_move(Axis(1), y / cell);
             for first in (0..count).step_by(N) {
-                let rows: [_; N] = from_fn(|plane| {
-                    row_major(self.planes.slice(s![first + plane, z, y / cell, ..]))
-                });
+                let rows: [_; N] = from_fn(|plane| row_major(lines.row(first + plane)));
                 let (len, mut running) = (rows[0].len(), [0.0; N]);
                 let rows = rows.each_ref().map(|row| &row[..len]);
                 for (x, place) in (0..len).zip(self.before[count..].chunks_exact_mut(count)) {
@@ -181,8 +182,10 @@ impl<'a> RunningSums<'a> {
                 let (index, part) = (x / cell, x % cell);
                 (before(index), before(index + 1), (cell - part) as f64, part as f64)
             });
-            for plane in 0..count {
-                totals[plane] += (r * c[plane] + s * d[plane]) - (p * a[plane] + q * b[plane]);
+            for first in (0..count).step_by(N) {
+                let [a, b, c, d] = [a, b, c, d].map(|sums| &sums[first..][..N]);
+                let added: [_; N] = from_fn(|i| (r * c[i] + s * d[i]) - (p * a[i] + q * b[i]));
+                totals[first..][..N].iter_mut().zip(added).for_each(|(total, more)| *total += more);
             }
         }
     }
