@@ -1,5 +1,6 @@
 """Large photographs: the default scale, and growth at scale=1."""
 
+import functools
 import tempfile
 from pathlib import Path
 
@@ -48,8 +49,10 @@ def main():
     for method in ("learned", "gpb"):
         for image in map(mosaic, (1, 3, 10)):
             megapixels = image.size / 3e6
-            seconds = race({0: lambda i=image, m=method: hierseg.segment(i, method=m, scale=1)}, 1)
-            memory = peak_memory(image, method=method, scale=1)
+            # A mosaic of photographs would pass for a field of objects.
+            options = {"method": method, "model": "photo", "scale": 1}
+            seconds = race({0: functools.partial(hierseg.segment, image, **options)}, 1)
+            memory = peak_memory(image, **options)
             rows.append((method, f"{megapixels:.2f}", f"{seconds[0] / megapixels:.2f}", memory))
     print_table(("method", "megapixels", "seconds a megapixel", "peak MB"), rows)
 

@@ -177,7 +177,7 @@ fn moments(rows: &[&[f32]]) -> (f32, f32) {
 fn sum(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
     let ((vectors, rest), mut lanes) = (values.as_chunks::<LANES>(), [0.0; LANES]);
     for vector in vectors {
-        lanes = from_fn(|lane| lanes[lane] + term(vector[lane]));
+        lanes.iter_mut().zip(vector).for_each(|(lane, &value)| *lane += term(value));
     }
     rest.iter().map(|&value| term(value)).chain(lanes).sum()
 }

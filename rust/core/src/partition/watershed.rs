@@ -143,19 +143,28 @@ fn drain_plateaus(
 /// Replaces each link of a strip by the label at the end of its path.
 ///
 /// A sweep at least halves every path, and finishes those that run against it. Unlike walking each
-/// path, it has no branch to mispredict. A link only ever moves along its own path, so threads may
-/// race without changing the result.
+/// path, it has no branch to mispredict, and the later ones visit only the links that are left. A
+/// link only ever moves along its own path, so threads may race without changing the result.
 fn follow_to_the_end(links: &[AtomicI32], strip: &[AtomicI32]) {
     let jump = |own: &AtomicI32| {
         let link = own.load(Relaxed);
         let further = links[target(link & link >> 31)].load(Relaxed);
-        own.store(std::hint::select_unpredictable(link < 0, further, link), Relaxed);
+        let link = std::hint::select_unpredictable(link < 0, further, link);
+        own.store(link, Relaxed);
+        link < 0
     };
-    for _ in 0..2 {
-        strip.iter().for_each(jump);
-        strip.iter().rev().for_each(jump);
+    strip.iter().for_each(|own| _ = jump(own));
+    let mut open = Vec::from_iter(0..strip.len() as u32);
+    for _ in 0..3 {
+        open.reverse();
+        let mut count = 0;
+        for index in 0..open.len() {
+            open[count] = open[index];
+            count += usize::from(jump(&strip[open[index] as usize]));
+        }
+        open.truncate(count);
     }
-    for own in strip.iter().filter(|own| own.load(Relaxed) < 0) {
+    for own in open.into_iter().map(|index| &strip[index as usize]) {
         let mut label = own.load(Relaxed);
         while label < 0 {
             label = links[target(label)].load(Relaxed);

@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use fearless_simd::dispatch;
-use ndarray::{Array2, ArrayView, ArrayView4, ArrayViewD, Axis, Dimension};
+use ndarray::{Array2, ArrayView, ArrayView3, ArrayView4, ArrayViewD, Axis, Dimension, s};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::ensure_label;
@@ -84,10 +84,12 @@ pub fn stack_sums(
 ) -> Result<Array2<f64>> {
     let layout = Layout::new("labels", labels.shape(), context)?;
     let (mut n_sums, mut adders) = (usize::from(with_area), Vec::new());
-    for (planes, cell) in stacks {
-        ensure!(planes.ndim() == labels.ndim() + 1, "planes need one more axis than the labels");
-        adders.push(RunningSums::new(planes.view(), *cell, layout, n_sums)?);
-        n_sums += planes.shape()[0];
+    for stacks in stacks.chunk_by(|a, b| a.1 == b.1) {
+        let fits = stacks.iter().all(|(planes, _)| planes.ndim() == labels.ndim() + 1);
+        ensure!(fits, "planes need one more axis than the labels");
+        let adder = RunningSums::new(stacks, layout, n_sums)?;
+        n_sums += adder.planes.len();
+        adders.push(adder);
     }
     ensure!(n_sums > 0, "there is nothing to sum");
     let adder = || {
@@ -98,9 +100,11 @@ pub fn stack_sums(
             }
             dispatch!(context.level, _ => for adder in &mut adders {
                 // With the usual sizes known when compiling, loops unroll and nothing is divided.
-                match (adder.planes.shape()[0], adder.cell) {
+                match (adder.planes.len(), adder.cell) {
                     (1, 1) => adder.add::<1>(1, 1, row, runs, sums),
+                    (2, 1) => adder.add::<2>(2, 1, row, runs, sums),
                     (3, 1) => adder.add::<3>(3, 1, row, runs, sums),
+                    (4, 1) => adder.add::<4>(4, 1, row, runs, sums),
                     (16, 4) => adder.add::<4>(16, 4, row, runs, sums),
                     (count, cell) => adder.add::<1>(count, cell, row, runs, sums),
                 }
@@ -117,7 +121,7 @@ fn add_areas(_: [usize; 2], runs: &[Run], sums: &mut [f64]) {
 /// Sums along a row of cells, with the planes side by side, which make each run one subtraction.
 #[derive(Clone)]
 struct RunningSums<'a> {
-    planes: ArrayView4<'a, f32>,
+    planes: Vec<ArrayView3<'a, f32>>,
     cell: usize,
     /// Where these planes' sums start among a region's.
     offset: usize,
@@ -127,24 +131,23 @@ struct RunningSums<'a> {
 }
 
 impl<'a> RunningSums<'a> {
-    fn new(
-        planes: ArrayViewD<'a, f32>,
-        cell: usize,
-        layout: Layout,
-        offset: usize,
-    ) -> Result<Self> {
-        let planes = if planes.ndim() == 3 { planes.insert_axis(Axis(1)) } else { planes };
-        let planes: ArrayView4<f32> = planes.into_dimensionality().expect("four axes");
-        let (count, depth, rows, columns) = planes.dim();
-        ensure!(
-            count > 0
-                && cell > 0
-                && depth == layout.depth
-                && rows >= layout.height.div_ceil(cell)
-                && columns >= layout.width.div_ceil(cell),
-            "the planes must cover the labels"
-        );
-        Ok(Self { planes, cell, offset, before: vec![0.0; (columns + 2) * count], loaded: None })
+    /// Takes the planes of some `stacks` whose cells are of one size.
+    fn new(stacks: &'a [Stack], layout: Layout, offset: usize) -> Result<Self> {
+        let cell = stacks[0].1;
+        ensure!(cell > 0, "a cell must cover a pixel");
+        let cells = [layout.depth, layout.height.div_ceil(cell), layout.width.div_ceil(cell)];
+        let mut planes = Vec::new();
+        for (stack, _) in stacks {
+            let stack =
+                if stack.ndim() == 3 { stack.view().insert_axis(Axis(1)) } else { stack.view() };
+            let stack: ArrayView4<f32> = stack.into_dimensionality().expect("four axes");
+            let (count, depth, rows, columns) = stack.dim();
+            let covers = count > 0 && depth == cells[0] && rows >= cells[1] && columns >= cells[2];
+            ensure!(covers, "the planes must cover the labels");
+            planes.extend(stack.slice_move(s![.., .., .., ..cells[2]]).into_outer_iter());
+        }
+        let before = vec![0.0; (cells[2] + 2) * planes.len()];
+        Ok(Self { planes, cell, offset, before, loaded: None })
     }
 
     /// Sums `N` planes at a time, so that their additions overlap. It must divide their `count`.
@@ -158,13 +161,15 @@ impl<'a> RunningSums<'a> {
         sums: &mut [f64],
     ) {
         if self.loaded.replace([z, y / cell]) != Some([z, y / cell]) {
-            let lines = self.planes.index_axis_move(Axis(1), z).index_axis_move(Axis(1), y / cell);
             for first in (0..count).step_by(N) {
-                let rows: [_; N] = from_fn(|plane| row_major(lines.row(first + plane)));
+                let rows: [_; N] = from_fn(|plane| {
+                    let plane = self.planes[first + plane].index_axis_move(Axis(0), z);
+                    row_major(plane.index_axis_move(Axis(0), y / cell))
+                });
                 let (len, mut running) = (rows[0].len(), [0.0; N]);
                 let rows = rows.each_ref().map(|row| &row[..len]);
                 for (x, place) in (0..len).zip(self.before[count..].chunks_exact_mut(count)) {
-                    running = from_fn(|plane| running[plane] + f64::from(rows[plane][x]));
+                    running.iter_mut().zip(rows).for_each(|(sum, row)| *sum += f64::from(row[x]));
                     place[first..][..N].copy_from_slice(&running);
                 }
             }
@@ -178,14 +183,16 @@ impl<'a> RunningSums<'a> {
                 continue;
             }
             // An end inside a cell lies between the sums before that cell and after it.
-            let [(a, b, p, q), (c, d, r, s)] = [columns.start, columns.end].map(|x| {
-                let (index, part) = (x / cell, x % cell);
-                (before(index), before(index + 1), (cell - part) as f64, part as f64)
-            });
-            for first in (0..count).step_by(N) {
-                let [a, b, c, d] = [a, b, c, d].map(|sums| &sums[first..][..N]);
-                let added: [_; N] = from_fn(|i| (r * c[i] + s * d[i]) - (p * a[i] + q * b[i]));
-                totals[first..][..N].iter_mut().zip(added).for_each(|(total, more)| *total += more);
+            let (start, end) = (columns.start / cell, columns.end / cell);
+            let (q, s) = ((columns.start % cell) as f64, (columns.end % cell) as f64);
+            let (p, r) = (cell as f64 - q, cell as f64 - s);
+            let (a, b, c, d) = (before(start), before(start + 1), before(end), before(end + 1));
+            for (block, totals) in totals.as_chunks_mut::<N>().0.iter_mut().enumerate() {
+                let mut added = *totals;
+                for (total, i) in added.iter_mut().zip(block * N..) {
+                    *total += (r * c[i] + s * d[i]) - (p * a[i] + q * b[i]);
+                }
+                *totals = added;
             }
         }
     }
