@@ -38,7 +38,9 @@ class ImageNetwork(Protocol):
 def image_network(model: Model, device: str | None = None) -> ImageNetwork:
     """Return the network with which a model looks at images, with its encoder if it has one."""
     network, encoding = model.networks["network"], Encoding.of(model, device)
-    whole = network if encoding is None else Encoded(network, encoding, model.zoom)
+    whole: ImageNetwork = network if encoding is None else Encoded(network, encoding)
+    if encoding is not None or model.zoom != 1:
+        whole = Zooming(whole, model.zoom)
     return Mirroring(whole, model.margin) if model.margin else whole
 
 
@@ -62,6 +64,30 @@ class Mirroring:
         for name, (_, cell) in self.architecture.output_planes.items():
             outputs[name] = outputs[name][:, top // cell :, left // cell :]
         return cropped(self.architecture, outputs, *shape)
+
+
+@dataclass(frozen=True)
+class Zooming:
+    """A network that sees an image enlarged, and answers at the image's own size."""
+
+    network: ImageNetwork
+    zoom: float
+
+    @property
+    def architecture(self) -> Architecture:
+        return self.network.architecture
+
+    def __call__(self, planes: Floats) -> dict[str, Floats]:
+        height, width = planes.shape[1:]
+        returned = self.architecture.output_planes
+        cell = max(one.cell for one in returned.values())
+        planes = mirrored(planes, cell)
+        down, across = planes.shape[1:]
+        zoomed = tuple(cell * round(side * self.zoom / cell) for side in (down, across))
+        outputs = self.network(resized(planes, zoomed, cubic=True))
+        for name, (_, cell) in returned.items():
+            outputs[name] = resized(outputs[name], (down // cell, across // cell))
+        return cropped(self.architecture, outputs, height, width)
 
 
 class Encoding(NamedTuple):
@@ -99,25 +125,15 @@ class Encoded:
 
     decoder: Network
     encoding: Encoding
-    zoom: float = 1
 
     @property
     def architecture(self) -> Architecture:
         return self.decoder.architecture
 
     def __call__(self, planes: Floats) -> dict[str, Floats]:
-        height, width = planes.shape[1:]
-        returned = self.architecture.output_planes
-        cell = max(one.cell for one in returned.values())
-        planes = mirrored(planes, cell)
-        down, across = planes.shape[1:]
-        zoomed = tuple(cell * round(side * self.zoom / cell) for side in (down, across))
-        planes = mirrored(resized(planes, zoomed, cubic=True), _ALIGNMENT)
-        features = (one.float().numpy() for one in self.encoding(planes))
-        outputs = cropped(self.architecture, self.decoder(planes, *features), *zoomed)
-        for name, (_, cell) in returned.items():
-            outputs[name] = resized(outputs[name], (down // cell, across // cell))
-        return cropped(self.architecture, outputs, height, width)
+        aligned = mirrored(planes, _ALIGNMENT)
+        features = (one.float().numpy() for one in self.encoding(aligned))
+        return cropped(self.architecture, self.decoder(aligned, *features), *planes.shape[1:])
 
 
 class _Turns:

@@ -92,7 +92,7 @@ class Model:
     encoder : Encoder or None
         The published network whose features it takes as further inputs.
     zoom : float
-        How much larger than the working scale its encoder and decoder see an image.
+        How much larger than the working scale its network sees an image.
     margin : int
         The pixels by which it mirrors an image on every side. A network that sees the frame hedges
         there, with faint contours that would decide the fine cuts of an even texture.
@@ -137,7 +137,7 @@ class Model:
             architectures=MappingProxyType(dict(sorted(architectures.items()))),
             halo=as_count(self.halo, "halo", maximum=_MAX_HALO),
             margin=_as_margin(self.margin, self.kind),
-            zoom=as_number(self.zoom, "zoom", minimum=1, maximum=_MAX_ZOOM if self.encoder else 1),
+            zoom=as_number(self.zoom, "zoom", minimum=1, maximum=_MAX_ZOOM),
         )
 
     def __repr__(self) -> str:

@@ -87,19 +87,21 @@ def first_stage(network: ImageNetwork, picture: Picture) -> Stage:
     return Stage.first(graph, sums)
 
 
-def contour_maps(network: ImageNetwork, picture: Picture) -> Sequence[Floats]:
+def contour_maps(
+    network: ImageNetwork, picture: Picture, sigma: float = _SIGMA
+) -> Sequence[Floats]:
     """Return the (1, H, W) strength of contours, and the quarter-size embeddings."""
-    detect = functools.partial(_contours, network)
+    detect = functools.partial(_contours, network, sigma)
     return blend_windows(detect, picture, cells=(1, EMBEDDING.cell), side=_WINDOW_SIDE)
 
 
-def _contours(network: ImageNetwork, picture: Picture) -> tuple[Floats, Floats]:
+def _contours(network: ImageNetwork, sigma: float, picture: Picture) -> tuple[Floats, Floats]:
     logits, embeddings = zip(
         *(contour_network(network, g) for g in picture.band_groups()), strict=True
     )
     (chances,) = sigmoid(functools.reduce(np.maximum, logits)[None])
     embedding = np.concatenate(embeddings) if embeddings[1:] else embeddings[0]
-    return gaussian(chances, _SIGMA)[None], embedding
+    return gaussian(chances, sigma)[None], embedding
 
 
 def contour_network(network: ImageNetwork, bands: Floats) -> tuple[Floats, Floats]:

@@ -28,15 +28,18 @@ _MEMBRANE = 0.65  # the mean contour of a true border, if the network was traine
 _LINK_LEVEL = 0.4  # the strength of contour that parts the regions of a plane
 # A membrane that lies in a slab does not show in it, so the strongest views count most.
 _POWER = 4
+_SIGMA = 0.4  # three views smooth each other, and more blur would close thin regions
 
 
 @dataclass(frozen=True, eq=False)
-class VolumeContours(VolumeDetector, Learned):
+class VolumeContours(VolumeDetector):
     """Floods the contours that the `views` show.
 
     A model that was trained on such volumes scores the borders in stages, as in an image. Any
-    other merges by the mean contour.
+    other merges by the mean contour, and has the heights of its detector for images.
     """
+
+    flat: Learned
 
     @classmethod
     def of(
@@ -49,7 +52,7 @@ class VolumeContours(VolumeDetector, Learned):
     ) -> Self:
         """Adapt to a volume, given it or some blocks of it."""
         views = Views.of(spacing, scale or 1, sample)
-        return cls(model, palette_of(len(sample[0].bands)), device, views=views)
+        return cls(Learned(model, palette_of(len(sample[0].bands)), device), views=views)
 
     @property
     def stage_names(self) -> list[str]:
@@ -59,12 +62,12 @@ class VolumeContours(VolumeDetector, Learned):
     def default_threshold(self) -> float:
         if self._has_stages:
             return _EVEN_ODDS
-        if self.views.is_resolved and self.model.scale_rule == "native":
+        if self.views.is_resolved and self.flat.model.scale_rule == "native":
             return float(self.calibrate(np.array([_MEMBRANE], np.float32))[0])
-        return super().default_threshold
+        return self.flat.default_threshold
 
     def calibrate(self, strength: Floats) -> Floats:
-        return strength if self._has_stages else super().calibrate(strength)
+        return strength if self._has_stages else self.flat.calibrate(strength)
 
     def examine(self, picture: Picture) -> Findings:
         contours = self._contours(picture)
@@ -72,7 +75,7 @@ class VolumeContours(VolumeDetector, Learned):
         is_across, level = self._is_across(graph), _LINK_LEVEL
         if self._has_stages and not is_across.all():
             first = self._stage(graph, ~is_across, contours, picture)
-            stages = [self.model.networks[name] for name in self.stage_names]
+            stages = [self.flat.model.networks[name] for name in self.stage_names]
             strengths, level = np.zeros_like(graph.strengths), _EVEN_ODDS
             strengths[~is_across] = rescored(first, stages).strengths
             graph = graph._replace(strengths=strengths)
@@ -91,7 +94,7 @@ class VolumeContours(VolumeDetector, Learned):
 
     @property
     def _has_stages(self) -> bool:
-        return self.stage_names[0] in self.model.architectures
+        return self.stage_names[0] in self.flat.model.architectures
 
     def _is_across(self, graph: RegionGraph) -> Bools:
         """Mark the borders between two planes, if no view shows those."""
@@ -109,7 +112,9 @@ class VolumeContours(VolumeDetector, Learned):
 
     def _contours(self, volume: Picture) -> Floats:
         views, grid = self.views, self.views.grid(volume.shape)
-        see = functools.partial(contour_maps, image_network(self.model, self.device))
+        see = functools.partial(contour_maps, image_network(self.flat.model, self.flat.device))
+        if views.is_resolved:
+            see = functools.partial(see, sigma=_SIGMA)
         contours = np.zeros(grid, np.float32)
         for axis in views.axes:
             seen = views.seen(volume, axis, see, [grid])[0][0]

@@ -8,7 +8,7 @@ from hierseg.methods.volumes.views import Views
 
 @dataclass(frozen=True, eq=False)
 class VolumeDetector(LocalDetector):
-    """Sees a volume through its `views`. It comes before an image's detector among the bases."""
+    """Sees a volume through its `views`."""
 
     views: Views = field(kw_only=True)
 

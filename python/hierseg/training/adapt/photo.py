@@ -28,6 +28,8 @@ _MAX_JUDGED = 12  # pieces
 _PIXELS_A_STEP = 3000
 _PIXELS_A_STEP_ANEW = 1200  # each pixel is then seen about 170 times
 _LEAST_STEPS_ANEW = 1000
+# Where regions are thin, a voxel's error in their outlines is much of all the error.
+_THIN, _THIN_ZOOM = 40, 2  # the mean length of a region along a row, in pixels
 
 
 class PhotoCourse:
@@ -43,7 +45,10 @@ class PhotoCourse:
         if not (any(x.has_boundary for x in self._seen) and held):
             raise ValueError("too few of the segmentations have more than one region to learn from")
         self._base, self._is_partial = base, any(lesson.is_partial for lesson in seen)
-        self._enlarged = [_enlarged(x, base.zoom if base else 1) for x in self._seen]
+        self._zoom = base.zoom if base else 1
+        if _are_thin_solids(seen) and not (base and base.encoder):
+            self._zoom = _THIN_ZOOM
+        self._enlarged = [_enlarged(x, self._zoom) for x in self._seen]
         self._areas = np.array([np.count_nonzero(x.labels[0]) for x in self._seen])
         self._n_people = max(len(example.labels) for example in self._seen)
 
@@ -70,7 +75,7 @@ class PhotoCourse:
         return loss + BOUNDARY_WEIGHT * presence_loss(outputs["boundary"], 1 - known, share)
 
     def completed(self, model: Model, device: str, stage: Stage) -> Model:
-        model = replace(model, scale_rule="native")
+        model = replace(model, scale_rule="native", zoom=self._zoom)
         if self._base is None:  # which has nothing to fall back on, so the held-out lessons help
             palettes, unseen = get_args(Palette), list(map(Example.of, self._held))
         elif self._is_partial:  # the borders of a few objects are too unlike the rest
@@ -102,6 +107,15 @@ class PhotoCourse:
             cuts, list(map(_truth, held)), measures="regions", kind="labels"
         ).covering
         return float(covering or 0)
+
+
+def _are_thin_solids(lessons: Sequence[Lesson]) -> bool:
+    """Tell whether the lessons are all slices of volumes, and show narrow regions."""
+    if not all(lesson.blocks for lesson in lessons):
+        return False
+    planes = [lesson.labels[0] for lesson in lessons]
+    n_runs = sum(np.count_nonzero((x[:, 1:] > 0) & (x[:, 1:] != x[:, :-1])) for x in planes)
+    return bool(sum(np.count_nonzero(x > 0) for x in planes) < _THIN * n_runs)
 
 
 def _truth(lesson: Lesson) -> GroundTruth:

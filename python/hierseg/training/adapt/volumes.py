@@ -3,7 +3,6 @@
 import functools
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,6 @@ from numpy.typing import NDArray
 from hierseg._base.types import Floats, Ints
 from hierseg.methods.volumes import VolumeContours
 from hierseg.model import Model
-from hierseg.model.photo import BORDER_NETWORK
 from hierseg.picture import Picture
 from hierseg.training.adapt.course import Stage
 from hierseg.training.labels.lesson import Block, Lesson, spread
@@ -35,7 +33,6 @@ def with_volume_merging(
     if not blocks:
         return model
     blocks, examples = spread(blocks, _MAX_BLOCKS), defaultdict(list)
-    arrays, architectures = dict(model.arrays), dict(model.architectures)
     rng = np.random.default_rng(0)
     with stage("merging, volumes") as advance:
         for block in blocks:
@@ -50,10 +47,8 @@ def with_volume_merging(
         for names, found in examples.items():
             firsts, judges = zip(*found, strict=True)
             networks = fit_stages(firsts, judges, rng, _STEPS)
-            for name, network in zip(names, networks, strict=True):
-                arrays |= {f"{name}.{part}": array for part, array in network.weights.items()}
-                architectures[name] = BORDER_NETWORK
-    return replace(model, arrays=arrays, architectures=architectures)
+            model = model.with_parts(dict(zip(names, networks, strict=True)))
+    return model
 
 
 def _noisy(picture: Picture, rng: np.random.Generator) -> Picture:
