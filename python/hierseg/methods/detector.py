@@ -11,7 +11,7 @@ from hierseg import _core
 from hierseg._base.types import Doubles, Floats, Ints
 from hierseg._threads import side_by_side
 from hierseg.picture import Picture
-from hierseg.picture.scale import enlarged
+from hierseg.picture.scale import Enlarged, enlarged
 from hierseg.picture.specks import Specks
 from hierseg.picture.windows import ALIGNMENT
 from hierseg.tree import Tree
@@ -66,21 +66,27 @@ class Detector(Protocol):
     def merged_basins(self, working: Picture) -> tuple[Ints, Tree]:
         """Return the basins of a picture at the working scale, and their tree."""
 
+    def basins_first(self, working: Picture) -> tuple[Ints, Callable[[], Tree]]:
+        """Return the basins, and a call that does the rest: it gives their tree, with colours."""
+        basins, tree = self.merged_basins(working)
+
+        def colored() -> Tree:
+            sums = _core.partition.areas_and_sums(basins, [(working.bands[:3], 1)])
+            return with_mean_colors(tree, sums[:, 1:], sums[:, 0])
+
+        return basins, colored
+
     def partition(self, working: Picture, picture: Picture) -> tuple[Ints, Tree]:
         """Return the basins of the `picture`, as found in its `working` copy, and their tree."""
-
-        def colored() -> tuple[Ints, Tree]:
-            basins, tree = self.merged_basins(working)
-            if "color" in tree.attributes:
-                return basins, tree
-            sums = _core.partition.areas_and_sums(basins, [(working.bands[:3], 1)])
-            return basins, with_mean_colors(tree, sums[:, 1:], sums[:, 0])
-
         if working is picture:
-            return colored()
-        # The search of the large picture keeps the cores busy where the small one cannot.
-        found, specks = side_by_side(colored, lambda: Specks.lost_in(working, picture))
-        return _at_full_size(*found, specks, working, picture, self.default_threshold)
+            basins, merge = self.basins_first(working)
+            return basins, merge()
+        # Work on the large picture keeps the cores busy where that on the small one cannot.
+        (basins, merge), specks = side_by_side(
+            lambda: self.basins_first(working), lambda: Specks.lost_in(working, picture)
+        )
+        large, tree = side_by_side(lambda: enlarged(basins, working, picture, specks), merge)
+        return large.basins, _at_full_size(tree, large, specks, self.default_threshold)
 
 
 @runtime_checkable
@@ -123,28 +129,14 @@ class LocalDetector(Detector, Protocol):
         return self.finish(draft, summary, strengths)
 
     def merged_basins(self, working: Picture) -> tuple[Ints, Tree]:
-        if not working.is_narrow:
-            return self.merged_as_it_lies(working)
-        basins, tree = self.merged_as_it_lies(working.transposed())
-        return np.ascontiguousarray(basins.T), tree
-
-    def merged_as_it_lies(self, working: Picture) -> tuple[Ints, Tree]:
         graph, sums = self.examine(working)
         origin = (0,) * graph.basins.ndim
         summary = Summary(graph.pairs, graph.strengths, graph.lengths, sums(graph.basins, origin))
         return graph.basins, self.merge(summary)
 
 
-def _at_full_size(
-    basins: Ints,
-    tree: Tree,
-    specks: Specks,
-    working: Picture,
-    picture: Picture,
-    default_threshold: float,
-) -> tuple[Ints, Tree]:
-    """Carry a hierarchy over from the `working` copy, and add the specks that were lost in it."""
-    large = enlarged(basins, working, picture, specks)
+def _at_full_size(tree: Tree, large: Enlarged, specks: Specks, default_threshold: float) -> Tree:
+    """Carry a tree over to the `large` basins, among which are the specks."""
     leaves = np.flatnonzero(large.specks >= 0)
     floors = np.zeros(len(large.sources), np.float32)
     # Leaves and glints are specks too. Only the starkest outlast the fine cuts.
@@ -152,7 +144,7 @@ def _at_full_size(
     tree = tree.carried_to(large.sources, large.pairs, floors)
     colors = tree.attributes["color"].copy()
     colors[leaves] = specks.colors[large.specks[leaves]]
-    return large.basins, tree.with_attributes({"color": colors})
+    return tree.with_attributes({"color": colors})
 
 
 def with_mean_colors(tree: Tree, sums: Doubles, areas: ArrayLike) -> Tree:

@@ -116,8 +116,11 @@ def _is_all_background(hierarchy: Hierarchy) -> bool:
 
 
 def _follow(recipe: Recipe, picture: Picture, place: Place) -> Hierarchy:
+    is_turned = picture.is_narrow
+    picture = picture.transposed() if is_turned else picture
     plan = recipe.plan([picture], place)
     working = picture if picture.is_volume else resized(picture, plan.scale)
     detector = plan.detector([working])
     basins, tree = detector.partition(working, picture)
-    return assemble(BasinsInMemory(basins), tree, plan.provenance(detector, place))
+    labels = basins.T if is_turned else basins
+    return assemble(BasinsInMemory(labels), tree, plan.provenance(detector, place))

@@ -22,6 +22,7 @@ class Specks(NamedTuple):
 
     pixels: NDArray[np.int64]  # flat indices, speck after speck
     owners: Ints  # the speck of each, from 0
+    hearts: NDArray[np.intp]  # the place of each speck's first pixel, unless it has none
     contrasts: Floats  # of each speck, from 0 to 1
     colors: Doubles  # of each speck: its means of the first three bands
 
@@ -35,12 +36,11 @@ class Specks(NamedTuple):
         pixels, owners, count = pixels[valid], owners[valid], len(areas)
         sums = [np.bincount(owners, band.take(pixels), count) for band in picture.bands[:3]]
         colors = np.transpose(sums / np.maximum(np.bincount(owners, minlength=count), 1))
-        return cls(pixels, owners, contrasts, colors)
+        return cls(pixels, owners, np.flatnonzero(np.diff(owners, prepend=-1)), contrasts, colors)
 
     def paint(self, labels: Ints, first: int) -> Ints:
         """Give each speck a label, from `first`, and return the one that it had at its heart."""
         hosts = np.zeros(len(self.contrasts), np.int32)
-        hearts = np.flatnonzero(np.diff(self.owners, prepend=-1))
-        hosts[self.owners[hearts]] = labels.take(self.pixels[hearts])
+        hosts[self.owners[self.hearts]] = labels.take(self.pixels[self.hearts])
         labels.put(self.pixels, first + self.owners)
         return hosts

@@ -1,13 +1,13 @@
 """The default method: contours from a network, merged in a learned order."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from hierseg import _core
-from hierseg._base.types import Doubles, Floats, Ints
+from hierseg._base.types import Floats, Ints
 from hierseg.methods.detector import Findings, LocalDetector, TileRule, with_mean_colors
 from hierseg.methods.learned.merging import Stage, rescored
 from hierseg.model import Model, Palette
@@ -42,25 +42,28 @@ class Learned(LocalDetector):
         return TileRule(self.model.halo)
 
     def examine(self, picture: Picture) -> Findings:
-        return Findings(self._graph_and_sums(picture)[0])
+        return Findings(self._rescored(self._first_stage(picture)))
 
-    def merged_as_it_lies(self, working: Picture) -> tuple[Ints, Tree]:
-        graph, sums = self._graph_and_sums(working)
-        tree = Tree.from_borders(len(sums), *graph[1:], self.calibrate)
-        # The basins' colours are at hand, though a grey band stands there three times.
-        colors = (
-            sums[:, 2:5] if len(working.bands) >= 3 else sums[:, 2 : 3 * len(working.bands) : 3]
-        )
-        return graph.basins, with_mean_colors(tree, colors, sums[:, 0])
+    def basins_first(self, working: Picture) -> tuple[Ints, Callable[[], Tree]]:
+        first, n_bands = self._first_stage(working), len(working.bands)
+
+        def merge() -> Tree:
+            tree = Tree.from_borders(len(first.sums), *self._rescored(first)[1:], self.calibrate)
+            # The basins' colours are at hand, though a grey band stands there three times.
+            colors = first.sums[:, 2:5] if n_bands >= 3 else first.sums[:, 2 : 3 * n_bands : 3]
+            return with_mean_colors(tree, colors, first.sums[:, 0])
+
+        return first.graph.basins, merge
 
     def calibrate(self, strength: Floats) -> Floats:
         """Turn strength into the share of people who would draw the boundary."""
         return to_shares(strength, self._array("shares"))
 
-    def _graph_and_sums(self, picture: Picture) -> tuple[RegionGraph, Doubles]:
-        first = first_stage(image_network(self.model, self.device), picture)
-        stages = [self.model.networks[name] for name in stage_names(self.palette)]
-        return rescored(first, stages), first.sums
+    def _first_stage(self, picture: Picture) -> Stage:
+        return first_stage(image_network(self.model, self.device), picture)
+
+    def _rescored(self, first: Stage) -> RegionGraph:
+        return rescored(first, [self.model.networks[name] for name in stage_names(self.palette)])
 
     def _array(self, name: str) -> Floats:
         return self.model.arrays[f"learned.{self.palette}.{name}"]
