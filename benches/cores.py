@@ -43,7 +43,11 @@ STAGES = {
         "_core.partition:areas_and_sums",
         "_core.methods.objects:basin_sums",
     ],
-    "merging": ["methods.learned.merging:rescored", "methods.detector:LocalDetector.merge", "tree:Tree.from_borders"],
+    "merging": [
+        "methods.learned.merging:rescored",
+        "methods.detector:LocalDetector.merge",
+        "tree:Tree.from_borders",
+    ],
     "specks": ["picture.specks:Specks.lost_in"],
     "back to full size": ["picture.scale:enlarged", "methods.detector:_at_full_size"],
 }

@@ -39,7 +39,8 @@ class Plan:
             self.scale * detector.own_scale,
             detector.default_threshold,
             model_kind=self.model.kind if self.method == "learned" else None,
-        ).placed(place)
+            **vars(place),
+        )
 
 
 class Entry(NamedTuple):

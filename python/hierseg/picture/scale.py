@@ -59,7 +59,7 @@ class Enlarged(NamedTuple):
 
     basins: Ints
     sources: Ints  # for each new leaf, the old leaf that it stands for
-    pairs: Ints  # (N, 2) new leaves that touch, those with the longest borders first
+    pairs: Ints  # (N, 2) new leaves that touch; long borders first, but specks last
     specks: Ints  # for each new leaf, the speck that it is, or -1
 
 
@@ -86,11 +86,11 @@ def enlarged(
     # A piece is stray if it is tiny, and less than half of its basin.
     piece_areas = pixel_counts * (basins.size / pieces.size)
     is_kept = is_speck | (piece_areas >= np.minimum(areas[source_of_piece] / 2, _MIN_PIECE))
-    lengths = borders.lengths()
-    touching = borders.pairs().take(stable_order(lengths.max(initial=0) - lengths), axis=0)
-    # A speck takes in only what touches nothing else.
-    has_speck = np.logical_or(*is_speck.take(touching).T)
-    table = _absorb(is_kept, touching.take(np.argsort(has_speck, kind="stable"), axis=0))
+    pairs, lengths = borders.pairs(), borders.lengths()
+    # The longest borders come first, but a speck takes in only what touches nothing else.
+    has_speck, longest = np.logical_or(*is_speck.take(pairs).T), lengths.max(initial=0)
+    touching = pairs.take(stable_order(longest - lengths + longest * has_speck), axis=0)
+    table = _absorb(is_kept, touching)
 
     leaf_of_piece = table[1:] - 1
     sources = np.empty(table.max(), np.int32)

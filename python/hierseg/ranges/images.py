@@ -50,7 +50,7 @@ def image_ranges(sample: Sample, *, are_colors: bool | None = None) -> Doubles:
         are_colors = len(spreads) <= _MAX_COLOR_BANDS
     if are_colors and len(spreads) >= 3:
         shared = _shared_range(spreads[:3])
-        if not _would_fade(spreads[:3], np.ptp(ranges[:3], axis=1), np.ptp(shared)):
+        if not _would_fade(spreads[:3], ranges[:3, 1] - ranges[:3, 0], shared[1] - shared[0]):
             ranges[:3] = shared
     return ranges
 
@@ -79,7 +79,8 @@ def _shared_range(spreads: Sequence[Spread]) -> Span:
 def _is_8_bit(spreads: Sequence[Spread], span: Span, full: int) -> bool:
     """Tell whether the values in a span are those of an 8-bit picture, however it is stored."""
     doubtful = [spread for spread in spreads if not (spread.is_whole and full == 255)]
-    for values in (np.array(span), *(spread.values[::16] for spread in doubtful)):
+    samples = [spread.values[::16] for spread in doubtful]
+    for values in (np.array(span), *samples) if doubtful else ():
         if not are_8_bit_levels(values[(span[0] <= values) & (values <= span[1])], full):
             return False
     return span[1] * 255 / full >= _MIN_8_BIT_WHITE - 0.5

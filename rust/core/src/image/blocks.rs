@@ -117,10 +117,9 @@ pub fn octave_contrasts(
     context: &Context,
 ) -> Result<Vec<f64>> {
     ensure!(n_octaves <= 32, "there must be at most 32 octaves");
-    let (mut blocks, mut contrasts) = (Bands::new(bands)?, Vec::new());
-    for _ in 0..n_octaves {
-        contrasts.push(blocks.contrast(context)?);
-        blocks = blocks.reduced([2, 2], context)?;
+    let mut octaves = vec![Bands::new(bands)?];
+    for finer in 0..n_octaves.saturating_sub(1) {
+        octaves.push(octaves[finer].reduced([2, 2], context)?);
     }
-    Ok(contrasts)
+    context.try_map(&octaves[..n_octaves], |blocks| blocks.contrast(context))
 }

@@ -96,8 +96,7 @@ fn resample(
     context: &Context,
 ) -> Result<Array3<f32>> {
     let axes = [(bands.height, extent[0], height), (bands.width, extent[1], width)];
-    let taps =
-        context.map(axes, |(inputs, span, outputs)| Taps::new(inputs, span, outputs, filter))?;
+    let taps = context.map(axes, |axis| Taps::new(axis, filter, context))?;
     let (down, across) = (&taps[0], &taps[1]);
     let mut resized = context.filled(bands.count() * height * width, 0.0);
     let step = context.task_size(resized.len()).div_ceil(width).max(8);
@@ -142,19 +141,25 @@ struct Taps {
 }
 
 impl Taps {
-    fn new(inputs: usize, extent: f64, outputs: usize, filter: Filter) -> Self {
+    fn new(
+        (inputs, extent, outputs): (usize, f64, usize),
+        filter: Filter,
+        context: &Context,
+    ) -> Self {
         let step = extent / outputs as f64;
         let reach = filter.reach() * step.max(1.0);
         let span = ((2.0 * reach).ceil() as usize).min(inputs);
-        let (mut firsts, mut weights, mut raw) = (Vec::new(), Vec::new(), Vec::new());
-        for output in 0..outputs {
-            let centre = (output as f64 + 0.5) * step - 0.5;
-            let first = ((centre - reach + 1.0).max(0.0) as usize).min(inputs - span);
-            let weight = |at: usize| filter.weight((at as f64 - centre).abs() / step.max(1.0));
-            raw.extend((first..first + span).map(weight));
+        let centre = |output: usize| (output as f64 + 0.5) * step - 0.5;
+        let first = |output| ((centre(output) - reach + 1.0).max(0.0) as usize).min(inputs - span);
+        let firsts: Vec<_> = (0..outputs).map(first).collect();
+        let raw = context.tabulate(outputs * span, |tap| {
+            let at = firsts[tap / span] + tap % span;
+            filter.weight((at as f64 - centre(tap / span)).abs() / step.max(1.0))
+        });
+        let mut weights = Vec::with_capacity(raw.len());
+        for raw in raw.chunks(span) {
             let total: f64 = raw.iter().sum();
-            weights.extend(raw.drain(..).map(|weight| (weight / total) as f32));
-            firsts.push(first);
+            weights.extend(raw.iter().map(|weight| (weight / total) as f32));
         }
         Self { span, firsts, weights, doubles: filter == Filter::Triangle && outputs == 2 * inputs }
     }
