@@ -1,7 +1,7 @@
 """Short names for the array types that cross into the core."""
 
 import os
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ Ints = NDArray[np.int32]
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 PathLike = str | os.PathLike[str]
-Seed = int | np.random.Generator | None
+Seed: TypeAlias = "int | np.random.Generator | None"  # as text, it spares a slow import
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -1,5 +1,7 @@
 """The ``hierseg`` program. Each public module here defines one subcommand, as ``command``."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 from typing import Any
@@ -34,3 +36,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="hierseg")
 def main() -> None:
     """Turn images into hierarchies of regions."""
+    # Collecting the garbage of a process that is ending would take a tenth of a short run.
+    atexit.register(gc.freeze)
