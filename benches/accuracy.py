@@ -79,10 +79,10 @@ def large():
 
 
 def approximations():
-    unpooled = tuple(cue._replace(halvings=0) for cue in cues.COLOR_CUES)
+    finer = tuple(cue._replace(halvings=max(cue.halvings - 1, 0)) for cue in cues.COLOR_CUES)
     whole_bank = textons.FilterBank.approximating(textons.gpb_filters(), energy=0.9999)
     undone = {
-        "no pooling of large discs": [(cues, "COLOR_CUES", unpooled)],
+        "discs on cells half as wide": [(cues, "COLOR_CUES", finer)],
         "the whole filter bank; 64 textons on 15,000 pixels, 10 iterations": [
             (gpb, "gpb_bank", lambda: whole_bank),
             (gpb, "N_SAMPLES", 15_000),
@@ -90,6 +90,7 @@ def approximations():
             (textons, "_N_ITER", 10),
         ],
         "every pair of pixels in the affinity": [(spectral, "_PAIR_SPACING", 1)],
+        "exact eigenvectors": [(spectral, "_TOLERANCE", 1e-3), (spectral, "_RESOLUTION", 1e-6)],
         "basins of unsmoothed mPb": [(spectral, "_BASIN_SIGMA", 0.1)],
     }
 

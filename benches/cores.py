@@ -37,7 +37,7 @@ STAGES = {
     ],
     "basins and borders": [
         "watershed:catchment_basins",
-        "watershed:flooded",
+        "methods.gpb:root_watershed",
         "watershed:RegionGraph.over",
         "methods.objects.basins:find_basins",
         "_core.partition:areas_and_sums",

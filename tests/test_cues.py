@@ -86,21 +86,23 @@ def test_ring_gradient_matches_masks(simd_level, rng, shape, radius):
 @given(generators, st.tuples(st.integers(1, 10), st.integers(1, 19)), st.integers(1, 3))
 def test_weighted_cues_match_each_cue_taken_alone(simd_level, rng, cells, n_sums):
     shape = (4 * cells[0], 4 * cells[1])
-    places = np.float32([rng.uniform(0, 6, shape), rng.integers(3, size=shape)])
+    # Measurements count in steps of 1/64 of a bin.
+    values, labels = np.float32(rng.integers(-32, 224, shape) / 32), rng.integers(3, size=shape)
+    channels = [(values, 0, 6, 1), np.uint8(labels)]
     cues = [(0, 3, 0), (1, 3, 0), (0, 5, 1), (0, 10, 1), (1, 10, 1), (1, 12, 2)]
     weights = rng.random((n_sums, len(cues)), np.float32)
     each = []
     for channel, radius, halvings in cues:
         pool = 2**halvings
-        votes = (spline_votes, one_hot)[channel](places[channel])
+        votes = one_hot(labels) if channel else spline_votes(values.clip(0, 6))
         pooled = votes.reshape(-1, shape[0] // pool, pool, shape[1] // pool, pool).mean((2, 4))
         raw = slow_gradient(pooled, radius / pool, 4)
         cue = np.array([slow_sharpen(raw[k], radius / pool, k * np.pi / 4) for k in range(4)])
         for level in reversed(range(halvings)):
             cue = slow_enlarge(cue, np.floor_divide(shape, 2**level))
         each.append(cue)
-    found = _core.contours.weighted_cues(places, [True, False], cues, weights, 4)
-    np.testing.assert_allclose(found, np.tensordot(weights, each, 1), atol=1e-4)
+    found = _core.contours.weighted_cues(channels, cues, weights, 4)
+    np.testing.assert_allclose(found, np.tensordot(weights, each, 1), atol=2e-3)
 
 
 @given(generators, shapes)
@@ -115,6 +117,15 @@ def test_orientation_k_runs_along_cos_sin(k):
     y, x = np.mgrid[-20:21, -20:21]
     side = x * np.cos(k * np.pi / 8) - y * np.sin(k * np.pi / 8) > 0.01
     assert half_disc_gradient(side, radius=10)[20, 20].argmax() == k
+
+
+@pytest.mark.parametrize("radius", [5, 36, 128])
+def test_the_largest_counts_do_not_overflow(simd_level, radius):
+    step = np.repeat([[0] * 130 + [2] + [1] * 130], 2, axis=0)
+    _, x, inside = disc_grid(radius)
+    off_line = (inside & (x != 0)).sum() / inside.sum()
+    found = half_disc_gradient(step, radius=radius, n_orientations=2)[0, 130]
+    np.testing.assert_allclose(found, [off_line, 0], atol=1e-5)
 
 
 def test_flat_input_has_no_floor():

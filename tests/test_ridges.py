@@ -27,7 +27,7 @@ def test_strongest_is_max_and_argmax(simd_level, rng, shape, count):
 
 
 @given(generators, shapes(40))
-def test_suppression_matches_interpolation(rng, shape):
+def test_suppression_matches_interpolation(simd_level, rng, shape):
     strength = rng.random(shape, np.float32) + 1
     angle = rng.integers(256, size=shape) * np.pi / 256
     normal = np.array([-np.sin(angle), np.cos(angle)])

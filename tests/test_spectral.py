@@ -1,11 +1,15 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import scipy.linalg
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
+from scipy.sparse import csr_array
 
-from hierseg import _core, spectral
+from hierseg import _core
 from hierseg.spectral import affinity_matrix, eigenvectors
 from hierseg.watershed import catchment_basins
 from strategies import generators, shapes
@@ -67,17 +71,49 @@ def test_a_diagonal_line_does_not_leak():
     assert matrix[np.ix_(above, below)].max() < 1e-4
 
 
-@pytest.mark.parametrize("limits", [(10**6, 10**6), (0, 10**6), (0, 0)])
-def test_each_solver_matches_a_dense_one(monkeypatch, limits):
-    monkeypatch.setattr(spectral, "_MAX_DENSE", limits[0])
-    monkeypatch.setattr(spectral, "_MAX_FACTORISED", limits[1])
+@pytest.mark.parametrize(
+    ("shape", "count"), [((5, 7), 16), ((17, 31), 16), ((17, 31), 3), ((17, 31), 20), ((1, 400), 8)]
+)
+def test_eigenvectors_match_a_dense_solve(shape, count):
     rng = np.random.default_rng(0)
-    matrix = affinity_matrix(rng.random((17, 31)) * (rng.random((17, 31)) < 0.2))
+    matrix = affinity_matrix(rng.random(shape) * (rng.random(shape) < 0.2) / shape[1] ** 0.5)
     degrees = np.diag(matrix.sum(axis=1))
     exact, basis = scipy.linalg.eigh(degrees - matrix.toarray(), degrees)
-    values, vectors = eigenvectors(matrix)
-    np.testing.assert_allclose(values, exact[1:17], rtol=0.02)
-    assert (abs(np.diag(basis[:, 1:9].T @ degrees @ vectors[:, :8])) > 0.999).all()
+    values, vectors = eigenvectors(matrix, count=count)
+    np.testing.assert_allclose(values, exact[1 : count + 1], rtol=1e-3, atol=1e-7)
+    assert (abs(np.diag(basis[:, 1:].T @ degrees @ vectors)) > 0.999).all()
+
+
+@pytest.mark.parametrize("n_parts", [1, 5, 50, 200])
+def test_eigenvalues_may_repeat(n_parts):
+    cliques = np.kron(np.eye(n_parts), np.ones((200 // n_parts,) * 2))
+    values, vectors = eigenvectors(csr_array(cliques))
+    np.testing.assert_allclose(values, np.arange(1, 17) >= n_parts, atol=1e-4)
+    np.testing.assert_allclose(vectors.T @ vectors * cliques[0].sum(), np.eye(16), atol=1e-2)
+
+
+@given(generators, shapes(9), st.integers(0, 5))
+def test_the_low_pass_is_a_chebyshev_polynomial_of_the_fourth_kind(simd_level, rng, shape, degree):
+    matrix = affinity_matrix(rng.random(shape) / 4)
+    degrees = matrix.sum(axis=1)[:, None]
+    values, modes = scipy.linalg.eigh(np.diagflat(degrees) - matrix, np.diagflat(degrees))
+    angles = np.arccos((2.5 - 2 * values) / 1.5 + 0j)
+    gains = (np.sin((degree + 0.5) * angles) / np.sin(angles / 2)).real
+    signals = rng.standard_normal((len(values), 32), np.float32)
+    parts = gains[:, None] * (modes.T @ (degrees * signals))
+    rows = np.float32(matrix.data), matrix.indices, matrix.indptr
+    filtered, products = _core.contours.low_pass(rows, signals, 0.5, degree)
+    np.testing.assert_allclose(filtered, modes @ parts, atol=1e-4 * gains.max())
+    expected = [parts.T * values**power @ parts for power in range(3)]
+    np.testing.assert_allclose(products, expected, atol=1e-5 * expected[0].max())
+
+
+def test_gpb_imports_no_scipy():
+    code = """if True:
+        import sys, numpy, hierseg
+        hierseg.segment(numpy.random.default_rng(0).random((99, 99)), method="gpb")
+        assert "scipy" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @given(generators, shapes(), st.integers(1, 16))

@@ -1,13 +1,15 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial.distance import cdist
 from skimage.color import rgb2lab
 
+from hierseg import _core
 from hierseg.color import to_lab
 from hierseg.kmeans import fit_centres, nearest_centres
 from hierseg.textons import FilterBank, gpb_bank, gpb_filters, texton_map
-from strategies import generators
+from strategies import generators, shapes
 
 
 @given(generators, st.integers(1, 36), st.integers(1, 140), st.integers(1, 9))
@@ -18,6 +20,22 @@ def test_each_pixel_gets_its_nearest_centre(simd_level, rng, height, width, coun
     distances = cdist(responses, centres, "sqeuclidean")
     chosen = distances[np.arange(grey.size), bank.nearest(grey, centres).ravel()]
     np.testing.assert_allclose(chosen, distances.min(axis=1), atol=1e-6)
+
+
+@given(generators, shapes(30), st.integers(1, 150))
+def test_samples_match_filtering_the_whole_image(simd_level, rng, shape, count):
+    grey, pixels = rng.random(shape, np.float32), rng.integers(np.prod(shape), size=count)
+    patches = sliding_window_view(np.pad(grey, 9, "symmetric"), (19, 19)).reshape(-1, 19, 19)
+    expected = np.einsum("nyx,fyx->nf", patches[pixels], gpb_bank().filters)
+    np.testing.assert_allclose(gpb_bank().sample(grey, pixels), expected, atol=1e-5)
+
+
+@given(generators, st.sampled_from([1, 129, 20_000]), st.integers(1, 9))
+def test_a_step_of_k_means_sums_the_nearest_points(simd_level, rng, size, count):
+    points, centres = (np.float32(rng.integers(9, size=(n, 3))) for n in (size, count))
+    nearest, sums = _core.contours.assign_to_centres(points, centres)
+    assert (nearest == cdist(points, centres, "sqeuclidean").argmin(axis=1)).all()
+    assert (sums == np.eye(count)[nearest].T @ points).all()
 
 
 @given(generators)
@@ -55,7 +73,7 @@ def test_k_means_never_raises_its_error(rng, size, count):
 
 
 @given(generators)
-def test_lab_matches_scikit_image_once_the_gammas_agree(rng):
+def test_lab_matches_scikit_image_once_the_gammas_agree(simd_level, rng):
     rgb = rng.random((3, 4, 5), np.float32)
     linear = rgb.astype(float) ** 2.5
     srgb = np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)

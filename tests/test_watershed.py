@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 from hierseg import _core
-from hierseg.watershed import catchment_basins, oriented_watershed
+from hierseg.watershed import catchment_basins, crack_strengths, oriented_watershed
 from scenes import disc
-from strategies import label_images
+from strategies import generators, label_images, shapes
 
 
 @pytest.mark.parametrize("slope", [1, -1])
@@ -44,3 +45,12 @@ def test_every_crack_of_a_tangle_gets_its_direction(labels):
     first, second = cracks.pixels()
     expected = np.where(second - first == 1, 0, 1)
     np.testing.assert_allclose(np.sin(cracks.angles()), expected, atol=0.2)
+
+
+@given(generators, shapes(), st.integers(1, 9))
+def test_cracks_read_the_nearest_orientation_on_their_stronger_side(rng, shape, count):
+    planes = rng.random((count, *shape), np.float32)
+    cracks = _core.partition.Cracks(catchment_basins(planes[0]))
+    turns = cracks.angles() * count / np.pi
+    expected = planes.reshape(count, -1)[np.int32(turns + 0.5) % count, cracks.pixels()].max(axis=0)
+    assert (crack_strengths(cracks, planes) == expected)[abs(turns % 1 - 0.5) > 1e-4].all()

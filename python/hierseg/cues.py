@@ -15,9 +15,9 @@ N_ORIENTATIONS = 8
 
 # A value is shared among bins by a cubic B-spline, whose sigma is sqrt(1/3) bins. These widths
 # make that the published smoothing: a tenth of L's range, and a twentieth of a's and b's.
-_BIN_WIDTHS = np.array([10, 8.4, 8.4], np.float32)[:, None, None] * np.float32(3**0.5)
-_LOWEST = np.array([0, -73, -73], np.float32)[:, None, None]
-_HIGHEST = np.array([100, 95, 95], np.float32)[:, None, None]
+_BIN_WIDTHS = (10 * 3**0.5, 8.4 * 3**0.5, 8.4 * 3**0.5)
+_LOWEST = (0, -73, -73)
+_HIGHEST = (100, 95, 95)
 
 
 class Cue(NamedTuple):
@@ -29,7 +29,7 @@ class Cue(NamedTuple):
 
 
 _FINE = ((3, 0), (5, 0), (10, 1))
-_COARSE = ((5, 1), (10, 1), (20, 2))
+_COARSE = ((5, 1), (10, 2), (20, 2))
 
 
 def _cues_of(*channels: Sequence[tuple[int, int]]) -> tuple[Cue, ...]:
@@ -86,7 +86,7 @@ def _label_gradient(labels: ArrayLike, radius: float, n_orientations: int | None
     if bins.max() > 255:
         raise ValueError(f"labels must be bins from 0 to 255, but go up to {bins.max()}")
     radius = as_number(radius, "radius", minimum=1.5, maximum=128)
-    return _core.contours.histogram_gradient(bins.astype(np.float32), False, radius, n_orientations)
+    return _core.contours.histogram_gradient(bins.astype(np.uint8), radius, n_orientations)
 
 
 def weighted_cues(bands: Floats, textons: Bytes, weights: Floats) -> Floats:
@@ -104,14 +104,8 @@ def weighted_cues(bands: Floats, textons: Bytes, weights: Floats) -> Floats:
     -------
     sums : (N, 8, H, W) ndarray of float32
     """
-    count = len(bands)
-    places = np.empty((count + 1, *textons.shape), np.float32)
-    lab = to_lab(np.broadcast_to(bands, (3, *textons.shape)))[:count]
-    np.clip(lab, _LOWEST[:count], _HIGHEST[:count], out=lab)
-    lab -= _LOWEST[:count]
-    np.divide(lab, _BIN_WIDTHS[:count], out=places[:count])
-    places[count] = textons
-    cues = COLOR_CUES if count == 3 else GREY_CUES
-    return _core.contours.weighted_cues(
-        places, [True] * count + [False], cues, weights, N_ORIENTATIONS
-    )
+    lab = to_lab(np.broadcast_to(bands, (3, *textons.shape)))[: len(bands)]
+    colors = zip(lab, _LOWEST, _HIGHEST, _BIN_WIDTHS, strict=False)
+    channels = (*colors, np.asarray(textons, np.uint8))
+    cues = COLOR_CUES if len(bands) == 3 else GREY_CUES
+    return _core.contours.weighted_cues(channels, cues, weights, N_ORIENTATIONS)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from hierseg import _core
@@ -66,14 +65,8 @@ class FilterBank:
 
     def sample(self, grey: Floats, pixels: ArrayLike) -> Floats:
         """Return the (N, F) responses at the pixels with the given flat indices."""
-        size = self.kernels.shape[1]
-        windows = sliding_window_view(np.pad(grey, size // 2, "symmetric"), (size, size))
-        places = np.array(np.unravel_index(np.asarray(pixels), grey.shape))
-        filters = self.filters.reshape(-1, size**2).T
-        # A few hundred patches at a time stay in cache.
-        chunks = np.array_split(places, places.shape[1] // 256 + 1, axis=1)
-        with serial_blas:
-            return np.concatenate([windows[y, x].reshape(-1, size**2) @ filters for y, x in chunks])
+        plane, places = np.require(grey, np.float32, "A"), np.asarray(pixels, np.int32)
+        return _core.contours.sample_filters(plane, self.filters, places).T
 
     def nearest(self, grey: Floats, centres: Floats) -> Bytes:
         """Label each pixel by the nearest of (K, F) centres to its responses."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from hierseg import _core
 from hierseg._base.checks import as_count, as_floats, as_labels, as_mask, as_real_array
@@ -93,37 +93,16 @@ def oriented_watershed(
     planes = np.ascontiguousarray(np.moveaxis(as_floats(oriented, "oriented", ndim=(3,)), -1, 0))
     as_count(len(planes), "the number of orientations", maximum=256)
     if basins is None:
-        return flooded(planes, mask)
-    return _weighed(as_labels(basins, "basins", planes.shape[1:]), planes)
-
-
-def flooded(planes: Floats, mask: ArrayLike | None) -> RegionGraph:
-    """Return the `oriented_watershed` of (K, H, W) planes that need no check."""
-    return _weighed(catchment_basins(_core.contours.strongest(planes)[0], mask=mask), planes)
-
-
-def _weighed(basins: Ints, planes: Floats) -> RegionGraph:
+        labels = catchment_basins(_core.contours.strongest(planes)[0], mask=mask)
+    else:
+        labels = as_labels(basins, "basins", planes.shape[1:])
     if len(planes) == 1:
-        return RegionGraph.over(basins, planes[0])
-    cracks = _core.partition.Cracks(basins)
-    return RegionGraph.of_cracks(basins, cracks, crack_strengths(cracks, planes))
+        return RegionGraph.over(labels, planes[0])
+    cracks = _core.partition.Cracks(labels)
+    return RegionGraph.of_cracks(labels, cracks, crack_strengths(cracks, planes))
 
 
 def crack_strengths(cracks: _core.partition.Cracks, planes: Floats) -> Floats:
     """Read (K, H, W) planes at each crack's orientation, on the stronger of its two pixels."""
-    pixels, angles = cracks.pixels(), cracks.angles()
-
-    def read(batch: slice) -> Floats:
-        places = oriented_places(pixels[:, batch], angles[batch], planes.shape)
-        return np.asarray(planes.take(places).max(axis=0, initial=0))
-
-    return in_batches(read, len(angles), cost=1 / 8)
-
-
-def oriented_places(
-    pixels: NDArray[np.int64], angles: Floats, shape: tuple[int, ...]
-) -> NDArray[np.int64]:
-    """Return the flat indices at which cracks with (2, N) `pixels` read (K, H, W) planes."""
-    count, height, width = shape
-    nearest = np.rint(angles * np.float32(count / np.pi)).astype(np.int16)
-    return np.asarray(pixels + (np.arange(count + 1) % count * (height * width)).take(nearest))
+    crests = cracks.crests(planes)
+    return in_batches(lambda batch: planes.take(crests[batch]).clip(0), len(crests), cost=1 / 16)

@@ -120,10 +120,9 @@ def test_blas_is_restored_by_whichever_thread_leaves_last():
 @pytest.mark.timeout(60)
 def test_ctrl_c_stops_a_kernel_that_would_run_for_an_hour():
     labels = np.random.default_rng(0).integers(64, size=(4000, 4000), dtype=np.uint8)
-    places = labels.astype(np.float32)
     threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
-        _core.contours.histogram_gradient(places, False, 128, 1)
+        _core.contours.histogram_gradient(labels, 128, 1)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's count of resident pages")

@@ -58,6 +58,10 @@ def pointwise(s, inputs, outputs):
     return _core.image.Network([inputs], layers, [(1, False)], False)
 
 
+def channels(s):
+    return [(s.plane(), 0.0, 1.0, 0.2), np.uint8(s.ints(5, *s.shape))]
+
+
 def fragments(s):
     """Cells, and two templates with their homes."""
     return s.floats(12, 13, 8), s.floats(2, 8, 8, 8), s.ints(2, 2, 2) + 1
@@ -69,6 +73,7 @@ CALLS = {
     "image.copy": lambda s: (s.planes(2),),
     "image.cover": lambda s: (s.mask(), (s.count(1, 20), s.count(1, 20))),
     "image.extremes": lambda s: (s.planes(2), s.mask()),
+    "image.lab": lambda s: (s.floats(3, 9),),
     "image.lanczos": lambda s: (s.planes(2), (s.count(1, 20), s.count(1, 20))),
     "image.octave_contrasts": lambda s: (s.planes(2), 3),
     "image.pick": lambda s: (s.planes(2), *(np.intp(s.ints(side, 5)) for side in s.shape)),
@@ -87,6 +92,7 @@ CALLS = {
     "partition.Cracks.average": lambda s: (
         s.floats(_core.partition.Cracks(s.basins).pixels().shape[1]),
     ),
+    "partition.Cracks.crests": lambda s: (s.planes(s.count(1, 8)),),
     "partition.connected_components": lambda s: (s.ints(3, *s.shape),),
     "partition.fill_masked": lambda s: (s.planes(2), s.mask()),
     "partition.hull_sizes": lambda s: (np.int64(s.ints(9, 7, 3)) * [0, 1, 1], s.doubles(1, 3)),
@@ -115,9 +121,17 @@ CALLS = {
     "tree.two_nearest": lambda s: (s.pairs, s.doubles(len(s.pairs)), s.ints(3, s.n)),
     "tree.ucm2": lambda s: (s.basins, s.n, s.joins, s.rising(len(s.joins))),
     "contours.add_spectral_gradient": lambda s: (s.planes(8), s.basins, s.floats(s.n, 3)),
-    "contours.affinity": lambda s: (s.plane(), s.basins, s.count(2, 5), s.count(1, 2)),
+    "contours.affinity": lambda s: (s.plane(), s.basins, s.n % 2 == 0, s.count(1, 2)),
+    "contours.assign_to_centres": lambda s: (s.floats(9, 3), s.floats(2, 3)),
     "contours.distance_to_edges": lambda s: (s.mask(),),
-    "contours.histogram_gradient": lambda s: (5 * s.plane(), s.n % 2 == 0, 2.5, s.count(1, 8)),
+    "contours.histogram_gradient": lambda s: (channels(s)[s.n % 2], 2.5, s.count(1, 8)),
+    "contours.low_pass": lambda s: (
+        _core.contours.affinity(s.plane(), s.basins, True, 1),
+        s.floats(s.n, 16),
+        0.5,
+        Rounds(3),
+    ),
+    "contours.sample_filters": lambda s: (s.plane(), s.floats(2, 3, 3), s.ints(s.basins.size, 5)),
     "contours.strongest": lambda s: (s.planes(4),),
     "contours.strongest_filter": lambda s: (
         s.plane(),
@@ -128,8 +142,7 @@ CALLS = {
     ),
     "contours.suppress_non_maxima": lambda s: (s.plane(), np.uint8(s.ints(8, *s.shape)), 8),
     "contours.weighted_cues": lambda s: (
-        5 * s.planes(2),
-        [True, False],
+        channels(s),
         [(0, 2.5, 0), (1, 4.0, 1)],
         s.floats(3, 2),
         s.count(1, 8),

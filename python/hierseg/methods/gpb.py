@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg import _core
-from hierseg._base.types import Bytes, Floats, PathLike, Seed
+from hierseg._base.types import Bools, Bytes, Floats, PathLike, Seed
+from hierseg._threads import in_threads
 from hierseg.color import to_grey
 from hierseg.cues import N_ORIENTATIONS, weighted_cues
 from hierseg.methods.detector import Findings, LocalDetector, TileRule
@@ -18,7 +19,7 @@ from hierseg.picture import Picture, as_picture
 from hierseg.picture.windows import OVERLAP, WINDOW_SIDE, blend_windows
 from hierseg.spectral import Affinity, Eigenproblem, SpectralStep
 from hierseg.textons import N_SAMPLES, fit_textons, gpb_bank, sample_pixels
-from hierseg.watershed import RegionGraph, flooded
+from hierseg.watershed import RegionGraph, catchment_basins, crack_strengths
 
 _THIN_GAIN = 1.2
 
@@ -77,9 +78,13 @@ def gpb(
         oriented = detector.oriented(picture.transposed())[mirrored].swapaxes(1, 2)
     else:
         oriented = detector.oriented(picture)
+
+    def calibrate(rows: Floats) -> None:
+        np.clip(detector.probability(rows), 0, 1, out=rows)
+
     # In place and in pieces, since a large image's planes are too many to copy.
-    for rows in np.array_split(oriented, min(oriented.size // 2**17 + 1, picture.shape[0]), axis=1):
-        np.clip(detector.calibrate(rows), 0, 1, out=rows)
+    pieces = np.array_split(oriented, min(oriented.size // 2**17 + 1, picture.shape[0]), axis=1)
+    list(in_threads(calibrate, pieces, size=oriented.size))
     if picture.mask is not None:
         oriented *= picture.mask
     return np.moveaxis(oriented, 0, -1)
@@ -131,18 +136,18 @@ class Gpb(LocalDetector):
 
     def region_graph(self, picture: Picture) -> RegionGraph:
         """Return the basins and their borders' strengths, before `calibrate`."""
-        return flooded(self.oriented(picture), picture.mask)
+        return root_watershed(self.oriented(picture), picture.mask)
 
     def calibrate(self, strength: Floats) -> Floats:
-        """Undo the root of `oriented`, and apply the output sigmoid."""
+        """Undo the root of `root_watershed`, and apply the output sigmoid."""
+        return self.probability(np.square(strength))
+
+    def probability(self, strength: Floats) -> Floats:
         gain, offset = self._part(self.palette)["sigmoid"]
-        return rising_sigmoid(np.square(strength), gain, offset)
+        return rising_sigmoid(strength, gain, offset)
 
     def oriented(self, picture: Picture) -> Floats:
-        """Return the square root of (8, H, W) gPb.
-
-        Borders average this, so that one strong stretch cannot hold up a long, weak border.
-        """
+        """Return (8, H, W) gPb, before the sigmoid. It may dip below 0."""
         return blend_windows(self._window, picture)[0]
 
     def texton_maps(self, picture: Picture) -> list[tuple[Floats, Bytes]]:
@@ -158,8 +163,7 @@ class Gpb(LocalDetector):
         mpb, oriented = functools.reduce(np.maximum, sums)
         weight = float(self._part(self.palette)["spectral"])
         self.spectral.add_to(oriented, weight, *thin_mpb(mpb))
-        # Sharpening undershoots beside an edge, and would dig a row of basins there.
-        return [np.sqrt(np.maximum(oriented, 0, out=oriented), out=oriented)]
+        return [oriented]
 
     def _part(self, palette: Palette) -> dict[str, Floats]:
         return self.model.part(f"gpb.{palette}")
@@ -170,6 +174,17 @@ def thin_mpb(mpb: Floats) -> tuple[Floats, Floats]:
     strength, orientation = _core.contours.strongest(mpb)
     crests = _core.contours.suppress_non_maxima(strength, orientation, N_ORIENTATIONS)
     return strength, np.clip(_THIN_GAIN * crests, 0, 1)
+
+
+def root_watershed(oriented: Floats, mask: Bools | None) -> RegionGraph:
+    """Return the oriented watershed of the square root of (8, H, W) gPb.
+
+    Borders average the root, so that one strong stretch cannot hold up a long, weak border.
+    """
+    # Sharpening undershoots beside an edge, and would dig a row of basins there.
+    basins = catchment_basins(_core.contours.strongest(oriented)[0].clip(0), mask=mask)
+    cracks = _core.partition.Cracks(basins)
+    return RegionGraph.of_cracks(basins, cracks, np.sqrt(crack_strengths(cracks, oriented)))
 
 
 def rising_sigmoid(strength: Floats, gain: float, offset: float) -> Floats:

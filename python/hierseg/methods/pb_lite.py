@@ -160,10 +160,8 @@ def label_contrast(
     """
     cues = [Cue(index, r, halvings) for index in range(len(maps)) for r, halvings, _ in _DISCS]
     weights = np.full((1, len(cues)), 1 / len(cues), np.float32)
-    places = np.array(maps, np.float32)
-    sums = _core.contours.weighted_cues(places, [False] * len(maps), cues, weights, N_ORIENTATIONS)[
-        0
-    ]
+    channels = [np.asarray(labels, np.uint8) for labels in maps]
+    (sums,) = _core.contours.weighted_cues(channels, cues, weights, N_ORIENTATIONS)
     planes = [*np.clip(sums, 0, 1, out=sums), *([_ring_contrast(maps)] if rings else [])]
     if combine == "max":
         return functools.reduce(np.maximum, planes)

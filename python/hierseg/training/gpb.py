@@ -20,7 +20,7 @@ from hierseg.training.calibration import best_threshold, drawn_shares, truth_of
 from hierseg.training.examples import Example, pieces
 from hierseg.training.published import PUBLISHED
 from hierseg.training.targets import count_overlaps, parted_share
-from hierseg.watershed import RegionGraph, oriented_places, oriented_watershed
+from hierseg.watershed import RegionGraph, oriented_watershed
 
 _MAX_PIECES = 200
 _FINER = np.array([2, 1, 0.2], np.float32)  # factors for the three radii
@@ -147,8 +147,7 @@ def _sample(example: Example, planes: Floats, weights: Floats) -> _Sample:
         oriented = np.maximum(weights @ flat, 0).reshape(N_ORIENTATIONS, *planes.shape[2:])
     graph = oriented_watershed(np.moveaxis(oriented, 0, -1), mask=example.picture.mask)
     cracks = _core.partition.Cracks(graph.basins)
-    first, second = oriented_places(cracks.pixels(), cracks.angles(), oriented.shape)
-    crests = np.where(oriented.take(first) >= oriented.take(second), first, second)
+    crests = cracks.crests(oriented)
     cues = np.column_stack([cracks.average(plane.take(crests)) for plane in flat])
     basins = np.arange(cracks.borders.n_basins, dtype=np.int32)
     shares = parted_share(count_overlaps(graph.basins, example.labels), basins, graph.pairs.T)

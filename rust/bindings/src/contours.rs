@@ -12,7 +12,7 @@ pub mod module {
     #[pymodule_export]
     use super::ridges::{distance_to_edges, strongest, suppress_non_maxima};
     #[pymodule_export]
-    use super::spectral::{add_spectral_gradient, affinity};
+    use super::spectral::{add_spectral_gradient, affinity, low_pass};
     #[pymodule_export]
-    use super::textons::strongest_filter;
+    use super::textons::{assign_to_centres, sample_filters, strongest_filter};
 }

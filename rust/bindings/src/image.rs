@@ -1,6 +1,7 @@
 //! `hierseg._core.image`
 
 pub mod bands;
+mod color;
 mod filters;
 pub mod network;
 mod reshape;
@@ -11,6 +12,8 @@ pub mod module {
     use super::bands::{
         copy, cover, extremes, lanczos, octave_contrasts, pick, scale, shift, sigmoid,
     };
+    #[pymodule_export]
+    use super::color::lab;
     #[pymodule_export]
     use super::filters::separable;
     #[pymodule_export]

@@ -1,6 +1,7 @@
 //! Kernels from planes of values to planes of values.
 
 pub mod blocks;
+pub mod color;
 pub mod filters;
 pub mod mirror;
 pub mod network;

@@ -2,7 +2,9 @@
 
 use hierseg_core::partition::{arcs, borders, cracks};
 use ndarray::{Array2, s};
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn};
+use numpy::{
+    IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3, PyReadonlyArrayDyn,
+};
 use pyo3::prelude::*;
 
 use crate::base::convert::{Out, from_pairs, slice};
@@ -80,6 +82,15 @@ impl Cracks {
 
     fn angles<'py>(&self, py: Python<'py>) -> PyResult<Out<'py, f32, 1>> {
         Ok(run(py, |context| arcs::crack_angles(&self.cracks, context))?.into_pyarray(py))
+    }
+
+    fn crests<'py>(
+        &self,
+        py: Python<'py>,
+        oriented: PyReadonlyArray3<'py, f32>,
+    ) -> PyResult<Out<'py, i64, 1>> {
+        let oriented = oriented.as_array();
+        Ok(run(py, |context| arcs::crests(&self.cracks, oriented, context))?.into_pyarray(py))
     }
 
     fn average<'py>(

@@ -90,6 +90,11 @@ impl Stencil {
         while at < len {
             let (source, outputs) = (&source[at..], &mut outputs[at..]);
             at += match (len - at) / lanes {
+                // A lone output needs more sums than a group, so that none waits for its last.
+                8.. if self.n_outputs() == 1 => {
+                    self.sums::<S, BYTES, 8, 1>(simd, 0, source, outputs, len);
+                    8 * lanes
+                }
                 4.. if is_roomy => self.block::<S, BYTES, 4>(simd, source, outputs, len),
                 3.. if is_roomy || !BYTES => self.block::<S, BYTES, 3>(simd, source, outputs, len),
                 2.. => self.block::<S, BYTES, 2>(simd, source, outputs, len),

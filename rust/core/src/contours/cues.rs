@@ -8,18 +8,16 @@ mod sharpen;
 mod tiles;
 mod votes;
 
-use ndarray::{Array3, Array4, ArrayView2, ArrayView3, Axis};
+use ndarray::{Array3, Array4, ArrayView2};
 
 pub use self::disc::Split;
 use self::disc::{Disc, MAX_ORIENTATIONS};
 use self::sharpen::{Layer, sharpen_and_add};
-use self::tiles::{Term, gradient_sums};
-use self::votes::{Channel, MAX_BINS};
-use crate::base::grid::{ensure_indexable, row_major};
-use crate::image::filters::Plane;
+use self::tiles::{Gradients, Term};
+pub use self::votes::Channel;
+use self::votes::{Codes, MAX_HALVINGS};
+use crate::base::grid::ensure_indexable;
 use crate::{Context, Result, ensure};
-
-const MAX_HALVINGS: usize = 4;
 
 /// One channel seen through one disc.
 #[derive(Clone, Copy)]
@@ -33,33 +31,28 @@ pub struct Cue {
 
 /// `(K, H, W)` distances in `[0, 1]` between the two parts of a disc around each pixel.
 ///
-/// `places` are bins from 0 to 255: labels, or measurements if `is_smooth`. The border is mirrored.
+/// The border is mirrored.
 pub fn histogram_gradient(
-    places: ArrayView2<f32>,
-    is_smooth: bool,
+    channel: Channel,
     radius: f32,
     split: Split,
     context: &Context,
 ) -> Result<Array3<f32>> {
-    let values = row_major(places);
-    let channels = as_channels(&values, places.insert_axis(Axis(0)).shape(), &[is_smooth])?;
     let terms = [Term { channel: 0, disc: 0, first_layer: 0, weights: vec![1.0] }];
     let discs = [Disc::new(radius, split, radius as usize)?];
-    let sums = gradient_sums(&channels, &discs, &terms, 1, context)?;
-    Ok(sums.index_axis_move(Axis(0), 0))
+    let gradients = Gradients::new(&encoded(&[channel], context)?, &discs, &terms, 1, context)?;
+    gradients.into_planes(context)
 }
 
-/// `(N, K, H, W)` sums of sharpened cues, with `(N, cues)` weights, over `(C, H, W)` channels.
+/// `(N, K, H, W)` sums of sharpened cues, with `(N, cues)` weights, over `(H, W)` channels.
 pub fn weighted_cues(
-    places: ArrayView3<f32>,
-    are_smooth: &[bool],
+    channels: &[Channel],
     cues: &[Cue],
     weights: ArrayView2<f32>,
     n_orientations: usize,
     context: &Context,
 ) -> Result<Array4<f32>> {
-    let values = row_major(places);
-    let channels = as_channels(&values, places.shape(), are_smooth)?;
+    let channels = encoded(channels, context)?;
     ensure!(weights.ncols() == cues.len(), "weights need a column for each cue");
     ensure!((1..=64).contains(&weights.nrows()), "there must be 1 to 64 sums");
     ensure!((1..=MAX_ORIENTATIONS).contains(&n_orientations), "too many or too few orientations");
@@ -70,12 +63,9 @@ pub fn weighted_cues(
     for halvings in (0..=cues.iter().map(|cue| cue.halvings).max().unwrap_or(0)).rev() {
         let pool = 1 << halvings;
         let Plan { discs, terms, layers } = Plan::new(cues, weights, halvings, n_orientations)?;
-        let [height, width] = [1, 2].map(|axis| places.shape()[axis].div_ceil(pool));
-        let raw = match terms.is_empty() {
-            true => Array4::zeros((0, n_orientations, height, width)),
-            false => gradient_sums(&channels, &discs, &terms, pool, context)?,
-        };
-        coarser = Some(sharpen_and_add(&raw, &layers, weights.nrows(), coarser.as_ref(), context)?);
+        let raw = Gradients::new(&channels, &discs, &terms, pool, context)?;
+        let shape = [weights.nrows(), n_orientations, raw.height, raw.width];
+        coarser = Some(sharpen_and_add(&raw, &layers, coarser.as_ref(), shape, context)?);
     }
     Ok(coarser.expect("the full size is always visited"))
 }
@@ -129,15 +119,9 @@ impl Plan {
     }
 }
 
-fn as_channels<'a>(
-    values: &'a [f32],
-    shape: &[usize],
-    smooth: &[bool],
-) -> Result<Vec<Channel<'a>>> {
-    ensure_indexable("channels", shape)?;
-    ensure!(smooth.len() == shape[0], "each channel must be smooth or not");
-    let highest = values.iter().map(|place| place.to_bits()).fold(0, u32::max);
-    ensure!(highest < (MAX_BINS as f32).to_bits(), "bins must lie between 0 and 255");
-    let planes = values.chunks(shape[1] * shape[2]).map(|values| Plane { values, width: shape[2] });
-    Ok(planes.zip(smooth).map(|(plane, &is_smooth)| Channel { plane, is_smooth }).collect())
+fn encoded(channels: &[Channel], context: &Context) -> Result<Vec<Codes>> {
+    let shape = channels.first().map_or((0, 0), |channel| channel.shape());
+    ensure_indexable("channels", &[channels.len(), shape.0, shape.1])?;
+    ensure!(channels.iter().all(|channel| channel.shape() == shape), "channels differ in shape");
+    context.try_map(channels, |channel| channel.encode(context))
 }

@@ -40,7 +40,7 @@ pub fn strongest(
 
 /// Zeroes each pixel that is weaker than the point one pixel away on either side of its boundary.
 ///
-/// That boundary runs at `orientation * pi / n_orientations`. Points are interpolated linearly.
+/// That boundary runs at `orientation * pi / n_orientations`, below pi. Points are interpolated linearly.
 pub fn suppress_non_maxima(
     strength: ArrayView2<f32>,
     orientation: ArrayView2<u8>,
@@ -52,30 +52,42 @@ pub fn suppress_non_maxima(
     let (values, indices, width) = (row_major(strength), row_major(orientation), strength.ncols());
     let plane = Plane { values: &values, width };
     let stride = plane.padded_width(1);
-    let sides: [_; 256] = std::array::from_fn(|k| {
-        let (sin, cos) = (k as f32 * PI / n_orientations as f32).sin_cos();
-        let (down, right) = (-sin.signum() as isize * stride as isize, cos.signum() as isize);
-        let (y, x) = (sin.abs(), cos.abs());
-        [(down, y * (1.0 - x)), (right, x * (1.0 - y)), (down + right, y * x)]
+    let directions: [_; 256] = std::array::from_fn(|k| {
+        <[f32; 2]>::from((k as f32 * PI / n_orientations as f32).sin_cos())
     });
-    let mut thin = vec![0.0; values.len()];
+    let mut thin = context.filled(values.len(), 0.0);
     let strips = thin.chunks_mut(STRIP * width).zip(indices.chunks(STRIP * width));
     context.for_each(strips.enumerate(), |(strip, (rows, indices))| {
-        let padded = &mut Vec::new();
-        plane.pad_rows(strip * STRIP, rows.len() / width, 1, padded);
+        let (mut padded, mut along) = (Vec::new(), Vec::new());
+        plane.pad_rows(strip * STRIP, rows.len() / width, 1, &mut padded);
         for (y, (row, indices)) in rows.chunks_mut(width).zip(indices.chunks(width)).enumerate() {
-            for (at, (kept, &k)) in ((y + 1) * stride + 1..).zip(row.iter_mut().zip(indices)) {
-                let rise = |sign: isize| -> f32 {
-                    let step = |&(offset, weight): &(isize, f32)| {
-                        weight * (padded[at.wrapping_add_signed(sign * offset)] - padded[at])
-                    };
-                    sides[usize::from(k)].iter().map(step).sum()
-                };
-                *kept = padded[at] * f32::from(rise(1).max(rise(-1)) <= 0.0);
-            }
+            along.clear();
+            along.extend(indices.iter().map(|&k| directions[usize::from(k)]));
+            dispatch!(context.level, _ => keep_crests(&padded[y * stride..], stride, &along, row));
         }
     })?;
     Ok(Array2::from_shape_vec(strength.dim(), thin).expect("one value a pixel"))
+}
+
+/// Thins a row, given the three padded ones about it, and the sine and cosine along each boundary.
+#[inline(always)]
+fn keep_crests(padded: &[f32], stride: usize, along: &[[f32; 2]], row: &mut [f32]) {
+    let width = row.len();
+    let [above, level, below] = [0, 1, 2].map(|y| &padded[y * stride..][..width + 2]);
+    for (x, &[sin, cos]) in (0..width).zip(&along[..width]) {
+        let (centre, slant) = (level[x + 1], cos.abs());
+        let rise = |vertical: f32, sideways: f32, diagonal: f32| {
+            sin * (1.0 - slant) * (vertical - centre)
+                + slant * (1.0 - sin) * (sideways - centre)
+                + sin * slant * (diagonal - centre)
+        };
+        let [left, right] =
+            [[level[x], above[x], below[x]], [level[x + 2], above[x + 2], below[x + 2]]];
+        let (ahead, behind) = if cos < 0.0 { (left, right) } else { (right, left) };
+        let rises =
+            [rise(above[x + 1], ahead[0], ahead[1]), rise(below[x + 1], behind[0], behind[2])];
+        row[x] = if (rises[0] <= 0.0) & (rises[1] <= 0.0) { centre } else { 0.0 };
+    }
 }
 
 /// The length of the shortest path of straight and diagonal steps out of the `floor`.

@@ -1,7 +1,11 @@
-//! The two ends of the spectral step. The eigenproblem between them is solved by SciPy.
+//! The loops of the spectral step. Python steers the eigen-solve, and does its dense algebra.
 
 mod affinity;
+mod chebyshev;
 mod gradient;
+mod sparse;
 
-pub use affinity::{SparseRows, affinity};
+pub use affinity::{Curve, affinity};
+pub use chebyshev::low_pass;
 pub use gradient::add_spectral_gradient;
+pub use sparse::SparseRows;

@@ -4,9 +4,9 @@
 //! centre is itself a filter. All are written in one basis of separable filters.
 
 use fearless_simd::dispatch;
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, ArrayView3, Axis, aview1, s};
 
-use crate::base::grid::{ensure_indexable, row_major};
+use crate::base::grid::{ensure_indexable, mirror, row_major};
 use crate::base::pairs::Pair;
 use crate::base::stencil::{LANES, Stencil};
 use crate::image::filters::{Plane, STRIP};
@@ -47,7 +47,6 @@ pub fn strongest_filter(
     let stride = plane.padded_width(size / 2);
     let run = RUN.min(width.next_multiple_of(LANES));
     let wide_run = (run + size - 1).next_multiple_of(LANES);
-    let steps = |count: usize, step: usize| (0..count).map(|index| index * step).collect();
     let down = Stencil::new(steps(size, stride), vec![0.0; n_kernels], |k, tap| kernels[[k, tap]]);
     let across: Vec<_> = (products.chunk_by(|a, b| a[0] == b[0]))
         .map(|family| {
@@ -78,6 +77,83 @@ pub fn strongest_filter(
         }
     })?;
     Ok(Array2::from_shape_vec(image.dim(), winners).expect("one index a pixel"))
+}
+
+/// The `(F, N)` responses of `(F, S, S)` filters at some pixels, given as flat indices.
+pub fn sample_filters(
+    image: ArrayView2<f32>,
+    filters: ArrayView3<f32>,
+    pixels: &[i32],
+    context: &Context,
+) -> Result<Array2<f32>> {
+    const BATCH: usize = 64;
+    let ((height, width), (n_filters, size, across)) = (image.dim(), filters.dim());
+    ensure_indexable("image", image.shape())?;
+    ensure!(n_filters > 0 && size == across && size % 2 == 1, "filters must be odd squares");
+    ensure!(pixels.iter().all(|&at| (at as usize) < image.len()), "pixels must lie in the image");
+    let (values, filters, n_taps) = (row_major(image), row_major(filters), size * size);
+    let weight = |filter: usize, tap: usize| filters[filter * n_taps + tap];
+    let stencil = Stencil::new(steps(n_taps, BATCH), vec![0.0; n_filters], weight);
+    let mut responses = context.zeros((n_filters, pixels.len()));
+    let batches = responses.axis_chunks_iter_mut(Axis(1), BATCH).zip(pixels.chunks(BATCH));
+    context.for_each(batches, |(mut responses, pixels)| {
+        let (mut patches, mut sums) = (vec![[0.0; BATCH]; n_taps], vec![0.0; n_filters * BATCH]);
+        let mut columns = vec![0; size];
+        for (lane, &pixel) in (0..BATCH).zip(pixels) {
+            let [top, left] = [pixel as usize / width, pixel as usize % width]
+                .map(|centre| centre as isize - size as isize / 2);
+            columns.iter_mut().zip(left..).for_each(|(column, x)| *column = mirror(x, width));
+            for (y, taps) in (top..).zip(patches.chunks_exact_mut(size)) {
+                let row = &values[mirror(y, height) * width..][..width];
+                taps.iter_mut().zip(&columns).for_each(|(tap, &x)| tap[lane] = row[x]);
+            }
+        }
+        stencil.apply(context.level, patches.as_flattened(), &mut sums);
+        for (mut row, sums) in responses.outer_iter_mut().zip(sums.chunks(BATCH)) {
+            row.assign(&aview1(&sums[..pixels.len()]));
+        }
+    })?;
+    Ok(responses)
+}
+
+/// A step of k-means: the nearest of `(K, D)` centres to each of `(N, D)` points, which are best
+/// in column-major order, and the `(K, D)` sums of each centre's points.
+pub fn assign_to_centres(
+    points: ArrayView2<f32>,
+    centres: ArrayView2<f32>,
+    context: &Context,
+) -> Result<(Vec<u8>, Array2<f64>)> {
+    let (n_centres, n_axes) = centres.dim();
+    ensure!((1..=256).contains(&n_centres), "there must be 1 to 256 centres");
+    ensure!(points.ncols() == n_axes && n_axes > 0, "points and centres must have the same axes");
+    let biases = centres.outer_iter().map(|centre| -0.5 * centre.dot(&centre)).collect();
+    let score = Stencil::new(steps(n_axes, RUN), biases, |centre, axis| centres[[centre, axis]]);
+    let (mut nearest, step) =
+        (context.filled(points.nrows(), 0), context.task_size(points.nrows()));
+    let tasks = nearest.chunks_mut(step).zip(points.axis_chunks_iter(Axis(0), step));
+    let parts = context.map(tasks, |(nearest, points)| {
+        let (mut planes, mut scores) = (Array2::zeros((n_axes, RUN)), vec![0.0; n_centres * RUN]);
+        let mut sums = vec![[0.0; 256]; n_axes];
+        for (nearest, points) in nearest.chunks_mut(RUN).zip(points.axis_chunks_iter(Axis(0), RUN))
+        {
+            planes.slice_mut(s![.., ..nearest.len()]).assign(&points.t());
+            let planes = planes.as_slice().expect("they are row-major");
+            score.apply(context.level, planes, &mut scores);
+            dispatch!(context.level, _ => pick_highest(&scores, RUN, nearest));
+            for (sums, values) in sums.iter_mut().zip(planes.chunks(RUN)) {
+                for (&centre, &value) in nearest.iter().zip(values) {
+                    sums[usize::from(centre)] += f64::from(value);
+                }
+            }
+        }
+        sums
+    })?;
+    let total = |(centre, axis): (usize, usize)| parts.iter().map(|sums| sums[axis][centre]).sum();
+    Ok((nearest, Array2::from_shape_fn(centres.dim(), total)))
+}
+
+fn steps(count: usize, step: usize) -> Vec<usize> {
+    (0..count).map(|index| index * step).collect()
 }
 
 #[inline(always)]

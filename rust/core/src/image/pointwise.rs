@@ -47,15 +47,21 @@ pub fn shift(
     map(planes, for_plane, context)
 }
 
-/// `1 / (1 + exp(-logit))`, in operations that compilers turn into vectors.
+/// `1 / (1 + exp(-logit))`.
 #[inline(always)]
 pub fn sigmoid(logit: f32) -> f32 {
+    1.0 / (1.0 + exp(-logit))
+}
+
+/// The exponential from -80 to 80, in operations that compilers turn into vectors.
+#[inline(always)]
+pub fn exp(x: f32) -> f32 {
     // Adding this rounds to a whole number, which then lies in the lowest bits.
     const ROUNDER: f32 = (3 << 22) as f32;
     // The first part of ln 2 has so few bits that its multiples are exact.
     const LN_2_HIGH: f32 = 355.0 / 512.0;
     const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
-    let x = -logit.clamp(-80.0, 80.0);
+    let x = x.clamp(-80.0, 80.0);
     let rounded = x * LOG2_E + ROUNDER;
     let doublings = rounded - ROUNDER;
     let rest = x - doublings * LN_2_HIGH - doublings * LN_2_LOW;
@@ -63,5 +69,5 @@ pub fn sigmoid(logit: f32) -> f32 {
         .into_iter()
         .fold(1.0 / 5040.0, |sum, factorial| sum * rest + 1.0 / factorial);
     let power = f32::from_bits(rounded.to_bits().wrapping_add(127) << 23);
-    1.0 / (1.0 + series * power)
+    series * power
 }

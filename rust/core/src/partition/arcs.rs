@@ -1,12 +1,16 @@
 //! The direction of watershed arcs, from straight pieces (Arbeláez et al. 2011, section 4.1).
 
 use std::f32::consts::PI;
+use std::hint::select_unpredictable;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use ndarray::ArrayView3;
+
+use crate::base::grid::row_major;
 use crate::base::strips::ranges;
 use crate::partition::cracks::{Crack, Cracks};
-use crate::{Context, Result};
+use crate::{Context, Result, ensure};
 
 /// A piece is straight unless a point lies both this many pixels from its chord...
 const MAX_DEVIATION: f32 = 2.0;
@@ -52,6 +56,20 @@ pub fn crack_angles(all: &Cracks, context: &Context) -> Result<Vec<f32>> {
         }
     }
     Ok(angles.into_iter().map(|bits| f32::from_bits(bits.into_inner())).collect())
+}
+
+/// For each crack, the flat index of `(K, H, W)` oriented strengths at which it reads them: in
+/// the plane nearest to its angle, on the stronger of its two pixels.
+pub fn crests(all: &Cracks, oriented: ArrayView3<f32>, context: &Context) -> Result<Vec<i64>> {
+    let (count, height, width) = oriented.dim();
+    ensure!(count > 0 && (height, width) == all.shape, "strengths must be planes over the basins");
+    let (values, angles) = (row_major(oriented), crack_angles(all, context)?);
+    Ok(context.tabulate(angles.len(), |crack| {
+        let nearest = (angles[crack] * (count as f32 / PI) + 0.5) as usize;
+        let start = if nearest < count { nearest * height * width } else { 0 };
+        let [first, second] = all.cracks[crack].pixels.map(|pixel| start + pixel as usize);
+        select_unpredictable(values[first] >= values[second], first, second) as i64
+    }))
 }
 
 #[derive(Default)]

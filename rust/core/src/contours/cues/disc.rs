@@ -1,8 +1,8 @@
 //! The chi-squared distance between the histograms of two halves of a disc
 //! (Arbeláez et al. 2011, section 3.1).
 //!
-//! Each bin is a plane of votes, with pixels in the vector lanes. The disc is summed once, in
-//! opposite slices; turning the dividing line then moves one slice from each half to the other.
+//! Pixels fill the vector lanes, each with the 16-bit votes of two bins. The disc is summed once,
+//! in opposite slices; turning the dividing line then moves one slice from each half to the other.
 //! The two halves always add up to the disc, so one reciprocal serves every orientation.
 
 use std::f64::consts::PI;
@@ -15,7 +15,7 @@ use crate::{Result, ensure};
 pub const MAX_ORIENTATIONS: usize = 32;
 const MAX_RADIUS: f32 = 128.0;
 
-/// Columns that [`Disc::add_bin`] handles in a call.
+/// Columns that [`Disc::add_bins`] handles in a call.
 pub const TILE_WIDTH: usize = 64;
 
 /// Vectors summed side by side.
@@ -30,13 +30,17 @@ pub enum Split {
     Ring,
 }
 
+/// Where two opposite pixels lie in a padded tile, from the corner of the centre's margin.
+/// These count 16-bit values, two a cell.
+type Opposites = [u32; 2];
+
 /// The pixels within a radius of the centre, which itself is left out.
 pub struct Disc {
     split: Split,
     margin: usize,
-    /// For lines, one of each two opposite pixels: on line 0, between lines 0 and 1, on line 1...
-    /// For a ring, the inner and the outer of those. Offsets are into a padded tile.
-    slices: Vec<Vec<isize>>,
+    /// For lines, the pixels on line 0, between lines 0 and 1, on line 1...
+    /// For a ring, the inner and the outer of those.
+    slices: Vec<Vec<Opposites>>,
 }
 
 impl Disc {
@@ -64,7 +68,9 @@ impl Disc {
                         ((turns - 1e-9).ceil() + (turns + 1e-9).floor()) as usize
                     }
                 };
-                disc.slices[slice].push(y * stride + x);
+                let offset =
+                    |sign: isize| 2 * ((reach + sign * y) * stride + reach + sign * x) as u32;
+                disc.slices[slice].push([1, -1].map(offset));
             }
         }
         Ok(disc)
@@ -72,6 +78,10 @@ impl Disc {
 
     pub fn n_outputs(&self) -> usize {
         self.slices.len() / 2
+    }
+
+    pub fn n_cells(&self) -> usize {
+        2 * self.slices.iter().map(Vec::len).sum::<usize>()
     }
 
     /// The cells that a tile needs on each side.
@@ -84,22 +94,23 @@ impl Disc {
         TILE_WIDTH + 2 * self.margin
     }
 
-    /// Adds one bin's share of the distances in row `y` of a tile, given its padded `votes`.
-    /// A cell's votes must add up to 1 over the bins.
+    /// Adds two bins' share of the distances in row `y` of a tile, given its padded `votes`.
+    /// Those of a whole disc must fit in 16 bits, and the distances are multiplied by them.
     #[inline(always)]
-    pub fn add_bin<S: Simd>(
+    pub fn add_bins<S: Simd>(
         &self,
         simd: S,
-        votes: &[f32],
+        votes: &[[u16; 2]],
         y: usize,
+        n_columns: usize,
         distances: &mut [[f32; TILE_WIDTH]],
-        scratch: &mut [[S::f32s; V]; 2 * MAX_ORIENTATIONS],
+        scratch: &mut [[S::u16s; V]; MAX_ORIENTATIONS],
     ) {
-        for x in (0..TILE_WIDTH).step_by(V * S::f32s::LEN) {
-            let centre = (y + self.margin) * self.stride() + self.margin + x;
+        for x in (0..n_columns).step_by(V * S::f32s::LEN) {
+            let votes = votes[y * self.stride() + x..].as_flattened();
             match self.split {
-                Split::Lines(_) => self.add_lines(simd, votes, centre, x, distances, scratch),
-                Split::Ring => self.add_ring(simd, votes, centre, x, &mut distances[0]),
+                Split::Lines(_) => self.add_lines(simd, votes, x, distances, scratch),
+                Split::Ring => self.add_ring(simd, votes, &mut distances[0][x..]),
             }
         }
     }
@@ -108,82 +119,112 @@ impl Disc {
     fn add_lines<S: Simd>(
         &self,
         simd: S,
-        votes: &[f32],
-        centre: usize,
+        votes: &[u16],
         x: usize,
         distances: &mut [[f32; TILE_WIDTH]],
-        surpluses: &mut [[S::f32s; V]; 2 * MAX_ORIENTATIONS],
+        turns: &mut [[S::u16s; V]; MAX_ORIENTATIONS],
     ) {
-        let zero = S::f32s::splat(simd, 0.0);
-        let (mut total, mut difference, mut count) = ([zero; V], [zero; V], 0);
-        for (slice, surplus) in self.slices.iter().zip(surpluses.iter_mut()) {
-            let [ahead, behind] = opposite_sums(simd, votes, centre, slice);
+        let mut halves = Halves::new(simd);
+        // Turning to a line moves the slices before it across, and that on it half-way.
+        for ([on_line, beyond], turn) in self.slices.as_chunks().0.iter().zip(turns.iter_mut()) {
+            let before = halves.surplus();
+            halves.add(simd, votes, on_line);
+            let after = halves.surplus();
             for v in 0..V {
-                surplus[v] = ahead[v] - behind[v];
-                difference[v] += surplus[v];
-                total[v] += ahead[v] + behind[v];
+                turn[v] = before[v] + after[v];
             }
-            count += slice.len();
+            halves.add(simd, votes, beyond);
         }
-        let scale = S::f32s::splat(simd, 0.5 / count as f32);
-        let mut weight = [zero; V];
+        let (surplus, totals) = (halves.surplus(), halves.totals());
+        let mut weights = totals;
         for v in 0..V {
-            weight[v] = scale / (total[v] + EMPTY);
+            weights[v] = [(totals[v][0] + EMPTY).recip(), (totals[v][1] + EMPTY).recip()];
         }
-        for (distances, [on_line, beyond]) in distances.iter_mut().zip(surpluses.as_chunks().0) {
-            let mut shares = [zero; V];
+        for (distances, turn) in distances.iter_mut().zip(turns.iter()) {
+            let mut sums: [_; V] = load(simd, &distances[x..]);
             for v in 0..V {
-                let balanced = difference[v] - on_line[v];
-                shares[v] = balanced * balanced * weight[v];
-                difference[v] = (on_line[v] + beyond[v]).mul_add(-2.0, difference[v]);
+                let both: S::i32s = (surplus[v] - turn[v]).bitcast();
+                let [low, high]: [S::f32s; 2] = [(both << 16).to_float(), (both >> 16).to_float()];
+                sums[v] = (low * low).mul_add(weights[v][0] * 0.5_f32.powi(32), sums[v]);
+                sums[v] = (high * high).mul_add(weights[v][1], sums[v]);
             }
-            add_to(simd, &mut distances[x..], shares);
+            store::<S>(sums, &mut distances[x..]);
         }
     }
 
     #[inline(always)]
-    fn add_ring<S: Simd>(&self, simd: S, votes: &[f32], centre: usize, x: usize, sum: &mut [f32]) {
-        let [inner, outer] = [0, 1].map(|part| 0.5 / self.slices[part].len() as f32);
-        let inside = opposite_sums(simd, votes, centre, &self.slices[0]);
-        let outside = opposite_sums(simd, votes, centre, &self.slices[1]);
-        let mut shares = inside[0];
+    fn add_ring<S: Simd>(&self, simd: S, votes: &[u16], distances: &mut [f32]) {
+        let (mut inner, mut outer) = (Halves::new(simd), Halves::new(simd));
+        inner.add(simd, votes, &self.slices[0]);
+        outer.add(simd, votes, &self.slices[1]);
+        let (inner, outer) = (inner.totals(), outer.totals());
+        let gains = [0, 1].map(|part| self.n_cells() as f32 / (4 * self.slices[part].len()) as f32);
+        let mut sums: [_; V] = load(simd, distances);
         for v in 0..V {
-            let g = (inside[0][v] + inside[1][v]) * inner;
-            let h = (outside[0][v] + outside[1][v]) * outer;
-            shares[v] = (g - h) * (g - h) * 0.5 / (g + h + EMPTY);
+            for bin in 0..2 {
+                let (g, h) = (inner[v][bin] * gains[0], outer[v][bin] * gains[1]);
+                sums[v] += (g - h) * (g - h) / (g + h + EMPTY);
+            }
         }
-        add_to(simd, &mut sum[x..], shares);
+        store::<S>(sums, distances);
     }
 }
 
 /// Turns the 0/0 of an empty bin into 0.
 const EMPTY: f32 = 1e-12;
 
-#[inline(always)]
-fn opposite_sums<S: Simd>(
-    simd: S,
-    votes: &[f32],
-    centre: usize,
-    slice: &[isize],
-) -> [[S::f32s; V]; 2] {
-    let mut ahead = [S::f32s::splat(simd, 0.0); V];
-    let mut behind = ahead;
-    for &offset in slice {
-        let there: [_; V] = load(simd, &votes[centre.wrapping_add_signed(offset)..]);
-        let opposite: [_; V] = load(simd, &votes[centre.wrapping_add_signed(-offset)..]);
-        for v in 0..V {
-            ahead[v] += there[v];
-            behind[v] += opposite[v];
+/// The votes in some slices of the disc, and in the opposite ones.
+struct Halves<S: Simd> {
+    ahead: [S::u16s; V],
+    behind: [S::u16s; V],
+}
+
+impl<S: Simd> Halves<S> {
+    #[inline(always)]
+    fn new(simd: S) -> Self {
+        let zeros = [S::u16s::splat(simd, 0); V];
+        Self { ahead: zeros, behind: zeros }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, simd: S, votes: &[u16], slice: &[Opposites]) {
+        let lanes = S::u16s::LEN;
+        for &[there, opposite] in slice {
+            let there = &votes[there as usize..there as usize + V * lanes];
+            let opposite = &votes[opposite as usize..opposite as usize + V * lanes];
+            for v in 0..V {
+                self.ahead[v] += S::u16s::from_slice(simd, &there[v * lanes..][..lanes]);
+                self.behind[v] += S::u16s::from_slice(simd, &opposite[v * lanes..][..lanes]);
+            }
         }
     }
-    [ahead, behind]
+
+    /// Signed, in two's complement.
+    #[inline(always)]
+    fn surplus(&self) -> [S::u16s; V] {
+        let mut surplus = self.ahead;
+        for (surplus, &behind) in surplus.iter_mut().zip(&self.behind) {
+            *surplus -= behind;
+        }
+        surplus
+    }
+
+    /// Those of the bin in the low bits, and of that in the high bits.
+    #[inline(always)]
+    fn totals(&self) -> [[S::f32s; 2]; V] {
+        let mut totals = [[self.ahead[0].bitcast(); 2]; V];
+        for (v, total) in totals.iter_mut().enumerate() {
+            let both: S::i32s = (self.ahead[v] + self.behind[v]).bitcast();
+            *total = [(both & 0xffff).to_float(), ((both >> 16) & 0xffff).to_float()];
+        }
+        totals
+    }
 }
 
 #[inline(always)]
-fn add_to<S: Simd>(simd: S, sums: &mut [f32], terms: [S::f32s; V]) {
+fn store<S: Simd>(vectors: [S::f32s; V], target: &mut [f32]) {
     let lanes = S::f32s::LEN;
-    let before: [_; V] = load(simd, sums);
-    for v in 0..V {
-        (before[v] + terms[v]).store_slice(&mut sums[v * lanes..][..lanes]);
+    for (vector, run) in vectors.iter().zip(target[..V * lanes].chunks_exact_mut(lanes)) {
+        vector.store_slice(run);
     }
 }

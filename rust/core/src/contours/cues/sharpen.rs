@@ -5,6 +5,7 @@ use std::f64::consts::PI;
 use fearless_simd::dispatch;
 use ndarray::{Array4, Axis};
 
+use super::tiles::Gradients;
 use crate::base::stencil::{LANES, Stencil};
 use crate::image::filters::{Plane, STRIP};
 use crate::{Context, Result};
@@ -15,48 +16,51 @@ pub struct Layer {
     pub gains: Vec<f32>,
 }
 
-/// `(N, K, h, w)` sums of the sharpened `(layers, K, h, w)` gradients and the enlarged `coarser` sums.
+/// Sums of the sharpened `layers` of the `raw` gradients, and of the enlarged `coarser` sums.
+/// The `shape` is `(N, K, h, w)`.
 pub fn sharpen_and_add(
-    raw: &Array4<f32>,
+    raw: &Gradients,
     layers: &[Layer],
-    n_sums: usize,
     coarser: Option<&Array4<f32>>,
+    shape: [usize; 4],
     context: &Context,
 ) -> Result<Array4<f32>> {
-    let (_, n_orientations, height, width) = raw.dim();
-    let mut sums = context.zeros((n_sums, n_orientations, height, width));
-    context.try_map(sums.axis_iter_mut(Axis(1)).enumerate(), |(k, mut sums)| {
+    let [_, n_orientations, _, width] = shape;
+    let sharpeners = context.map(0..layers.len() * n_orientations, |index| {
+        let (layer, k) = (&layers[index / n_orientations], index % n_orientations);
         let angle = k as f64 * PI / n_orientations as f64;
-        let sharpeners: Vec<_> = (layers.iter().enumerate())
-            .map(|(index, layer)| {
-                let stride = plane(raw, index, k).padded_width(layer.radius as usize);
-                (sharpener(layer.radius, angle, stride), stride)
-            })
-            .collect();
+        sharpener(layer.radius, angle, raw.padded_width(layer.radius as usize))
+    })?;
+    let mut sums = context.zeros(shape);
+    let mut planes: Vec<_> = sums.axis_iter_mut(Axis(1)).collect();
+    let strips = planes.iter_mut().enumerate().flat_map(|(k, planes)| {
+        let strips = (0..).step_by(STRIP).zip(planes.axis_chunks_iter_mut(Axis(1), STRIP));
+        strips.map(move |(top, strip)| (k, top, strip))
+    });
+    context.for_each(strips, |(k, top, mut strip)| {
         let (mut scratch, mut sharpened) = (Vec::new(), vec![0.0; width.next_multiple_of(LANES)]);
-        for (top, mut strip) in (0..).step_by(STRIP).zip(sums.axis_chunks_iter_mut(Axis(1), STRIP)) {
-            context.check()?;
-            let n_rows = strip.shape()[1];
-            let mut strips: Vec<_> = strip.outer_iter_mut().filter_map(|sum| sum.into_slice()).collect();
-            if let Some(coarser) = coarser {
-                for (index, rows) in strips.iter_mut().enumerate() {
-                    for (y, row) in (top..).zip(rows.chunks_mut(width)) {
-                        plane(coarser, index, k).enlarge_row(context.level, y, &mut scratch, row);
-                    }
-                }
-            }
-            for (index, (layer, (sharpener, stride))) in layers.iter().zip(&sharpeners).enumerate() {
-                plane(raw, index, k).pad_rows(top, n_rows, layer.radius as usize, &mut scratch);
-                for y in 0..n_rows {
-                    sharpener.apply(context.level, &scratch[y * stride..], &mut sharpened);
-                    for (rows, &gain) in strips.iter_mut().zip(&layer.gains).filter(|(_, gain)| **gain != 0.0) {
-                        let row = rows[y * width..][..width].iter_mut().zip(&sharpened);
-                        dispatch!(context.level, _ => row.for_each(|(sum, value)| *sum += gain * value));
-                    }
+        let n_rows = strip.shape()[1];
+        let mut strips: Vec<_> = strip.outer_iter_mut().flat_map(|sum| sum.into_slice()).collect();
+        if let Some(coarser) = coarser {
+            for (index, rows) in strips.iter_mut().enumerate() {
+                let coarser = plane(coarser, index, k);
+                for (y, row) in (top..).zip(rows.chunks_mut(width)) {
+                    coarser.enlarge_row(context.level, y, &mut scratch, row);
                 }
             }
         }
-        Ok(())
+        for (layer, index) in layers.iter().zip((k..).step_by(n_orientations)) {
+            let margin = layer.radius as usize;
+            raw.pad_rows(index, top..top + n_rows, margin, &mut scratch);
+            for y in 0..n_rows {
+                let source = &scratch[y * raw.padded_width(margin)..];
+                sharpeners[index].apply(context.level, source, &mut sharpened);
+                for (rows, &gain) in strips.iter_mut().zip(&layer.gains).filter(|to| *to.1 != 0.0) {
+                    let row = rows[y * width..][..width].iter_mut().zip(&sharpened);
+                    dispatch!(context.level, _ => row.for_each(|(sum, value)| *sum += gain * value));
+                }
+            }
+        }
     })?;
     Ok(sums)
 }

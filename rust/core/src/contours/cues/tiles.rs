@@ -1,16 +1,22 @@
 //! Disc gradients of whole channels, in tiles that stay in cache through all the cues of a scale.
 
-use std::slice::ChunksMut;
+use std::ops::Range;
 
 use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
-use ndarray::{Array4, Axis};
+use ndarray::Array3;
 
 use super::disc::{Disc, TILE_WIDTH};
-use super::votes::{Channel, Votes, Window};
-use crate::{Context, Result};
+use super::votes::{Codes, MAX_VOTES, Votes, Window};
+use crate::base::grid::mirror;
+use crate::base::strips::ranges;
+use crate::{Context, Result, ensure};
 
 const TILE_HEIGHT: usize = 32;
+/// Rows that pass through all the bins together, so that their distances stay in the first cache.
+const BLOCK_HEIGHT: usize = 8;
+
+type Row = [f32; TILE_WIDTH];
 
 /// One channel's gradient under one disc, and its weight in each of a run of layers.
 pub struct Term {
@@ -20,81 +26,148 @@ pub struct Term {
     pub weights: Vec<f32>,
 }
 
-/// `(layers, K, h, w)` sums of gradients on pooled cells. The discs have one margin, so that
-/// neighbouring terms of one channel share their votes.
-pub fn gradient_sums(
-    channels: &[Channel],
-    discs: &[Disc],
-    terms: &[Term],
-    pool: usize,
-    context: &Context,
-) -> Result<Array4<f32>> {
-    let plane = channels[0].plane;
-    let n_layers =
-        terms.iter().map(|term| term.first_layer + term.weights.len()).fold(0, usize::max);
-    let (margin, stride, n_outputs) = (discs[0].margin(), discs[0].stride(), discs[0].n_outputs());
-    let (height, width) = (plane.height().div_ceil(pool), plane.width.div_ceil(pool));
-    let mut sums = context.zeros((n_layers * n_outputs, height, width));
-    // Rows are shared out evenly: a last tile of one row would be all margin.
-    let tile_height = height.div_ceil(height.div_ceil(TILE_HEIGHT.max(4 * margin)));
-    let mut strips: Vec<_> = sums.axis_chunks_iter_mut(Axis(1), tile_height).collect();
-    let tiles: Vec<_> = (strips.iter_mut().enumerate())
-        .flat_map(|(row, strip)| {
-            let tiles = strip.axis_chunks_iter_mut(Axis(2), TILE_WIDTH).enumerate();
-            tiles.map(move |(column, tile)| (row * tile_height, column * TILE_WIDTH, tile))
-        })
-        .collect();
-    context.try_map(tiles, |(top, left, mut tile)| {
-        let votes = &mut Votes::default();
-        let (n_planes, n_rows, n_columns) = tile.dim();
-        let [top, left] = [top, left].map(|start| start as isize - margin as isize);
-        let window = Window { top, left, height: n_rows + 2 * margin, width: stride, pool };
-        let mut rows = vec![[0.0; TILE_WIDTH]; n_rows * n_planes];
-        for family in terms.chunk_by(|a, b| a.channel == b.channel) {
-            let channel = channels[family[0].channel];
-            dispatch!(context.level, simd => votes.count(simd, channel, window));
-            for term in family {
-                let rows = rows.chunks_mut(n_planes);
-                dispatch!(context.level, simd => add_term(simd, term, &discs[term.disc], votes, rows, context))?;
-            }
-        }
-        for (index, mut plane) in tile.outer_iter_mut().enumerate() {
-            for (target, row) in plane.outer_iter_mut().zip(rows.chunks(n_planes)) {
-                let target = target.into_slice().expect("rows are contiguous");
-                target.copy_from_slice(&row[index][..n_columns]);
-            }
-        }
-        Ok(())
-    })?;
-    let shape = (n_layers, n_outputs, height, width);
-    Ok(sums.into_shape_with_order(shape).expect("only the first axis is split"))
+/// Sums of gradients on pooled cells: a plane for each layer and orientation, in that order.
+pub struct Gradients {
+    pub height: usize,
+    pub width: usize,
+    n_planes: usize,
+    tile_height: usize,
+    /// In scan order, each as `[plane][row]`.
+    tiles: Vec<Vec<f32>>,
 }
 
-/// Adds a term to the rows of a tile, each laid out as `[layer][orientation]`.
-#[inline(always)]
-fn add_term<S: Simd>(
-    simd: S,
-    term: &Term,
-    disc: &Disc,
-    votes: &Votes,
-    rows: ChunksMut<[f32; TILE_WIDTH]>,
-    context: &Context,
-) -> Result<()> {
-    let mut scratch = [[S::f32s::splat(simd, 0.0); _]; _];
-    let mut distances = vec![[0.0; TILE_WIDTH]; disc.n_outputs()];
-    for (y, row) in rows.enumerate() {
-        context.check()?;
-        distances.fill([0.0; TILE_WIDTH]);
-        for plane in votes.planes() {
-            disc.add_bin(simd, plane, y, &mut distances, &mut scratch);
-        }
-        let sums = row.chunks_mut(distances.len()).skip(term.first_layer);
-        for (sums, weight) in sums.zip(&term.weights) {
-            for (sum, distance) in sums.as_flattened_mut().iter_mut().zip(distances.as_flattened())
-            {
-                *sum += weight * distance;
+impl Gradients {
+    /// The discs have one margin, so that neighbouring terms of one channel share their votes.
+    pub fn new(
+        channels: &[Codes],
+        discs: &[Disc],
+        terms: &[Term],
+        pool: usize,
+        context: &Context,
+    ) -> Result<Self> {
+        let [height, width] = <[_; 2]>::from(channels[0].shape).map(|len| len.div_ceil(pool));
+        let Some(largest) = discs.iter().max_by_key(|disc| disc.n_cells()) else {
+            return Ok(Self { height, width, n_planes: 0, tile_height: height, tiles: vec![] });
+        };
+        let (margin, stride) = (largest.margin(), largest.stride());
+        let votes = MAX_VOTES.min(1 << (usize::from(u16::MAX) / largest.n_cells()).ilog2());
+        ensure!(usize::from(votes) >= pool * pool, "a disc covers too many pixels");
+        let n_layers = terms.iter().map(|term| term.first_layer + term.weights.len());
+        let n_planes = n_layers.fold(0, usize::max) * largest.n_outputs();
+        // Rows are shared out evenly: a last tile of one row would be all margin.
+        let tile_height = height.div_ceil(height.div_ceil(TILE_HEIGHT.max(4 * margin)));
+        let places = ranges(height, tile_height)
+            .flat_map(|rows| ranges(width, TILE_WIDTH).map(move |columns| (rows.clone(), columns)));
+        let tiles = context.try_map(places, |(rows, columns)| {
+            let [top, left] = [&rows, &columns].map(|span| span.start as isize - margin as isize);
+            let height = rows.len() + 2 * margin;
+            let window = Window { top, left, height, width: stride, pool, votes };
+            let mut tile = Tile {
+                sums: vec![0.0; n_planes * rows.len() * TILE_WIDTH],
+                shape: (rows.len(), columns.len()),
+                votes: Votes::default(),
+            };
+            for family in terms.chunk_by(|a, b| a.channel == b.channel) {
+                let codes = &channels[family[0].channel];
+                dispatch!(context.level, simd => tile.votes.count(simd, codes, window));
+                for term in family {
+                    let disc = &discs[term.disc];
+                    let gain = 1.0 / (disc.n_cells() * usize::from(votes)) as f32;
+                    dispatch!(context.level, simd => tile.add(simd, term, disc, gain, context))?;
+                }
+            }
+            Ok(tile.sums)
+        })?;
+        Ok(Self { height, width, n_planes, tile_height, tiles })
+    }
+
+    /// The row length of [`Gradients::pad_rows`].
+    pub fn padded_width(&self, margin: usize) -> usize {
+        self.width.next_multiple_of(TILE_WIDTH) + 2 * margin
+    }
+
+    /// Copies some rows of a plane into `padded`, with a mirrored margin all round.
+    pub fn pad_rows(&self, plane: usize, rows: Range<usize>, margin: usize, padded: &mut Vec<f32>) {
+        let (stride, width) = (self.padded_width(margin), self.width);
+        padded.resize((rows.len() + 2 * margin) * stride, 0.0);
+        for (y, row) in (rows.start as isize - margin as isize..).zip(padded.chunks_mut(stride)) {
+            let pieces = self.pieces(plane, mirror(y, self.height));
+            row[margin..]
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(pieces)
+                .for_each(|(to, from)| *to = *from);
+            for x in (0..margin).chain(margin + width..2 * margin + width) {
+                row[x] = row[margin + mirror(x as isize - margin as isize, width)];
             }
         }
     }
-    Ok(())
+
+    pub fn into_planes(self, context: &Context) -> Result<Array3<f32>> {
+        let mut planes = context.zeros((self.n_planes, self.height, self.width));
+        let step = context.task_size(planes.len()).div_ceil(self.width);
+        let strips = planes.as_slice_mut().expect("it is row-major").chunks_mut(step * self.width);
+        context.for_each((0..).step_by(step).zip(strips), |(first, strip)| {
+            for (index, row) in (first..).zip(strip.chunks_mut(self.width)) {
+                let pieces = self.pieces(index / self.height, index % self.height);
+                for (target, piece) in row.chunks_mut(TILE_WIDTH).zip(pieces) {
+                    target.copy_from_slice(&piece[..target.len()]);
+                }
+            }
+        })?;
+        Ok(planes)
+    }
+
+    /// A row of a plane, tile by tile.
+    fn pieces(&self, plane: usize, y: usize) -> impl Iterator<Item = &Row> {
+        let (n_across, strip) = (self.width.div_ceil(TILE_WIDTH), y / self.tile_height);
+        let top = strip * self.tile_height;
+        let index = plane * self.tile_height.min(self.height - top) + y - top;
+        self.tiles[strip * n_across..][..n_across]
+            .iter()
+            .map(move |tile| &tile.as_chunks().0[index])
+    }
+}
+
+struct Tile {
+    sums: Vec<f32>,
+    shape: (usize, usize),
+    votes: Votes,
+}
+
+impl Tile {
+    /// Adds a term of the channel whose votes were counted last.
+    #[inline(always)]
+    fn add<S: Simd>(
+        &mut self,
+        simd: S,
+        term: &Term,
+        disc: &Disc,
+        gain: f32,
+        context: &Context,
+    ) -> Result<()> {
+        let ((n_rows, n_columns), n_outputs) = (self.shape, disc.n_outputs());
+        let mut scratch = [[S::u16s::splat(simd, 0); _]; _];
+        let mut block = vec![[0.0; TILE_WIDTH]; BLOCK_HEIGHT * n_outputs];
+        let sums: &mut [Row] = self.sums.as_chunks_mut().0;
+        for rows in ranges(n_rows, BLOCK_HEIGHT) {
+            block[..rows.len() * n_outputs].as_flattened_mut().fill(0.0);
+            for plane in self.votes.planes() {
+                context.check()?;
+                for (y, distances) in rows.clone().zip(block.chunks_exact_mut(n_outputs)) {
+                    disc.add_bins(simd, plane, y, n_columns, distances, &mut scratch);
+                }
+            }
+            for (layer, weight) in (term.first_layer..).zip(&term.weights) {
+                for (y, distances) in rows.clone().zip(block.chunks_exact(n_outputs)) {
+                    for (plane, distances) in (layer * n_outputs..).zip(distances) {
+                        let pairs = sums[plane * n_rows + y].iter_mut().zip(distances);
+                        pairs.for_each(|(sum, distance)| *sum += weight * gain * distance);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
 }

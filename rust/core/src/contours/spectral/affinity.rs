@@ -1,106 +1,151 @@
 //! Intervening-contour affinities (Arbeláez et al. 2011, section 3.3), summed over basins.
 
+use std::ops::Range;
+
+use fearless_simd::dispatch;
 use ndarray::ArrayView2;
 
-use crate::partition::labels::count_labels;
+use super::sparse::{Entry, Groups, SparseRows};
+use crate::base::grid::{ensure_indexable, row_major};
+use crate::base::strips::ranges;
+use crate::image::filters::STRIP;
+use crate::image::pointwise::{exp, sigmoid};
+use crate::partition::labels::areas;
 use crate::{Context, Result, ensure};
 
-const MAX_RADIUS: usize = 16;
+const RADIUS: usize = 5;
+/// The centre, and one of each two opposite pixels within the radius.
+const N_STEPS: usize = 41;
 
 /// Basins in one task. Each task has its own row of sums, as long as the matrix.
-const MIN_TASK: usize = 256;
+const MIN_TASK: usize = 64;
 
-/// A matrix in compressed sparse row form.
-#[derive(Default)]
-pub struct SparseRows {
-    pub values: Vec<f32>,
-    pub columns: Vec<i32>,
-    pub row_lengths: Vec<i32>,
+/// How the strongest contour between two pixels sets their link.
+#[derive(Clone, Copy)]
+pub enum Curve {
+    /// As behind Berkeley's published results.
+    Logistic,
+    /// As in the paper.
+    Exponential,
 }
 
-/// The last pixel of a line from the centre.
+impl Curve {
+    #[inline(always)]
+    fn link(self, contour: f32) -> f32 {
+        let barrier = match self {
+            Self::Logistic => sigmoid(contour * (1.3113 / 0.3130) - 1.8682),
+            Self::Exponential => contour,
+        };
+        exp(-10.0 * barrier)
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Pixel {
+    /// The bits of the link that its contour allows. They order as the numbers do, and faster.
+    link: u32,
+    basin: u32,
+}
+
+/// The last pixel of a line from the centre. Offsets are from [`RADIUS`] pixels left of that.
 struct Step {
-    offset: isize,
+    offset: usize,
     /// The index of the step before it on that line.
     previous: usize,
     /// A diagonal step passes between two pixels, and is blocked if both are. Otherwise these
     /// are its own two ends.
-    between: [isize; 2],
+    between: [usize; 2],
 }
 
-/// Half of `P'WP` off the diagonal of `W`, where `P` maps pixels to basins: add the transpose.
+/// `P'WP`, where `P` maps pixels to basins. With one basin a pixel, that is `W`.
 ///
-/// `W` links two pixels up to `radius` apart by the least `openness` on the line between them,
-/// ends included. Only pairs that start on a grid of the given `spacing` are visited, each
-/// counting for `spacing^2`. With a spacing of 1 and one basin a pixel, this is half of `W`.
+/// `W` links a pixel to itself by 1, and to those up to 5 away by the `curve` of the strongest
+/// contour on the line between them, ends included. Only pairs that start on a grid of the given
+/// `spacing` are visited, each counting for `spacing^2`.
 pub fn affinity(
-    openness: ArrayView2<f32>,
+    contours: ArrayView2<f32>,
     basins: ArrayView2<i32>,
-    radius: usize,
+    curve: Curve,
     spacing: usize,
     context: &Context,
 ) -> Result<SparseRows> {
-    let n_basins = count_labels(basins)?;
-    ensure!(openness.dim() == basins.dim(), "basins must have the contours' shape");
-    ensure!((1..=MAX_RADIUS).contains(&radius), "the radius must be 1 to {MAX_RADIUS}");
-    ensure!((1..=radius).contains(&spacing), "the spacing must be 1 to the radius");
-    let (height, width) = basins.dim();
+    ensure_indexable("basins", basins.shape())?;
+    ensure!(contours.dim() == basins.dim(), "basins must have the contours' shape");
+    ensure!((1..=RADIUS).contains(&spacing), "the spacing must be 1 to {RADIUS}");
+    let (areas, (height, width)) = (areas(basins, context)?, basins.dim());
     // Lines run down or sideways. Those that leave the image end in basin 0, which is dropped.
-    let stride = width + 2 * radius;
-    let mut pixels = vec![(0.0, 0); (height + radius) * stride];
-    let rows = pixels.chunks_mut(stride).zip(openness.outer_iter().zip(basins.outer_iter()));
-    for (row, (openness, basins)) in rows {
-        let padded = ndarray::aview_mut1(&mut row[radius..][..width]);
-        ndarray::azip!((pixel in padded, &open in openness, &b in basins) *pixel = (open, b as u32));
-    }
-    let mut starts = vec![Vec::new(); n_basins + 1];
-    for y in (0..height).step_by(spacing) {
-        for at in (y * stride + radius..).take(width).step_by(spacing) {
-            starts[pixels[at].1 as usize].push(at);
+    let stride = width + 2 * RADIUS;
+    let mut pixels = context.filled((height + RADIUS) * stride, Pixel::default());
+    let (contours, basins) = (row_major(contours), row_major(basins));
+    let strips = pixels[..height * stride].chunks_mut(STRIP * stride).enumerate();
+    context.for_each(strips, |(strip, rows)| {
+        for (y, row) in (strip * STRIP..).zip(rows.chunks_mut(stride)) {
+            let sources = contours[y * width..][..width].iter().zip(&basins[y * width..]);
+            dispatch!(context.level, _ => for (pixel, (&contour, &basin)) in row[RADIUS..].iter_mut().zip(sources) {
+                *pixel = Pixel { link: curve.link(contour).to_bits(), basin: basin as u32 };
+            });
         }
-    }
-    let steps = half_disc_lines(radius as isize, stride as isize);
-    let task = MIN_TASK.max(n_basins / 64);
-    let parts = context.try_map(starts[1..].chunks(task), |basins| {
-        let mut rows = SparseRows::default();
-        let mut sums = vec![0.0_f32; n_basins + 1];
-        let (mut reached, mut along) = (Vec::new(), vec![0.0; steps.len()]);
-        for starts in basins {
-            for &start in starts {
-                context.check()?;
-                let pixel = |offset| pixels[start.wrapping_add_signed(offset)];
-                along[0] = pixel(0).0;
-                for (index, step) in steps.iter().enumerate().skip(1) {
-                    let (open, basin) = pixel(step.offset);
-                    let gap = pixel(step.between[0]).0.max(pixel(step.between[1]).0);
-                    along[index] = along[step.previous].min(open).min(gap);
-                    if sums[basin as usize] == 0.0 && along[index] > 0.0 {
-                        reached.push(basin as i32);
-                    }
-                    sums[basin as usize] += along[index];
+    })?;
+    let grid = (0..height).step_by(spacing).flat_map(|y| {
+        let row = basins[y * width..][..width].iter().zip(y * stride..);
+        row.step_by(spacing).map(|(&basin, start)| (basin as usize, start))
+    });
+    let (starts, steps) = (Groups::new(areas.len() + 1, grid), half_disc_lines(stride));
+    let tasks = ranges(areas.len(), MIN_TASK.max(areas.len() / 64));
+    let links =
+        context.try_map(tasks, |rows| sum_links(rows, &starts, &steps, &pixels, context))?;
+
+    let gain = spacing.pow(2) as f32;
+    let both_ways = links.iter().flatten().flat_map(|&(row, (column, link))| {
+        [(row, (column, gain * link)), (column as usize, (row as u32, gain * link))]
+    });
+    let diagonal = areas.iter().enumerate().map(|(row, &area)| (row, (row as u32, area as f32)));
+    SparseRows::from_entries(areas.len(), both_ways.chain(diagonal), context)
+}
+
+/// Sums the links that start in each of some basins, by the basin in which they end.
+fn sum_links(
+    rows: Range<usize>,
+    starts: &Groups<usize>,
+    steps: &[Step],
+    pixels: &[Pixel],
+    context: &Context,
+) -> Result<Vec<(usize, Entry)>> {
+    // Steps take turns among several sums, so that one addition need not wait for the last.
+    const TURNS: usize = 4;
+    let steps: &[Step; N_STEPS] = steps.try_into().expect("the half disc has so many pixels");
+    let (mut sums, mut is_reached) = (vec![[0.0; TURNS]; starts.len()], vec![false; starts.len()]);
+    let (mut entries, mut reached) = (Vec::new(), Vec::new());
+    let mut along = [0; N_STEPS.next_power_of_two()];
+    for row in rows {
+        context.check()?;
+        for &start in starts.get(row + 1) {
+            let near = &pixels[start..];
+            along[0] = near[steps[0].offset].link;
+            for (index, step) in steps.iter().enumerate().skip(1) {
+                let (end, [one, other]) = (near[step.offset], step.between);
+                let gap = near[one].link.max(near[other].link);
+                along[index] = along[step.previous % along.len()].min(end.link.min(gap));
+                sums[end.basin as usize][index % TURNS] += f32::from_bits(along[index]);
+                if !is_reached[end.basin as usize] {
+                    is_reached[end.basin as usize] = true;
+                    reached.push(end.basin);
                 }
             }
-            reached.retain(|&basin| basin > 0);
-            reached.sort_unstable();
-            rows.row_lengths.push(reached.len() as i32);
-            for basin in reached.drain(..) {
-                rows.columns.push(basin - 1);
-                rows.values.push(std::mem::take(&mut sums[basin as usize]) * spacing.pow(2) as f32);
-            }
         }
-        Ok(rows)
-    });
-    let mut matrix = SparseRows::default();
-    for part in parts? {
-        matrix.values.extend(part.values);
-        matrix.columns.extend(part.columns);
-        matrix.row_lengths.extend(part.row_lengths);
+        for basin in reached.drain(..).filter(|&basin| basin > 0) {
+            is_reached[basin as usize] = false;
+            entries
+                .push((row, (basin - 1, std::mem::take(&mut sums[basin as usize]).iter().sum())));
+        }
     }
-    Ok(matrix)
+    Ok(entries)
 }
 
 /// The centre, then each pixel after it in scan order, nearest first. Lines share their starts.
-fn half_disc_lines(radius: isize, stride: isize) -> Vec<Step> {
+fn half_disc_lines(stride: usize) -> Vec<Step> {
+    let radius = RADIUS as isize;
+    let offset = |y: isize, x: isize| y as usize * stride + (x + radius) as usize;
     let mut ends: Vec<_> = (0..=radius)
         .flat_map(|y| (-radius..=radius).map(move |x| (y, x)))
         .filter(|&(y, x)| (y, x) >= (0, 0) && y * y + x * x <= radius * radius)
@@ -111,9 +156,9 @@ fn half_disc_lines(radius: isize, stride: isize) -> Vec<Step> {
         let back = |end: isize| (end as f32 * (length - 1.0) / length).round() as isize;
         let before = (back(y), back(x));
         Step {
-            offset: y * stride + x,
+            offset: offset(y, x),
             previous: ends.iter().position(|&end| end == before).expect("it is in the half disc"),
-            between: [before.0 * stride + x, y * stride + before.1],
+            between: [offset(before.0, x), offset(y, before.1)],
         }
     };
     ends.iter().map(step).collect()

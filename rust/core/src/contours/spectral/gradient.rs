@@ -7,13 +7,14 @@ use std::f32::consts::PI;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x16};
-use ndarray::{ArrayView2, ArrayViewMut2, ArrayViewMut3, Axis};
+use ndarray::{ArrayView2, ArrayViewMut3, Axis, aview1};
 
 use crate::base::grid::{mirror, row_major};
 use crate::partition::labels::count_labels;
 use crate::{Context, Result, ensure};
 
 const ORIENTATIONS: usize = 8;
+const LANES: usize = 16;
 const REACH: usize = 3;
 
 /// Adds the square root of the sPb of `(basins, N)` eigenvectors to `(8, H, W)` strengths.
@@ -27,17 +28,15 @@ pub fn add_spectral_gradient(
     ensure!(count_labels(basins)? <= vectors.nrows(), "vectors need a row for each basin");
     ensure!(oriented.dim() == (ORIENTATIONS, height, width), "strengths must be 8 x the basins");
     let labels = row_major(basins);
-    ensure!(vectors.ncols() <= 16, "there must be at most 16 eigenvectors");
-    let mut table = vec![[0.0; 16]; vectors.nrows() + 1];
+    ensure!(vectors.ncols() <= LANES, "there must be at most {LANES} eigenvectors");
+    let mut table = vec![[0.0; LANES]; vectors.nrows() + 1];
     for (entry, row) in table[1..].iter_mut().zip(vectors.outer_iter()) {
         entry.iter_mut().zip(row).for_each(|(lane, &value)| *lane = value);
     }
-    context.for_each(oriented.axis_iter_mut(Axis(1)).enumerate(), |(y, sums)| {
-        let columns = &mut Vec::with_capacity(width + 2 * REACH);
-        let window = std::array::from_fn(|step| {
-            &labels[mirror((y + step) as isize - REACH as isize, height) * width..][..width]
-        });
-        dispatch!(context.level, simd => add_row(simd, &table, window, columns, sums));
+    let step = context.task_size(labels.len()).div_ceil(4 * width);
+    let strips = (0..).step_by(step).zip(oriented.axis_chunks_iter_mut(Axis(1), step));
+    context.for_each(strips, |(top, mut strip)| {
+        dispatch!(context.level, simd => add_strip(simd, &table, &labels, top, &mut strip));
     })
 }
 
@@ -51,54 +50,72 @@ fn kernels() -> ([f32; REACH + 1], [f32; REACH + 1]) {
 }
 
 #[inline(always)]
-fn add_row<S: Simd>(
+fn add_strip<S: Simd>(
     simd: S,
-    table: &[[f32; 16]],
-    window: [&[i32]; 2 * REACH + 1],
-    columns: &mut Vec<[[f32; 16]; 2]>,
-    mut sums: ArrayViewMut2<f32>,
+    table: &[[f32; LANES]],
+    labels: &[i32],
+    top: usize,
+    strip: &mut ArrayViewMut3<f32>,
 ) {
-    let (bell, slope) = kernels();
+    let (width, (bell, slope)) = (strip.dim().2, kernels());
     let turns: [_; ORIENTATIONS] = std::array::from_fn(|k| (k as f32 * PI / 8.0).sin_cos());
-    let width = sums.ncols();
-    columns.clear();
-    for x in -(REACH as isize)..(width + REACH) as isize {
-        let x = mirror(x, width);
-        let centre = f32x16::load_array(simd, table[window[REACH][x] as usize]);
-        let (mut smooth, mut down) = (centre * bell[0], f32x16::splat(simd, 0.0));
-        for step in 1..=REACH {
-            let above = f32x16::load_array(simd, table[window[REACH - step][x] as usize]);
-            let below = f32x16::load_array(simd, table[window[REACH + step][x] as usize]);
-            smooth = (below + above).mul_add(bell[step], smooth);
-            down = (below - above).mul_add(slope[step], down);
+    let (height, zero) = (labels.len() / width, f32x16::splat(simd, 0.0));
+    let mut columns = vec![[zero; 2]; width.next_multiple_of(LANES) + 2 * REACH];
+    let mut roots = vec![[0.0; LANES]; ORIENTATIONS * width.div_ceil(LANES)];
+    for (y, mut sums) in (top..).zip(strip.axis_iter_mut(Axis(1))) {
+        let window: [_; 2 * REACH + 1] = std::array::from_fn(|step| {
+            &labels[mirror((y + step) as isize - REACH as isize, height) * width..][..width]
+        });
+        for (x, column) in (0..width).zip(&mut columns[REACH..]) {
+            let centre = f32x16::load_array(simd, table[window[REACH][x] as usize]);
+            let (mut smooth, mut down) = (centre * bell[0], zero);
+            for step in 1..=REACH {
+                let above = f32x16::load_array(simd, table[window[REACH - step][x] as usize]);
+                let below = f32x16::load_array(simd, table[window[REACH + step][x] as usize]);
+                smooth = (below + above).mul_add(bell[step], smooth);
+                down = (below - above).mul_add(slope[step], down);
+            }
+            *column = [smooth, down];
         }
-        columns.push([smooth.to_array(), down.to_array()]);
-    }
-    for (mut sums, near) in sums.columns_mut().into_iter().zip(columns.windows(2 * REACH + 1)) {
-        let mut across = f32x16::splat(simd, 0.0);
-        let mut down = f32x16::load_array(simd, near[REACH][1]) * bell[0];
-        for step in 1..=REACH {
-            let (left, right) = (&near[REACH - step], &near[REACH + step]);
-            let change = f32x16::load_array(simd, right[0]) - f32x16::load_array(simd, left[0]);
-            let both = f32x16::load_array(simd, right[1]) + f32x16::load_array(simd, left[1]);
-            across = change.mul_add(slope[step], across);
-            down = both.mul_add(bell[step], down);
+        for x in (0..REACH).chain(REACH + width..2 * REACH + width) {
+            columns[x] = columns[REACH + mirror(x as isize - REACH as isize, width)];
         }
-        let mut steered = [across; ORIENTATIONS];
-        for (response, &(sin, cos)) in steered.iter_mut().zip(&turns) {
-            *response = across.mul_sub(cos, down * sin).abs();
+        let n_runs = width.div_ceil(LANES);
+        for (run, columns) in columns.windows(LANES + 2 * REACH).step_by(LANES).enumerate() {
+            let (mut across, mut down) = ([zero; LANES], [zero; LANES]);
+            for (x, near) in (0..LANES).zip(columns.windows(2 * REACH + 1)) {
+                down[x] = near[REACH][1] * bell[0];
+                for step in 1..=REACH {
+                    let (left, right) = (&near[REACH - step], &near[REACH + step]);
+                    across[x] = (right[0] - left[0]).mul_add(slope[step], across[x]);
+                    down[x] = (right[1] + left[1]).mul_add(bell[step], down[x]);
+                }
+            }
+            let mut totals = [zero; ORIENTATIONS];
+            for (across, down) in transposed(across).into_iter().zip(transposed(down)) {
+                for (total, &(sin, cos)) in totals.iter_mut().zip(&turns) {
+                    *total += across.mul_sub(cos, down * sin).abs();
+                }
+            }
+            for (k, total) in totals.into_iter().enumerate() {
+                roots[k * n_runs + run] = total.sqrt().to_array();
+            }
         }
-        // Summing neighbouring lanes four times leaves each orientation's total in one lane.
-        let [a, b, c, d, e, f, g, h] = steered;
-        let halves = fold(fold(fold(a, b), fold(c, d)), fold(fold(e, f), fold(g, h)));
-        let totals = fold(halves, halves).sqrt().to_array();
-        for k in 0..ORIENTATIONS {
-            sums[k] += totals[k];
+        for (mut sums, roots) in sums.outer_iter_mut().zip(roots.chunks(n_runs)) {
+            sums += &aview1(&roots.as_flattened()[..width]);
         }
     }
 }
 
+/// Puts pixels in the lanes, in place of eigenvectors.
 #[inline(always)]
-fn fold<S: Simd>(a: f32x16<S>, b: f32x16<S>) -> f32x16<S> {
-    a.unzip_low(b) + a.unzip_high(b)
+fn transposed<S: Simd>(mut vectors: [f32x16<S>; LANES]) -> [f32x16<S>; LANES] {
+    for _ in 0..LANES.ilog2() {
+        let before = vectors;
+        for index in 0..LANES / 2 {
+            (vectors[2 * index], vectors[2 * index + 1]) =
+                before[index].interleave(before[index + LANES / 2]);
+        }
+    }
+    vectors
 }

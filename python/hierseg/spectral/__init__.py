@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from hierseg import _core
 from hierseg._base.checks import as_count, as_floats, as_labels, check_choice
 from hierseg._base.types import Doubles, Floats, Ints
-from hierseg._threads import serial_blas
 from hierseg.picture.filters import gaussian
+from hierseg.spectral._solver import lowest_modes
 from hierseg.watershed import catchment_basins
 
 if TYPE_CHECKING:
@@ -22,13 +22,13 @@ Eigenproblem = Literal["basins", "pixels"]
 N_EIGENVECTORS = 16
 
 _RADIUS = 5
-_PAIR_SPACING = 2
+_PAIR_SPACING = 3
 _BASIN_SIGMA = 0.5  # more smoothing means fewer basins and a faster solve, but a lower score
 _TYPICAL_SPB = 20
-_MAX_DENSE = 120  # nodes for which a dense solve is the fastest
-_MAX_FACTORISED = 20_000  # nodes beyond which the factors fill too much memory
-_SHIFT = 1e-5  # makes the Laplacian invertible, and is below the eigenvalues of any photograph
-_TOLERANCE = 1e-3
+_LEAST_EIGENVALUE = 1e-5  # below those of any photograph
+_EIGENVALUES_BY_AREA = 50  # their usual spacing times the pixels, taking a strip as 100 wide
+_TOLERANCE = 0.3  # leaves a photograph's eigenvalues right to a few percent
+_RESOLUTION = 5e-4  # modes below this cut almost for nothing, and any mix of them does as well
 
 
 def affinity_matrix(
@@ -62,24 +62,16 @@ def affinity_matrix(
     array([[1.  , 0.37],
            [0.37, 1.  ]])
     """
-    from scipy.sparse import csr_array, diags_array
+    from scipy.sparse import csr_array
 
     strength = as_floats(contours, "contours")
     check_choice(affinity, "affinity", ("logistic", "exponential"))
     labels = (
         _own_basins(strength) if basins is None else as_labels(basins, "basins", strength.shape)
     )
-    if affinity == "logistic":
-        strength = 1 / (1 + np.exp(1.8682 - (1.3113 / 0.3130) * strength))
     spacing = as_count(spacing, "spacing", maximum=_RADIUS)
-    values, columns, counts = _core.contours.affinity(
-        np.exp(-10 * strength), labels, _RADIUS, spacing
-    )
-    starts = np.concatenate([np.zeros(1, np.int32), np.cumsum(counts, dtype=np.int32)])
-    half = csr_array((values.astype(np.float64), columns, starts), shape=(len(counts),) * 2)
-    return csr_array(
-        half + half.T + diags_array(np.bincount(labels.ravel())[1:].astype(np.float64))
-    )
+    rows = _core.contours.affinity(strength, labels, affinity == "logistic", spacing)
+    return csr_array(rows, shape=(labels.max(),) * 2, dtype=np.float64)
 
 
 def eigenvectors(
@@ -97,7 +89,7 @@ def eigenvectors(
     Returns
     -------
     values : (count,) ndarray
-        Rising.
+        Rising. The solve is in single precision, and parts none that are within about 1e-6.
     vectors : (N, count) ndarray
 
     Examples
@@ -106,31 +98,10 @@ def eigenvectors(
     >>> bool(vectors[0, 0] * vectors[-1, 0] < 0)
     True
     """
-    from scipy.sparse import csc_array
-    from scipy.sparse.linalg import LinearOperator, eigsh, splu
-
-    size = matrix.shape[0]
-    count = min(as_count(count, "count") + 1, size)
-    scale = np.asarray(matrix.sum(axis=1)) ** -0.5
-    rows = np.repeat(np.arange(size), np.diff(matrix.indptr))
-    entries = (rows == matrix.indices) - matrix.data * scale[rows] * scale[matrix.indices]
-    laplacian = csc_array((entries, matrix.indices, matrix.indptr), shape=matrix.shape)
-    start = np.random.default_rng(0).standard_normal(size)
-    with serial_blas:
-        if size <= max(_MAX_DENSE, 2 * count):
-            values, vectors = np.linalg.eigh(laplacian.toarray())
-        elif size <= _MAX_FACTORISED:
-            laplacian.data[rows == matrix.indices] += _SHIFT
-            factors = splu(laplacian, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
-            inverse = LinearOperator(matrix.shape, matvec=factors.solve, dtype=np.float64)
-            values, vectors = eigsh(inverse, count, which="LA", v0=start, tol=_TOLERANCE, rng=0)
-            values = 1 / values - _SHIFT
-        else:
-            values, vectors = eigsh(
-                laplacian.T, count, which="SA", v0=start, ncv=4 * count, tol=_TOLERANCE, rng=0
-            )
-    order = np.argsort(values)[1:count]
-    return values[order], vectors[:, order] * scale[:, None]
+    rows = np.float32(matrix.data), np.int32(matrix.indices), np.int32(matrix.indptr)
+    return lowest_modes(
+        rows, as_count(count, "count"), spacing=3e-4, tolerance=1e-3, resolution=1e-6
+    )
 
 
 @dataclass(frozen=True)
@@ -154,14 +125,17 @@ class SpectralStep:
             basins, spacing = _own_basins(strength), 1
         else:
             basins, spacing = catchment_basins(gaussian(strength, _BASIN_SIGMA)), _PAIR_SPACING
-        matrix = affinity_matrix(contours, basins, affinity=self.affinity, spacing=spacing)
-        values, vectors = eigenvectors(matrix)
-        # The floor bounds the gain of a part that the contours cut off entirely.
-        gains = (
-            _TYPICAL_SPB
-            * weight**2
-            / (np.ptp(vectors, axis=0) * np.sqrt(np.maximum(values, _SHIFT)))
+        links = np.require(contours, np.float32, "A"), basins, self.affinity == "logistic", spacing
+        values, vectors = lowest_modes(
+            _core.contours.affinity(*links),
+            N_EIGENVECTORS,
+            spacing=_EIGENVALUES_BY_AREA / max(basins.size, 100 * max(basins.shape)),
+            tolerance=_TOLERANCE,
+            resolution=_RESOLUTION,
         )
+        # The floor bounds the gain of a part that the contours cut off entirely.
+        spans = np.ptp(vectors, axis=0) * np.sqrt(np.maximum(values, _LEAST_EIGENVALUE))
+        gains = _TYPICAL_SPB * weight**2 / spans
         _core.contours.add_spectral_gradient(oriented, basins, (vectors * gains).astype(np.float32))
 
 
