@@ -70,15 +70,13 @@ class ObjectCourse:
         zoom = source.random_zoom(rng) if is_odd else zoom * math.exp(rng.normal(0, 0.3))
         contrast, labels = source.crop(rng, side, zoom, spot)
         wanted = targets(labels)
-        masks = np.array([*wanted[:3], (labels == UNLABELLED) > wanted.known], np.float32)
-        votes = np.array([*wanted.centre, wanted.size, wanted.weight], np.float32)
+        unlabelled = ((labels == UNLABELLED) > wanted.known)[None].astype(np.float32)
         image = torch.from_numpy(compress(contrast)).permute(2, 0, 1)
-        return Crop(image, [torch.from_numpy(masks), torch.from_numpy(votes)])
+        return Crop(image, list(map(torch.from_numpy, [*wanted.packed(), unlabelled])))
 
     def loss(self, outputs: dict[str, Tensor], targets: list[Tensor], rng: Generator) -> Tensor:
-        masks, votes = targets
-        boundary, foreground, known, unlabelled = masks.unbind(1)
-        wanted = [boundary, foreground, known, votes[:, :2], votes[:, 2], votes[:, 3]]
+        wanted, unlabelled = targets[:2], targets[2][:, 0]
+        boundary, foreground, _ = wanted[0].unbind(1)
         share, trust = foreground.mean(), outputs["votes"][:, 3]
         return (
             object_loss(outputs, wanted)

@@ -13,7 +13,6 @@ from pathlib import Path
 
 import click
 import numpy as np
-import torch
 from torch import Tensor
 from tqdm import tqdm, trange
 
@@ -40,9 +39,8 @@ def encoded_views(sets: Sequence[LabelledSet], work: Path) -> list[View]:
 
     def make(seed: int) -> list[tuple[Tensor, list[Tensor], list[Tensor]]]:
         supply = Supply(sets, np.random.default_rng(seed))
-        images, (*masks, centre, size, weight) = batch_of(supply, _VIEWS_A_FILE, _VIEW_SIDE)
-        votes = torch.cat([centre, size[:, None], weight[:, None]], 1).half()
-        crops = zip(images, torch.stack(masks, 1).bool(), votes, strict=True)
+        images, (masks, votes) = batch_of(supply, _VIEWS_A_FILE, _VIEW_SIDE)
+        crops = zip(images, masks.bool(), votes.half(), strict=True)
         return [view_of(_ENCODING, image, targets) for image, *targets in crops]
 
     files = (
@@ -52,18 +50,13 @@ def encoded_views(sets: Sequence[LabelledSet], work: Path) -> list[View]:
     return [View(*parts) for file in files for parts in file]
 
 
-def _loss(outputs: dict[str, Tensor], targets: list[Tensor], _: np.random.Generator) -> Tensor:
-    masks, votes = (planes.float() for planes in targets)
-    return object_loss(outputs, [*masks.unbind(1), votes[:, :2], votes[:, 2], votes[:, 3]])
-
-
 def fit_objects(data: Path, work: Path) -> Weights:
     views = encoded_views(read_permissive_sets(data), work)
     with tqdm(desc="decoder", total=_STEPS) as bar:
         return fit_decoder(
             TorchNetwork.seeded(OBJECT_DECODER, 0),
             views,
-            _loss,
+            lambda outputs, targets, _: object_loss(outputs, targets),
             side=_CROP_SIDE,
             dropout=0.1,
             steps=_STEPS,

@@ -23,8 +23,9 @@ LOSS_WEIGHTS = (2, 1, 1.2, 0.5, 0.3)
 
 
 def losses(outputs: dict[str, Tensor], wanted: list[Tensor]) -> Tensor:
-    """Return the losses of boundary, foreground, centre, size and trust, for stacked `Targets`."""
-    boundary, foreground, known, centre, size, weight = wanted
+    """Return the losses of boundary, foreground, centre, size and trust, for packed `Targets`."""
+    (boundary, foreground, known), cells = wanted[0].float().unbind(1), wanted[1].float()
+    centre, size, weight = cells[:, :2], cells[:, 2], cells[:, 3]
     masks, votes = outputs["masks"].contiguous(), outputs["votes"].contiguous()
     entropy = functional.binary_cross_entropy_with_logits
     miss = ((votes[:, :2] - centre).square().sum(1) + 0.01).sqrt()
@@ -77,11 +78,11 @@ def fit_object_network(
 
 
 def batch_of(supply: Supply, count: int, side: int) -> tuple[Tensor, list[Tensor]]:
-    """Draw crops as the network sees them, and their stacked `Targets`."""
+    """Draw crops as the network sees them, and their packed `Targets`."""
     sources = [supply.pick() for _ in range(count)]
     crops = [one.crop(supply.rng, side, one.random_zoom(supply.rng)) for one in sources]
     images = np.stack([compress(contrast) for contrast, _ in crops])
-    planes = zip(*(targets(labels) for _, labels in crops), strict=True)
+    planes = zip(*(targets(labels).packed() for _, labels in crops), strict=True)
     return torch.from_numpy(images).permute(0, 3, 1, 2), [
         torch.from_numpy(np.stack(p)) for p in planes
     ]

@@ -19,6 +19,11 @@ class Targets(NamedTuple):
     size: Floats  # the logarithm of the radius over `UNIT_RADIUS`
     weight: Floats  # of `centre` and `size`; small objects count as much as large ones do
 
+    def packed(self) -> list[Floats]:
+        """Stack the planes of each size, as `object_loss` takes them."""
+        votes = [*self.centre, self.size, self.weight]
+        return [np.array(planes, np.float32) for planes in (self[:3], votes)]
+
 
 def targets(labels: Ints) -> Targets:
     """Take labels with even sides, as a `Lesson` has them."""
