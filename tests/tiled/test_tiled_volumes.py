@@ -13,11 +13,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import hierseg
 from hierseg import Hierarchy
+from hierseg._space import Place
 from hierseg._space.grid import Grid
 from hierseg.cli import main
 from hierseg.io.stack import open_stack
+from hierseg.methods.recipe import Recipe
+from hierseg.methods.volumes import VolumeObjects
+from hierseg.picture.volume import as_volume
 from hierseg.ranges import image_ranges
+from hierseg.spectral import SpectralStep
 from hierseg.tiled.raster import Raster, holds_volume, readable_in_windows
+from hierseg.tiled.sample import draw_sample
 from hierseg.tiled.survey import survey
 from tiled_scenes import assert_same, tiled
 
@@ -108,6 +114,26 @@ def test_the_survey_finds_the_range_of_the_whole_volume():
         for side in (99, (16, 32, 48))
     ]
     assert_array_equal(*ranges)
+
+
+@pytest.mark.parametrize("axes", [(0, 1, 2), (1, 2, 0)])
+def test_any_sample_finds_a_small_specimen_and_its_scale(axes, monkeypatch):
+    monkeypatch.setattr("hierseg.tiled.survey._CELL", tuple(np.take((8, 84, 84), axes).tolist()))
+    for name, value in {"_N_BLOCKS": 6, "_BLOCK_DEPTH": 8, "_BLOCK_SIDE": 84}.items():
+        monkeypatch.setattr(f"hierseg.tiled.sample.{name}", value)
+    volume = np.random.default_rng(0).normal(50, 8, (24, 420, 420)).astype(np.uint8)
+    volume[:22, 84:168, 252:336] = VOLUME
+    place, model = Place(spacing=tuple(np.take(SPACING, axes))), hierseg.Model.shipped("objects")
+    raster = Raster(open_stack(volume.transpose(axes), channel_axis=None))
+    found = survey(raster, Grid(raster.shape, 420), None, image_ranges, progress=False)
+    recipe = Recipe.of("learned", model, None, SpectralStep(), 0)
+    alone = as_volume(VOLUME, value_range=found.tones.value_range)
+    wanted = VolumeObjects.of(model, [alone], SPACING)
+    for seed in range(5):
+        sample = draw_sample(raster, found, recipe, place, np.random.default_rng(seed))
+        detector = VolumeObjects.of(model, sample, place.spacing)
+        assert detector.own_scale == wanted.own_scale
+        assert detector.stretch.spread == pytest.approx(wanted.stretch.spread, rel=0.15)
 
 
 def test_pages_that_decode_only_whole_are_copied_for_the_run(tmp_path, monkeypatch):

@@ -7,13 +7,12 @@ from importlib.metadata import distributions
 from typing import Any
 
 import numpy as np
-from dask.delayed import delayed
 from numpy.typing import ArrayLike
 
 from hierseg._base.checks import as_count, as_number, check_choice
 from hierseg._base.types import PathLike, Seed
 from hierseg._space.bands import BandChoice
-from hierseg._space.grid import MAX_TILES, Grid, corner_of, window_at
+from hierseg._space.grid import MAX_TILES, Grid
 from hierseg._space.place import Place, as_place, with_pixel_size
 from hierseg.hierarchy import Hierarchy, assemble
 from hierseg.hierarchy.file import FORMAT_VERSION
@@ -23,7 +22,7 @@ from hierseg.io.source import open_source
 from hierseg.io.stack import Stack, open_stack
 from hierseg.methods.detector import LocalDetector
 from hierseg.methods.recipe import Recipe
-from hierseg.methods.registry import METHODS, TILED_METHODS, Method
+from hierseg.methods.registry import TILED_METHODS, Method
 from hierseg.model import Model
 from hierseg.picture import Picture
 from hierseg.picture.overview import Overview
@@ -31,16 +30,15 @@ from hierseg.picture.scale import MAX_SCALE
 from hierseg.picture.windows import ALIGNMENT
 from hierseg.provenance import Provenance
 from hierseg.spectral import SpectralStep
-from hierseg.tiled.engine import compute
 from hierseg.tiled.merging import default_max_basins, merge
-from hierseg.tiled.raster import Opened, Raster, holds_volume, open_raster, readable_in_windows
-from hierseg.tiled.survey import Survey, survey
+from hierseg.tiled.raster import Opened, holds_volume, open_raster, readable_in_windows
+from hierseg.tiled.sample import draw_sample
+from hierseg.tiled.survey import survey
 from hierseg.tiled.tiles import TileStore
 from hierseg.tiled.worker import Worker, at_scale
 
 _MIN_SCALE = 1 / 8
 _BLOCK_SIDE = 256
-_VOLUME_SAMPLING = 6, (32, 512, 512)
 
 
 def segment_tiled(
@@ -160,7 +158,7 @@ def segment_tiled(
         # One pixel tells the numbers of bands and axes, and is never reduced as a photograph is.
         pixel = Picture(np.zeros((found.tones.n_bands, *[1] * len(grid.shape)), np.float32))
         plan = recipe.plan([pixel], place)
-        sample = _sample(raster, found, recipe, generator) or [pixel]
+        sample = draw_sample(raster, found, recipe, place, generator) or [pixel]
         detector = plan.detector([at_scale(part, plan.scale) for part in sample])
         del sample
         assert isinstance(detector, LocalDetector)
@@ -177,25 +175,6 @@ def segment_tiled(
     else:
         hierarchy.save(store)
     return hierarchy
-
-
-def _sample(
-    raster: Raster, found: Survey, recipe: Recipe, rng: np.random.Generator
-) -> list[Picture]:
-    """Read small parts from all over the raster, if the method adapts to them."""
-    sampling = METHODS[recipe.method].sampling
-    assert sampling is not None
-    count, side = _VOLUME_SAMPLING if len(raster.shape) == 3 else sampling(recipe.model)
-    if not (count and found.cells):
-        return []
-    sides = np.array(Grid(raster.shape, side).tile_shape)
-    if math.prod(raster.shape) <= count * math.prod(Grid(raster.shape, side).sides):
-        sides = np.array(raster.shape)  # no larger than a sample, it is seen as `segment` sees it
-    chosen = rng.permutation(len(found.cells))[:count]
-    corners = np.array([corner_of(found.cells[index]) for index in chosen]) // sides * sides
-    corners = np.unique(np.minimum(corners, raster.shape - sides), axis=0)
-    windows = [window_at(corner, sides.tolist()) for corner in corners.tolist()]
-    return compute([delayed(found.tones.picture)(raster.part(window)) for window in windows])
 
 
 def _causes(detector: LocalDetector, provenance: Provenance) -> tuple[object, ...]:

@@ -20,7 +20,8 @@ from hierseg.ranges import RangeRule, Sample, as_ranges
 from hierseg.tiled.engine import compute
 from hierseg.tiled.raster import Raster
 
-_CELL = 32, 256, 256  # of which an image's has the last two sides
+_CELL = 16, 256, 256  # of which an image's has the last two sides
+_BIN = 4  # voxels on a side, whose mean has little noise
 _BYTES_A_VALUE = 32  # a few copies, of up to 8 bytes
 
 
@@ -47,6 +48,7 @@ class Survey(NamedTuple):
     tones: Tones
     has_data: list[bool]  # for each tile
     cells: list[Window]  # small parts that hold data, from which to draw samples
+    variances: Doubles  # of what shows through the noise, in each cell of a volume
     digest: str  # of the pixels, so that a resumed run cannot mix two rasters
     thumbnail_values: Part  # of the first plane
 
@@ -58,7 +60,7 @@ class _Findings(NamedTuple):
     samples: list[Sample]  # of each plane
     thumbnail: Part  # the tile's part of it
     is_grey: bool
-    cells: list[Window]  # none if the tile has no data
+    cells: list[tuple[Window, Doubles]]  # with their bands' variances; none without data
     digest: bytes
 
 
@@ -87,10 +89,13 @@ def survey(
     is_grey = all(tile.is_grey for tile in found) and (ranges == ranges[0]).all()
     digest = hashlib.sha256(ranges.tobytes())
     digest.update(b"".join(tile.digest for tile in findings))
+    cells = sorted((cell for tile in found for cell in tile.cells), key=lambda cell: cell[0])
+    spans = np.square(np.ptp(ranges, axis=1))
     return Survey(
         Tones(ranges, 1 if is_grey else raster.n_bands),
         [bool(tile.cells) for tile in findings],
-        sorted(cell for tile in found for cell in tile.cells),
+        [window for window, _ in cells],
+        np.array([variances @ (1 / np.where(spans, spans, np.inf)) for _, variances in cells]),
         digest.hexdigest(),
         np.ma.MaskedArray(
             np.ma.vstack([np.ma.hstack([t.thumbnail for t in row]) for row in rows[:down]])
@@ -115,7 +120,7 @@ def _examine(part: Part, window: Window, shape: tuple[int, ...]) -> _Findings:
     digest = hashlib.sha256(bands.dtype.str.encode() + np.packbits(valid).tobytes())
     digest.update(np.ascontiguousarray(bands).data)
     is_grey = len(bands) == 3 and bool((bands[1:] == bands[0]).all())
-    return _Findings(samples, thumbnail, is_grey, _cells(valid, window), digest.digest())
+    return _Findings(samples, thumbnail, is_grey, _cells(bands, valid, window), digest.digest())
 
 
 def _samples(
@@ -134,10 +139,25 @@ def _valid(part: Part) -> Bools:
     return ~np.ma.getmaskarray(part)[..., 0]
 
 
-def _cells(valid: Bools, window: Window) -> list[Window]:
+def _cells(bands: NDArray[Any], valid: Bools, window: Window) -> list[tuple[Window, Doubles]]:
     cells = Grid(valid.shape, _CELL[-valid.ndim :]).windows()
     return [
-        window_at(np.add(corner_of(window), corner_of(cell)).tolist(), shape_of(cell))
+        (
+            window_at(np.add(corner_of(window), corner_of(cell)).tolist(), shape_of(cell)),
+            _variances(bands[:, *cell], valid[cell]) if valid.ndim == 3 else np.ones(len(bands)),
+        )
         for cell in cells
         if valid[cell].any()
     ]
+
+
+def _variances(bands: NDArray[Any], valid: Bools) -> Doubles:
+    """Return each band's variance among the means of small cubes, in the middle of a cell."""
+    middle = slice(max((len(valid) - _BIN) // 2, 0), (len(valid) + _BIN) // 2)
+    layers = np.vstack([bands[:, middle], valid[None, middle]]).mean(axis=1, dtype=np.float64)
+    for axis, length in enumerate(layers.shape[1:], 1):
+        layers = np.add.reduceat(layers, np.arange(0, length, _BIN), axis)
+    counts = layers[-1]
+    is_whole = counts == counts.max()
+    means = layers[:-1, is_whole] / max(counts.max(), 1)
+    return np.asarray(means.var(axis=1) * is_whole.mean() * (counts.max() > 0))

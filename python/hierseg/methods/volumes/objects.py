@@ -25,7 +25,8 @@ from hierseg.watershed import RegionGraph
 _STRIDE, _BLUR = 2, 2.1
 _RIM = 8
 _LENIENCY = 0.8  # the mean of three views is less sure than the one that sees an object best
-_N_SLABS = 12
+# Slabs differ so much in what each scale finds that a few would choose it by chance.
+_MIN_SLABS, _MAX_SLABS, _PLANES_A_SLAB = 6, 24, 4
 _MAX_LAG = 1.0  # in the logarithm of how much a level finds; an enlarged one must be the best
 _N_LEVELS = 3
 
@@ -48,13 +49,15 @@ class VolumeObjects(VolumeDetector, Objects):
         def views_at(scale: float) -> Views:
             return Views.of(spacing, scale, sample, _STRIDE, _BLUR)
 
-        flat = Objects.survey(model, views_at(1).some_slabs(sample, _N_SLABS // 2), scale, device)
+        n_planes = sum(block.shape[views_at(1).axes[0]] for block in sample)
+        count = min(max(n_planes // _PLANES_A_SLAB, _MIN_SLABS), _MAX_SLABS)
+        flat = Objects.survey(model, views_at(1).some_slabs(sample, count), scale, device)
         found = flat.standings[:, 0]
         lags = np.where(np.greater(flat.scales, 1), 0, _MAX_LAG)
         finest = int(np.argmax(found >= found.max() - lags))
         views, levels = views_at(flat.scales[finest]), slice(finest, finest + _N_LEVELS)
         scales = tuple(scale / flat.scales[finest] for scale in flat.scales[levels])
-        stretch = Stretch.measure(views.some_slabs(sample, _N_SLABS))
+        stretch = Stretch.measure(views.some_slabs(sample, 2 * count))
         return cls(model, stretch, scales, flat.standings[levels], device, views=views)
 
     def __reduce__(self) -> tuple[Any, ...]:
