@@ -14,7 +14,8 @@ from hierseg.color.opponent import opponent_channels
 from hierseg.methods.swa import DEFAULTS
 from strategies import generators, shapes
 
-UNADJUSTED = replace(DEFAULTS, mean_contrast=0, texture_contrast=0, negligible=0)
+ALL_KEPT = replace(DEFAULTS, leaf_level=0)
+UNADJUSTED = replace(ALL_KEPT, mean_contrast=0, texture_contrast=0, negligible=0)
 
 
 @st.composite
@@ -50,7 +51,7 @@ def swa(image, **options):
 
 @given(scenes())
 def test_coarsening_shares_out_each_node_and_keeps_area_and_colour(scene):
-    pyramid = _core.methods.swa.Pyramid(*scene, DEFAULTS)
+    pyramid = _core.methods.swa.Pyramid(*scene, ALL_KEPT)
     for level, _, shares, coarse in steps(pyramid):
         assert shares.min() >= 0
         assert shares.shape[1] < shares.shape[0]
@@ -77,7 +78,7 @@ def test_couplings_are_the_triple_product_and_keep_their_sum(scene):
 
 @given(scenes())
 def test_means_and_variances_weaken_the_couplings(scene):
-    pyramid = _core.methods.swa.Pyramid(*scene, replace(DEFAULTS, negligible=0))
+    pyramid = _core.methods.swa.Pyramid(*scene, replace(ALL_KEPT, negligible=0))
     for level, fine, shares, coarse in steps(pyramid):
         color, texture = (
             np.linalg.norm(values[:, None] - values, axis=2)
@@ -90,7 +91,7 @@ def test_means_and_variances_weaken_the_couplings(scene):
 
 @given(scenes())
 def test_every_node_is_a_seed_or_strongly_coupled_to_seeds(scene):
-    pyramid = _core.methods.swa.Pyramid(*scene, replace(DEFAULTS, max_parents=8, parent_share=0.01))
+    pyramid = _core.methods.swa.Pyramid(*scene, replace(ALL_KEPT, max_parents=8, parent_share=0.01))
     for _, fine, shares, _ in steps(pyramid):
         # A node with one parent looks like that seed, so all such nodes are taken for seeds.
         whole = shares.max(axis=1) == 1
@@ -100,10 +101,19 @@ def test_every_node_is_a_seed_or_strongly_coupled_to_seeds(scene):
 
 @given(scenes())
 def test_sharpening_one_level_takes_the_largest_share(scene):
-    pyramid = _core.methods.swa.Pyramid(*scene, DEFAULTS)
+    pyramid = _core.methods.swa.Pyramid(*scene, ALL_KEPT)
     for level, _, shares, _ in steps(pyramid):
         taken = shares[np.arange(len(shares)), pyramid.sharpen(level + 1, level)]
         np.testing.assert_allclose(taken, shares.max(axis=1), rtol=1e-5)
+
+
+@given(scenes(), st.integers(1, 5))
+def test_dropping_the_levels_below_the_leaves_changes_no_other(scene, leaf_level):
+    whole = _core.methods.swa.Pyramid(*scene, ALL_KEPT)
+    lean = _core.methods.swa.Pyramid(*scene, replace(DEFAULTS, leaf_level=leaf_level))
+    for level in range(min(leaf_level, len(whole) - 1), len(whole)):
+        np.testing.assert_array_equal(lean.means(level), whole.means(level))
+        np.testing.assert_array_equal(lean.sharpen(level, 0), whole.sharpen(level, 0))
 
 
 @given(generators, shapes(40), st.sampled_from([1, 2, 3, 4, 9]), st.sampled_from([0, 0.3]))

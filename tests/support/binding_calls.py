@@ -209,7 +209,7 @@ CALLS = {
     ),
     "methods.pb_lite.dither": lambda s: (s.planes(3), s.floats(4, 3)),
     "methods.pb_lite.hysteresis_levels": lambda s: (s.plane(), s.rising(3), 0.5),
-    "methods.swa.Pyramid": lambda s: (s.planes(2), np.ones(s.shape, bool), Settings()),
+    "methods.swa.Pyramid": lambda s: (s.planes(2), np.ones(s.shape, bool), Settings(leaf_level=0)),
     "methods.swa.Pyramid.areas": lambda s: (0,),
     "methods.swa.Pyramid.couplings": lambda s: (0,),
     "methods.swa.Pyramid.internal_weights": lambda s: (0,),

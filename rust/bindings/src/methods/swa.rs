@@ -22,6 +22,7 @@ pub mod module {
         max_parents: usize,
         parent_share: f32,
         negligible: f32,
+        leaf_level: usize,
         top_level: usize,
     }
 
@@ -35,6 +36,7 @@ pub mod module {
                 max_parents: given.max_parents,
                 parent_share: given.parent_share,
                 negligible: given.negligible,
+                leaf_level: given.leaf_level,
                 top_level: given.top_level,
             }
         }

@@ -29,6 +29,7 @@ pub struct Settings {
     pub max_parents: usize,
     pub parent_share: f32,
     pub negligible: f32,
+    pub leaf_level: usize,
     pub top_level: usize,
 }
 
@@ -46,7 +47,8 @@ impl Settings {
 }
 
 pub struct Pyramid {
-    /// From the valid pixels, in scan order, to the top level or the last that shrinks.
+    /// From the valid pixels, in scan order, to the top level or the last that shrinks. Below the
+    /// leaf level and the last, only the couplings of the pixels are kept.
     pub levels: Vec<Level>,
     /// Matrix `l` has a row for each node of level `l`, and a column for each of level `l + 1`.
     pub interpolations: Vec<Sparse>,
@@ -84,6 +86,7 @@ impl Pyramid {
     pub fn sharpen(&self, coarse: usize, fine: usize, context: &Context) -> Result<Vec<u32>> {
         ensure!(fine <= coarse && coarse < self.levels.len(), "no levels {fine} to {coarse}");
         let n_aggregates = self.levels[coarse].aggregates.len();
+        ensure!(n_aggregates > 0 || self.levels.len() == 1, "level {coarse} was not kept");
         let mut memberships =
             Sparse::from_fn(n_aggregates, context, |own, row| row.push((own as u32, 1.0)))?;
         for parents in self.interpolations[fine..coarse].iter().rev() {

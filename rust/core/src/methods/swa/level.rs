@@ -31,8 +31,6 @@ pub struct Level {
     pub aggregates: Vec<Aggregate>,
     /// Symmetric, and without the diagonal.
     pub couplings: Sparse,
-    /// The sum of each node's couplings.
-    pub cuts: Vec<f32>,
 }
 
 #[inline]
@@ -45,10 +43,6 @@ fn squared_distance<const N: usize>(a: [f32; N], b: [f32; N]) -> f32 {
 }
 
 impl Level {
-    fn new(aggregates: Vec<Aggregate>, couplings: Sparse) -> Self {
-        Self { aggregates, cuts: couplings.row_sums(), couplings }
-    }
-
     /// The 4-connected graph of the valid pixels, in scan order.
     pub fn of_pixels(
         channels: ArrayView3<f32>,
@@ -85,12 +79,14 @@ impl Level {
                 }
             }
         })?;
-        Ok(Self::new(aggregates, couplings))
+        Ok(Self { aggregates, couplings })
     }
 
     /// Returns the interpolation from the next level, and that level; `None` if it is no smaller.
+    ///
+    /// Below the `leaf_level`, this level gives up what only this step needs.
     pub fn coarsen(
-        &self,
+        &mut self,
         depth: usize,
         settings: &Settings,
         context: &Context,
@@ -99,11 +95,14 @@ impl Level {
         if n_seeds == seeds.len() {
             return Ok(None);
         }
-        let parents = self.interpolation(&seeds, settings, context)?;
+        let parents = self.interpolation(seeds, settings, context)?;
         let children = parents.transposed(n_seeds);
         let mut aggregates: Vec<_> =
             (0..n_seeds).into_par_iter().map(|seed| self.pool(children.row(seed), depth)).collect();
-        let product = Sparse::build(
+        if depth < settings.leaf_level {
+            self.aggregates = Vec::new();
+        }
+        let mut couplings = Sparse::build(
             n_seeds,
             context,
             || RowSum::new(n_seeds),
@@ -116,8 +115,11 @@ impl Level {
                 }));
             },
         )?;
-        let couplings = split_diagonal(&product, &mut aggregates, settings.negligible, context)?;
-        Ok(Some((parents, Self::new(aggregates, couplings))))
+        if (1..settings.leaf_level).contains(&depth) {
+            self.couplings = Sparse::default();
+        }
+        split_diagonal(&mut couplings, &mut aggregates, settings.negligible);
+        Ok(Some((parents, Self { aggregates, couplings })))
     }
 
     /// Numbers the seeds: nodes that have under `share` of their couplings to earlier seeds.
@@ -130,9 +132,8 @@ impl Level {
         // Large nodes go first. Two sweeps do as well as a sort, in linear time.
         for large in [true, false] {
             for (node, aggregate) in self.aggregates.iter().enumerate() {
-                if (aggregate.area > mean_area) == large
-                    && to_seeds[node] <= share * self.cuts[node]
-                {
+                let cut = || self.couplings.row(node).iter().map(|entry| entry.1).sum::<f32>();
+                if (aggregate.area > mean_area) == large && to_seeds[node] <= share * cut() {
                     is_seed[node] = true;
                     for &(other, weight) in self.couplings.row(node) {
                         to_seeds[other as usize] += weight;
@@ -151,7 +152,7 @@ impl Level {
     /// Shares each node among its most strongly coupled seeds. A seed belongs to itself.
     fn interpolation(
         &self,
-        seeds: &[Option<u32>],
+        seeds: Vec<Option<u32>>,
         settings: &Settings,
         context: &Context,
     ) -> Result<Sparse> {
@@ -207,12 +208,7 @@ fn likeness(a: &Aggregate, b: &Aggregate, settings: &Settings) -> f32 {
 }
 
 /// Moves the diagonal into the aggregates, and drops couplings that matter to neither end.
-fn split_diagonal(
-    product: &Sparse,
-    aggregates: &mut [Aggregate],
-    negligible: f32,
-    context: &Context,
-) -> Result<Sparse> {
+fn split_diagonal(product: &mut Sparse, aggregates: &mut [Aggregate], negligible: f32) {
     let floor = |(node, aggregate): (usize, &mut Aggregate)| {
         let mut cut = 0.0;
         for &(other, weight) in product.row(node) {
@@ -223,14 +219,7 @@ fn split_diagonal(
         negligible * cut
     };
     let floors: Vec<f32> = aggregates.par_iter_mut().enumerate().map(floor).collect();
-    Sparse::from_fn(floors.len(), context, |node, row| {
-        let mut end = row.len();
-        row.extend_from_slice(product.row(node));
-        for &(other, weight) in product.row(node) {
-            row[end] = (other, weight);
-            let matters = weight >= floors[node].min(floors[other as usize]);
-            end += usize::from(matters & (other as usize != node));
-        }
-        row.truncate(end);
-    })
+    product.retain(|node, (other, weight)| {
+        (weight >= floors[node].min(floors[other as usize])) & (other as usize != node)
+    });
 }

@@ -31,19 +31,21 @@ impl Sparse {
         scratch: impl Fn() -> S + Sync + Send,
         push_row: impl Fn(&mut S, usize, &mut Vec<Entry>) + Sync + Send,
     ) -> Result<Self> {
-        let build_block = |scratch: &mut S, block: usize| {
+        let build_block = |(scratch, entries): &mut (S, Vec<Entry>), block: usize| {
             let rows = block * BLOCK_ROWS..n_rows.min((block + 1) * BLOCK_ROWS);
             let mut starts = Vec::with_capacity(rows.len() + 1);
-            let mut entries = Vec::with_capacity(4 * rows.len());
+            entries.clear();
             starts.push(0);
             for row in rows {
-                push_row(scratch, row, &mut entries);
+                push_row(scratch, row, entries);
                 starts.push(entries.len() as u32);
             }
-            context.check().map(|()| Block { starts, entries })
+            // A copy has no spare capacity, which would be half of all the memory.
+            context.check().map(|()| Block { starts, entries: entries.clone() })
         };
         let blocks = (0..n_rows.div_ceil(BLOCK_ROWS)).into_par_iter();
-        Ok(Self { blocks: blocks.map_init(scratch, build_block).collect::<Result<_>>()? })
+        let blocks = blocks.map_init(|| (scratch(), Vec::new()), build_block);
+        Ok(Self { blocks: blocks.collect::<Result<_>>()? })
     }
 
     /// [`Sparse::build`] without scratch.
@@ -71,8 +73,19 @@ impl Sparse {
         })
     }
 
-    pub fn row_sums(&self) -> Vec<f32> {
-        self.rows().map(|row| row.iter().map(|entry| entry.1).sum()).collect()
+    /// Drops the entries that fail a test, which is also given their row.
+    pub fn retain(&mut self, test: impl Fn(usize, Entry) -> bool + Sync) {
+        self.blocks.par_iter_mut().enumerate().for_each(|(index, Block { starts, entries })| {
+            let (mut start, mut kept) = (0, 0);
+            for (row, end) in (index * BLOCK_ROWS..).zip(&mut starts[1..]) {
+                for at in start..*end as usize {
+                    entries[kept] = entries[at];
+                    kept += usize::from(test(row, entries[at]));
+                }
+                start = std::mem::replace(end, kept as u32) as usize;
+            }
+            entries.truncate(kept);
+        });
     }
 
     pub fn transposed(&self, n_columns: usize) -> Self {
