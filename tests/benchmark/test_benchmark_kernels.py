@@ -7,7 +7,8 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import ndimage, sparse
-from scipy.sparse.csgraph import maximum_bipartite_matching
+from scipy.sparse.csgraph import maximum_bipartite_matching, maximum_flow
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from skimage import morphology
 from skimage.metrics import variation_of_information
@@ -49,6 +50,25 @@ def test_matching_is_valid_and_as_large_as_scipys(simd_level, rng, shape, radius
     for image, pixels in (predicted, ours), (human, theirs):
         assert image[tuple(pixels.T)].all()
         assert len(np.unique(pixels, axis=0)) == len(pixels)
+
+
+@pytest.mark.parametrize("radius", [2, 3, 8, 12])
+def test_matching_is_as_large_as_scipys_where_pixels_must_move_far(radius):
+    rng, shape = np.random.default_rng(radius), (100, 300)
+    slope = np.linspace(-0.02, 0.02, shape[1])
+    predicted, human = (rng.random(shape) < 0.2 + sign * slope for sign in (1, -1))
+    ours, theirs = np.hsplit(_core.benchmark.match_pixels(predicted, human, radius), 2)
+
+    first, second = KDTree(np.argwhere(predicted)), KDTree(np.argwhere(human))
+    near = first.sparse_distance_matrix(second, radius, output_type="ndarray")
+    # SciPy's own matching takes many minutes on these graphs.
+    source, sink = first.n + second.n, first.n + second.n + 1
+    tails = np.r_[near["i"], np.full(first.n, source), first.n : source]
+    heads = np.r_[first.n + near["j"], : first.n, np.full(second.n, sink)]
+    network = sparse.csr_array((np.ones(len(tails), np.int32), (tails, heads)), (sink + 1,) * 2)
+    assert len(ours) == maximum_flow(network, source, sink).flow_value
+    assert (np.linalg.norm(ours - theirs, axis=1) <= radius).all()
+    assert len(np.unique(ours, axis=0)) == len(ours) == predicted[*ours.T].sum()
 
 
 @given(generators, shapes, st.sampled_from([4.34, 20, 200]))

@@ -21,6 +21,15 @@ pub fn row_major<'a, T: Copy, D: Dimension>(view: ArrayView<'a, T, D>) -> Cow<'a
     Cow::Owned(values)
 }
 
+/// Views an image of one column as one row. Its elements keep their order and their neighbours,
+/// and a kernel pays its cost for each row only once.
+pub fn column_as_row<T, D: Dimension>(mut view: ArrayView<T, D>) -> ArrayView<T, D> {
+    if let [.., _, 1] = view.shape() {
+        view.swap_axes(view.ndim() - 2, view.ndim() - 1);
+    }
+    view
+}
+
 /// Checks that an array has elements, and few enough for `i32` labels and `u32` indices.
 pub fn ensure_indexable(name: &str, shape: &[usize]) -> Result<()> {
     let size: usize = shape.iter().product();

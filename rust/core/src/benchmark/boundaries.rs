@@ -10,7 +10,7 @@ use super::bitmap::{Bitmap, Layout};
 use super::disc::Disc;
 use super::matching::{Matcher, SINGLE};
 use super::thinning;
-use crate::base::grid::ensure_indexable;
+use crate::base::grid::{column_as_row, ensure_indexable};
 use crate::{Context, Result, ensure};
 
 /// Thins a binary image to lines one pixel wide, as MATLAB's `bwmorph(image, 'thin', inf)`.
@@ -56,7 +56,9 @@ pub fn boundary_counts(
     context: &Context,
 ) -> Result<Array2<i64>> {
     ensure!(!thresholds.is_empty() && thresholds.is_sorted(), "thresholds must rise");
-    let disc = disc_for(strength.dim(), people, radius)?;
+    let strength = column_as_row(strength);
+    let people = Vec::from_iter(people.iter().map(|&person| column_as_row(person)));
+    let disc = disc_for(strength.dim(), &people, radius)?;
     let people: Vec<_> = (people.par_iter())
         .map(|&person| dispatch!(context.level, _ => disc.layout.pack(person, identity)).places())
         .collect();

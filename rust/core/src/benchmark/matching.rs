@@ -1,8 +1,11 @@
 //! A largest one-to-one matching between a person's boundary pixels and predicted ones.
 //!
-//! The nearest pairs are matched first. Shortest augmenting paths then make the matching a
+//! The nearest pairs are matched first. Short augmenting paths then make the matching a
 //! largest one. The graph is never built: a pixel's neighbours are read off a bitmap, a tile
 //! of the disc at a time.
+//!
+//! In a large image, one search for a path could cover much of it, and so could the next. So
+//! searches are first cut short, which leaves each free pixel to a person's pixel that is near it.
 
 use fearless_simd::prelude::*;
 
@@ -12,6 +15,10 @@ use crate::{Context, Result};
 
 /// Stands for the partner of a pixel that has none.
 pub const SINGLE: usize = 0;
+
+/// The visits after which the first searches give up, and the factor for each further round.
+const FIRST_BUDGET: usize = 2048;
+const BUDGET_GROWTH: usize = 8;
 
 /// Ranks distances for the queue: exactly up to 8 pixels, and in eighths of a pixel beyond.
 #[inline(always)]
@@ -23,12 +30,12 @@ fn step_of(squared_distance: u64) -> usize {
     }
 }
 
-/// A person's pixel that a search has reached, through the predicted pixel that it holds.
+/// A predicted pixel that a search has reached, and whose holder would need another.
 #[derive(Clone, Copy)]
 struct Visit {
-    human: u32,
-    /// The index of the visit that wants this one's predicted pixel.
-    wanted_by: u32,
+    place: usize,
+    /// The human pixel that wants it, and the index of the visit that stands for that one.
+    wanted_by: (u32, u32),
 }
 
 /// Matches one predicted map with one person after another.
@@ -49,6 +56,8 @@ pub struct Matcher<'a, S> {
     /// For each step of distance, human pixels and the partners that they would like.
     queue: Vec<Vec<(u32, usize)>>,
     visits: Vec<Visit>,
+    /// The step between the visits that go ahead in a search.
+    stride: usize,
 }
 
 impl<'a, S: Simd> Matcher<'a, S> {
@@ -71,6 +80,7 @@ impl<'a, S: Simd> Matcher<'a, S> {
             open: predicted.clone(),
             queue: vec![Vec::new(); step_of(disc.squared_radius) + 1],
             visits: Vec::new(),
+            stride: (disc.squared_radius.isqrt() as usize / 4).max(1),
         }
     }
 
@@ -78,12 +88,21 @@ impl<'a, S: Simd> Matcher<'a, S> {
     #[inline(always)]
     pub fn run(&mut self, humans: &[usize], context: &Context) -> Result<usize> {
         self.free.words.copy_from_slice(&self.predicted.words);
-        self.open.words.copy_from_slice(&self.predicted.words);
         self.partners.clear();
         self.partners.resize(humans.len(), SINGLE);
-        for human in self.match_nearest_first(humans, context)? {
-            context.check()?;
-            self.augment(humans, human);
+        let (mut single, mut budget) = (self.match_nearest_first(humans, context)?, FIRST_BUDGET);
+        loop {
+            self.open.words.copy_from_slice(&self.predicted.words);
+            let mut is_settled = true;
+            for &human in &single {
+                context.check()?;
+                is_settled &= self.augment(humans, human, budget);
+            }
+            if is_settled {
+                break;
+            }
+            single.retain(|&human| self.partners[human as usize] == SINGLE);
+            budget = budget.saturating_mul(BUDGET_GROWTH);
         }
         Ok(self.partners.iter().filter(|&&place| place != SINGLE).count())
     }
@@ -120,16 +139,35 @@ impl<'a, S: Simd> Matcher<'a, S> {
         nearest.is_some()
     }
 
-    /// Finds `root` a partner by moving as few others as possible, if that can be done.
+    /// Finds `root` a partner by moving few others. Returns false if it gives up at the `budget`.
     ///
     /// What a failed search has visited leads to no free pixel, now or later, so it stays closed.
+    /// So does what one that gave up has visited, until the next round.
     #[inline(always)]
-    fn augment(&mut self, humans: &[usize], root: u32) {
+    fn augment(&mut self, humans: &[usize], root: u32, budget: usize) -> bool {
         self.visits.clear();
-        self.visits.push(Visit { human: root, wanted_by: 0 });
-        let mut current = 0;
-        while let Some(&Visit { human, .. }) = self.visits.get(current) {
-            let centre = humans[human as usize];
+        self.visits.push(Visit { place: SINGLE, wanted_by: (root, 0) });
+        // Successive visits lie side by side and reach nearly the same pixels, so a sample of them
+        // goes ahead, and the others follow only when that is stuck.
+        let (mut ahead, mut behind) = (0, 0);
+        while behind < self.visits.len() {
+            if self.visits.len() > budget {
+                return false;
+            }
+            let current = if ahead < self.visits.len() { ahead } else { behind };
+            if current == ahead {
+                ahead += self.stride;
+            } else {
+                behind += 1;
+                if current.is_multiple_of(self.stride) {
+                    continue;
+                }
+            }
+            let human = match self.visits[current].place {
+                SINGLE => root,
+                place => self.holders[self.rank(place)],
+            };
+            let (centre, wanted_by) = (humans[human as usize], (human, current as u32));
             for patch in &self.disc.patches {
                 let (corner, bits) = self.disc.read(self.simd, patch, &self.open, centre);
                 let (mut rows, mut bits) = (bits.simd_ne(0).to_bitmask(), bits.to_array());
@@ -142,38 +180,34 @@ impl<'a, S: Simd> Matcher<'a, S> {
                     let place = self.disc.layout.step(corner, row as isize, column as isize);
                     if self.free.contains(place) {
                         let nearest = self.disc.nearest(self.simd, &self.free, centre);
-                        return self
-                            .shift_partners(current, nearest.map_or(place, |found| found.1));
+                        let place = nearest.map_or(place, |found| found.1);
+                        self.shift_partners(Visit { place, wanted_by });
+                        return true;
                     }
                     self.open.remove(place);
-                    let human = self.holders[self.rank(place)];
-                    self.visits.push(Visit { human, wanted_by: current as u32 });
+                    self.visits.push(Visit { place, wanted_by });
                 }
             }
-            current += 1;
+        }
+        true
+    }
+
+    /// Gives a free pixel to the human one that wants it, whose partner goes to the one before.
+    #[inline(always)]
+    fn shift_partners(&mut self, mut last: Visit) {
+        self.visits[1..].iter().for_each(|visit| self.open.insert(visit.place));
+        self.free.remove(last.place);
+        while last.place != SINGLE {
+            self.pair(last.wanted_by.0, last.place);
+            last = self.visits[last.wanted_by.1 as usize];
         }
     }
 
-    /// Gives the free pixel at `place` to visit `last`, whose partner goes to the one before.
     #[inline(always)]
-    fn shift_partners(&mut self, mut last: usize, mut place: usize) {
-        for visit in &self.visits[1..] {
-            self.open.insert(self.partners[visit.human as usize]);
-        }
-        self.free.remove(place);
-        while place != SINGLE {
-            let Visit { human, wanted_by } = self.visits[last];
-            place = self.pair(human, place);
-            last = wanted_by as usize;
-        }
-    }
-
-    /// Returns the human pixel's former partner.
-    #[inline(always)]
-    fn pair(&mut self, human: u32, place: usize) -> usize {
+    fn pair(&mut self, human: u32, place: usize) {
         let rank = self.rank(place);
         self.holders[rank] = human;
-        std::mem::replace(&mut self.partners[human as usize], place)
+        self.partners[human as usize] = place;
     }
 
     #[inline(always)]
