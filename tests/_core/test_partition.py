@@ -30,6 +30,11 @@ def tangle(rng, shape):
     return np.minimum(rng.choice(len(shares), shape, p=shares), np.prod(shape)).astype(np.int32)
 
 
+def patches(labels):
+    """Number them in scan order, which scikit-image forsakes if a volume has a side of 1."""
+    return label(np.atleast_2d(labels.squeeze()), connectivity=1).reshape(labels.shape)
+
+
 def neighbours(at, shape):
     for axis, step in itertools.product(range(len(at)), (-1, 1)):
         if 0 <= at[axis] + step < shape[axis]:
@@ -38,7 +43,7 @@ def neighbours(at, shape):
 
 def flood(landscape):
     """Meyer's flooding, from the regional minima."""
-    labels = label(local_minima(landscape, connectivity=1) | (landscape.size == 1), connectivity=1)
+    labels = patches(local_minima(landscape, connectivity=1) | (landscape.size == 1))
     queue = sorted((landscape[at], at) for at in zip(*np.nonzero(labels), strict=True))
     while queue:
         _, at = heapq.heappop(queue)
@@ -83,14 +88,14 @@ def test_a_plateau_drains_to_its_nearest_outlet(rng, shape):
 def test_components_match_scikit_image(simd_level, rng, shape):
     labels = tangle(rng, shape)
     for components in each_way(lambda: partition.connected_components(labels)):
-        np.testing.assert_array_equal(components, label(labels, connectivity=1))
+        np.testing.assert_array_equal(components, patches(labels))
 
 
 @given(generators, shapes)
 def test_pieces_know_their_labels_and_areas(rng, shape):
     labels = tangle(rng, shape)
     for pieces, sources, areas in each_way(lambda: partition.pieces(labels)):
-        np.testing.assert_array_equal(pieces, label(labels, connectivity=1))
+        np.testing.assert_array_equal(pieces, patches(labels))
         np.testing.assert_array_equal(np.append(0, sources)[pieces], labels)
         np.testing.assert_array_equal(areas, np.bincount(pieces.ravel())[1:])
 
@@ -98,7 +103,7 @@ def test_pieces_know_their_labels_and_areas(rng, shape):
 def test_threads_that_race_along_one_patch_agree():
     labels = np.int32(np.random.default_rng(0).random((40, 60, 70)) < 0.33)  # it barely percolates
     for components in each_way(lambda: partition.connected_components(labels)):
-        np.testing.assert_array_equal(components, label(labels, connectivity=1))
+        np.testing.assert_array_equal(components, patches(labels))
 
 
 @given(generators, shapes)

@@ -10,7 +10,7 @@ use ndarray::{Array, ArrayView, Dimension};
 pub use self::fill::fill_masked;
 pub(super) use self::patches::Patches;
 pub use self::sums::{Run, Stack, areas, stack_sums, sum_runs};
-use crate::base::grid::{ensure_indexable, row_major};
+use crate::base::grid::{column_as_row, ensure_indexable, row_major};
 use crate::base::strips::Layout;
 use crate::{Context, Result, ensure};
 
@@ -52,7 +52,8 @@ fn numbered_patches<D: Dimension>(
     labels: ArrayView<i32, D>,
     context: &Context,
 ) -> Result<(Array<i32, D>, Patches)> {
-    let (shape, layout) = (labels.raw_dim(), Layout::new("labels", labels.shape(), context)?);
+    let (shape, labels) = (labels.raw_dim(), column_as_row(labels));
+    let layout = Layout::new("labels", labels.shape(), context)?;
     let patches = Patches::find(&row_major(labels), layout, |label| label, context)?;
     let mut numbers = context.filled(layout.size(), 0);
     patches.paint(&mut numbers, context)?;

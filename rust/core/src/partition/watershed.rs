@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use fearless_simd::dispatch;
 use ndarray::{Array, ArrayView, Dimension};
 
-use crate::base::grid::{for_each_neighbour, row_major};
+use crate::base::grid::{column_as_row, for_each_neighbour, row_major};
 use crate::base::strips::Layout;
 use crate::partition::labels::Patches;
 use crate::{Context, Result};
@@ -39,8 +39,9 @@ pub fn watershed<D: Dimension>(
     landscape: ArrayView<f32, D>,
     context: &Context,
 ) -> Result<Array<i32, D>> {
+    let (shape, landscape) = (landscape.raw_dim(), column_as_row(landscape));
     let layout = Layout::new("landscape", landscape.shape(), context)?;
-    let (shape, heights) = (landscape.raw_dim(), row_major(landscape));
+    let heights = row_major(landscape);
     let mut links = context.filled(layout.size(), 0);
     let outlets = context.map(layout.strips_of(&mut links), |(rows, links)| {
         dispatch!(context.level, _ => steepest_descent(&heights, layout, rows, links))

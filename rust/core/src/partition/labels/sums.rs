@@ -8,7 +8,7 @@ use ndarray::{Array2, ArrayView, ArrayView3, ArrayView4, ArrayViewD, Axis, Dimen
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::ensure_label;
-use crate::base::grid::row_major;
+use crate::base::grid::{column_as_row, row_major};
 use crate::base::strips::{Layout, for_each_run};
 use crate::{Context, Result, ensure};
 
@@ -67,7 +67,7 @@ pub fn sum_runs<D: Dimension, F: FnMut([usize; 2], &[Run], &mut [f64])>(
 
 /// The number of pixels or voxels in each region.
 pub fn areas<D: Dimension>(labels: ArrayView<i32, D>, context: &Context) -> Result<Vec<i64>> {
-    let areas = sum_runs(labels, 1, || add_areas, context)?;
+    let areas = sum_runs(column_as_row(labels), 1, || add_areas, context)?;
     Ok(context.tabulate(areas.len(), |label| areas[[label, 0]] as i64))
 }
 
@@ -82,6 +82,12 @@ pub fn stack_sums(
     with_area: bool,
     context: &Context,
 ) -> Result<Array2<f64>> {
+    if matches!(labels.shape(), [.., (2..), 1])
+        && stacks.iter().all(|s| s.0.shape().ends_with(&[1]))
+    {
+        let turned = stacks.iter().map(|(planes, cell)| (column_as_row(planes.view()), *cell));
+        return stack_sums(column_as_row(labels), &Vec::from_iter(turned), with_area, context);
+    }
     let layout = Layout::new("labels", labels.shape(), context)?;
     let (mut n_sums, mut adders) = (usize::from(with_area), Vec::new());
     for stacks in stacks.chunk_by(|a, b| a.1 == b.1) {

@@ -4,15 +4,17 @@
 
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView3, ArrayView4, aview_mut1, s};
+use ndarray::{Array2, ArrayView3, ArrayView4, s};
 
 use super::hull::{Point, convex_hull};
 use super::measure::Measures;
 use crate::base::grid::row_major;
+use crate::base::strips::ranges;
 use crate::partition::labels::count_labels;
 use crate::{Context, Result, ensure};
 
 const LANES: usize = 4;
+const BATCH: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct Tally {
@@ -129,16 +131,21 @@ pub fn tally<T: Copy + Into<f64>>(
     let pixels = row_major(framed);
     let line = |z: usize, y: usize| &pixels[(z * (height + 2) + y) * (width + 2)..][..width + 2];
     let valid = valid.map(row_major);
-    let (mut runs, mut values) = (Vec::new(), vec![0.0; width]);
-    for (z, y) in (0..depth).flat_map(|z| (0..height).map(move |y| (z, y))) {
+    // The bands are read for several rows at once, which spares a narrow image the cost of each.
+    let batch = BATCH.div_ceil(width.max(1));
+    let mut runs: Vec<(usize, Range<usize>)> = Vec::new();
+    let mut values = Array2::zeros((batch, width));
+    for (z, rows) in (0..depth).flat_map(|z| ranges(height, batch).map(move |rows| (z, rows))) {
         context.check()?;
-        let row = line(z + rim, y + 1);
-        let before = [line(z + rim, y), line(z, y), line(z, y + 1), line(z, y + 2)];
         runs.clear();
-        let mut start = 0;
-        for run in row[1..=width].chunk_by(i32::eq) {
-            let (label, end) = (run[0], start + run.len());
-            if let Some(index) = (label as usize).checked_sub(1) {
+        for y in rows.clone() {
+            let row = line(z + rim, y + 1);
+            let before = [line(z + rim, y), line(z, y), line(z, y + 1), line(z, y + 2)];
+            let mut end = 0;
+            for run in row[1..=width].chunk_by(i32::eq) {
+                let (label, start) = (run[0], end);
+                end += run.len();
+                let Some(index) = (label as usize).checked_sub(1) else { continue };
                 let (tally, first) = (&mut tallies[index], [z, y, start].map(|at| at as i64));
                 tally.measures.add_run(first, run.len() as i64);
                 tally.chords[0] += i64::from(row[start] != label);
@@ -148,21 +155,25 @@ pub fn tally<T: Copy + Into<f64>>(
                 if rim == 0 {
                     tally.add_ends([first[1], first[2]], run.len() as i64);
                 }
-                match &valid {
-                    None => runs.push((index, start..end)),
-                    Some(valid) => {
-                        let spans =
-                            true_spans(&valid[(z * height + y) * width..][start..end], start);
-                        runs.extend(spans.map(|columns| (index, columns)));
+                let place = (y - rows.start) * width + start;
+                match (&valid, runs.last_mut()) {
+                    (Some(valid), _) => {
+                        let flags = &valid[(z * height + y) * width..][start..end];
+                        runs.extend(true_spans(flags, place).map(|span| (index, span)));
                     }
+                    (_, Some(last)) if (last.0, last.1.end) == (index, place) => {
+                        last.1.end += run.len();
+                    }
+                    _ => runs.push((index, place..place + run.len())),
                 }
             }
-            start = end;
         }
-        for (band, stored) in bands.slice(s![.., z, y, ..]).outer_iter().enumerate() {
-            aview_mut1(&mut values).zip_mut_with(&stored, |value, &stored| *value = stored.into());
-            for (index, columns) in &runs {
-                spreads[[*index, band]].add(&values[columns.clone()]);
+        for (band, stored) in bands.slice(s![.., z, rows, ..]).outer_iter().enumerate() {
+            let mut values = values.slice_mut(s![..stored.nrows(), ..]);
+            values.zip_mut_with(&stored, |value, &stored| *value = stored.into());
+            let values = values.as_slice().expect("whole rows");
+            for (index, span) in &runs {
+                spreads[[*index, band]].add(&values[span.clone()]);
             }
         }
     }
