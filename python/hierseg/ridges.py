@@ -1,12 +1,14 @@
 """The direction and crest of the ridges in a map of boundary strength."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg import _core
 from hierseg._base.checks import as_floats, as_number, check_shape
 from hierseg._base.types import Floats
-from hierseg.picture.filters import gaussian
+from hierseg.picture.filters import gaussian, gaussian_reach, in_tiles
 
 _ANGLE_STEPS = 256
 
@@ -24,14 +26,19 @@ def ridge_orientation(strength: ArrayLike, *, sigma: float = 2.0) -> Floats:
     return np.asarray((np.arctan2(-sine, -cosine) + np.pi) / 2, np.float32)
 
 
-def structure_tensor(plane: Floats, sigma: float) -> tuple[Floats, Floats, Floats]:
+def structure_tensor(plane: Floats, sigma: float) -> Sequence[Floats]:
     """Return ``(c cos 2t, c sin 2t, e)``: slopes have energy e, of which c lies across angle t.
 
     Unlike curvature, this tells the direction on a ridge's flanks as well as on its crest.
     """
-    down, across = (gaussian(plane, sigma / 2, order=order) for order in ((1, 0), (0, 1)))
-    dd, aa, da = (gaussian(product, sigma) for product in (down**2, across**2, down * across))
-    return aa - dd, -2 * da, aa + dd
+
+    def of_tile(tile: Floats) -> Sequence[Floats]:
+        down, across = (gaussian(tile, sigma / 2, order=order) for order in ((1, 0), (0, 1)))
+        dd, aa, da = (gaussian(product, sigma) for product in (down**2, across**2, down * across))
+        return aa - dd, -2 * da, aa + dd
+
+    reach = gaussian_reach(sigma / 2) + gaussian_reach(sigma)
+    return in_tiles(of_tile, plane, reach=reach, count=3)
 
 
 def suppress_non_maxima(strength: ArrayLike, orientation: ArrayLike | None = None) -> Floats:

@@ -12,7 +12,7 @@ from hierseg import _core
 from hierseg._base.checks import as_number, as_real_array
 from hierseg._base.types import Floats
 from hierseg.picture import ImageOptions, Picture, as_picture
-from hierseg.picture.filters import gaussian
+from hierseg.picture.filters import gaussian, gaussian_reach, in_tiles
 from hierseg.ridges import suppress_non_maxima
 
 Gradient = Callable[[Floats], tuple[Floats, Floats]]
@@ -56,7 +56,8 @@ def sobel(
         return down, _core.image.separable(plane, _SOBEL_SMOOTH, _SOBEL_STEP)
 
     levels = _as_thresholds(thresholds)
-    crests = on_long_rows(lambda picture: _crests(picture, gradient), as_picture(image, **options))
+    detect = functools.partial(_crests, gradient=gradient, reach=1)
+    crests = on_long_rows(detect, as_picture(image, **options))
     votes = _core.methods.pb_lite.hysteresis_levels(crests, levels, 1.0)
     return np.asarray(votes / np.float32(len(levels)))
 
@@ -114,7 +115,7 @@ def soft_canny(
     for sigma in scales:
         # A step of height 1 has the slope of the Gaussian's peak.
         slopes = levels / np.float32(sigma * math.sqrt(2 * math.pi))
-        crests = _crests(picture, _gaussian_gradient(sigma))
+        crests = _crests(picture, _gaussian_gradient(sigma), gaussian_reach(sigma))
         votes += _core.methods.pb_lite.hysteresis_levels(crests, slopes, _LOW_RATIO)
     votes /= len(scales) * len(levels)
     return votes
@@ -127,18 +128,22 @@ def _gaussian_gradient(sigma: float) -> Gradient:
     )
 
 
-def _crests(picture: Picture, gradient: Gradient) -> Floats:
+def _crests(picture: Picture, gradient: Gradient, reach: int) -> Floats:
     """Return the steepest band's slope where that is a maximum across the edge, and else 0."""
-    down, across = gradient(picture.bands[0])
+    (crests,) = in_tiles(lambda bands: [_thinned(bands, gradient)], picture.bands, reach=reach + 1)
+    return crests if picture.mask is None else crests * picture.mask
+
+
+def _thinned(bands: Floats, gradient: Gradient) -> Floats:
+    down, across = gradient(bands[0])
     squares = down**2 + across**2
-    for band_down, band_across in map(gradient, picture.bands[1:]):
+    for band_down, band_across in map(gradient, bands[1:]):
         band_squares = band_down**2 + band_across**2
         is_steeper = band_squares > squares
         down += is_steeper * (band_down - down)
         across += is_steeper * (band_across - across)
         np.maximum(squares, band_squares, out=squares)
-    crests = suppress_non_maxima(np.sqrt(squares), np.arctan2(-down, across))
-    return crests if picture.mask is None else crests * picture.mask
+    return suppress_non_maxima(np.sqrt(squares), np.arctan2(-down, across))
 
 
 def _as_thresholds(thresholds: ArrayLike) -> Floats:

@@ -1,5 +1,6 @@
 """A hierarchy from any map of boundary strength."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,7 +12,7 @@ from hierseg._base.checks import as_real_array, check_shape
 from hierseg._base.types import Bools, Floats, Ints
 from hierseg._space import place_of
 from hierseg._space.place import with_pixel_size
-from hierseg._threads import in_threads
+from hierseg._threads import in_batches, in_threads
 from hierseg.cues import N_ORIENTATIONS
 from hierseg.hierarchy import BasinsInMemory, Hierarchy, assemble
 from hierseg.picture import Picture, as_picture, stored_bands
@@ -131,12 +132,12 @@ def _image_graph(
     stored, valid = stored_bands(edge_map, channel_axis=channel_axis, mask=mask, name="edge_map")
     _check_orientations(stored)
     if value_range is None:
-        value_range = _default_range(stored.max(axis=0), valid)
+        value_range = _default_range(functools.reduce(np.maximum, stored), valid)
     picture = as_picture(
         edge_map, channel_axis=channel_axis, mask=mask, value_range=value_range, name="edge_map"
     )
     planes = picture.bands
-    strength = planes.max(axis=0)
+    strength = functools.reduce(np.maximum, planes)
     landscape = _with_gaps_bridged(strength)
     if spectral:
         (spb,) = blend_windows(_spectral_window, Picture(strength[None], picture.mask))
@@ -201,13 +202,18 @@ def _with_gaps_bridged(strength: Floats) -> Floats:
 
 def _along_ridges(strength: Floats, cracks: _core.partition.Cracks) -> Floats:
     """Read the strength on each crack, discounted where the crack cuts across a ridge's flank."""
-    first, second = cracks.pixels()
-    crest = np.where(strength.take(first) >= strength.take(second), first, second)
-    cosine, sine, energy = (p.take(crest) for p in structure_tensor(strength, _ORIENTATION_SIGMA))
-    twice = 2 * cracks.angles()
-    # 1 across a clean ridge; 0 along it, or where slopes have no one direction.
-    crossing = np.clip(-(cosine * np.cos(twice) + sine * np.sin(twice)) / (energy + 1e-6), 0, 1)
-    return np.asarray(strength.take(crest) * (1 - crossing * crossing))
+    pixels, angles = cracks.pixels(), cracks.angles()
+    tensor = structure_tensor(strength, _ORIENTATION_SIGMA)
+
+    def read(batch: slice) -> Floats:
+        (first, second), twice = pixels[:, batch], 2 * angles[batch]
+        crest = np.where(strength.take(first) >= strength.take(second), first, second)
+        cosine, sine, energy = (plane.take(crest) for plane in tensor)
+        # 1 across a clean ridge; 0 along it, or where slopes have no one direction.
+        crossing = np.clip(-(cosine * np.cos(twice) + sine * np.sin(twice)) / (energy + 1e-6), 0, 1)
+        return np.asarray(strength.take(crest) * (1 - crossing * crossing))
+
+    return in_batches(read, len(angles), cost=1 / 4)
 
 
 def _spectral_window(picture: Picture) -> list[Floats]:

@@ -162,10 +162,14 @@ def label_contrast(
     weights = np.full((1, len(cues)), 1 / len(cues), np.float32)
     channels = [np.asarray(labels, np.uint8) for labels in maps]
     (sums,) = _core.contours.weighted_cues(channels, cues, weights, N_ORIENTATIONS)
-    planes = [*np.clip(sums, 0, 1, out=sums), *([_ring_contrast(maps)] if rings else [])]
+    np.clip(sums, 0, 1, out=sums)
+    total = _ring_contrast(maps) if rings else np.zeros_like(sums[0])
     if combine == "max":
-        return functools.reduce(np.maximum, planes)
-    return np.asarray(np.sqrt(sum(plane**2 for plane in planes) / len(planes)))
+        return np.maximum(total, sums.max(axis=0), out=total)
+    total *= total
+    total += np.einsum("kyx,kyx->yx", sums, sums)
+    total /= len(sums) + rings
+    return np.sqrt(total, out=total)
 
 
 def _ring_contrast(maps: list[Bytes]) -> Floats:

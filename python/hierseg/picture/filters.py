@@ -1,12 +1,23 @@
 """Filters of float32 planes. The Gaussian ones mirror the border."""
 
 import functools
+import itertools
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from hierseg import _core
 from hierseg._base.types import Floats
+from hierseg._space.grid import relative
+from hierseg._threads import in_threads
+
+_TILE_SIDE = 448
+
+
+def gaussian_reach(sigma: float) -> int:
+    """Return the pixels on each side that `gaussian` reads."""
+    return math.ceil(3 * sigma)
 
 
 def gaussian(plane: Floats, sigma: float, *, order: tuple[int, int] = (0, 0)) -> Floats:
@@ -25,7 +36,7 @@ def gaussian(plane: Floats, sigma: float, *, order: tuple[int, int] = (0, 0)) ->
 @functools.lru_cache
 def _kernels(sigma: float) -> Floats:
     """Return the weights of each order."""
-    reach = math.ceil(3 * sigma)
+    reach = gaussian_reach(sigma)
     x = np.arange(-reach, reach + 1.0)
     bell = np.exp(-0.5 * (x / sigma) ** 2)
     bell /= bell.sum()
@@ -37,3 +48,30 @@ def _kernels(sigma: float) -> Floats:
 def resized(planes: Floats, shape: tuple[int, ...], *, cubic: bool = False) -> Floats:
     """Interpolate (C, H, W) planes, or average them where they shrink."""
     return planes if planes.shape[1:] == shape else _core.image.resize(planes, shape, cubic)
+
+
+def in_tiles(
+    function: Callable[[Floats], Sequence[Floats]], planes: Floats, *, reach: int, count: int = 1
+) -> Sequence[Floats]:
+    """Apply a function from (..., H, W) planes to `count` planes, a tile at a time.
+
+    Its intermediate planes then stay in cache. If no value that it gives depends on pixels more
+    than `reach` away, the result is the same as in one piece.
+    """
+    height, width = planes.shape[-2:]
+    side = max(_TILE_SIDE, 16 * reach)
+    if height * width <= 2 * side**2:
+        return function(planes)
+    results = np.empty((count, height, width), np.float32)
+
+    def spans(length: int, breadth: int) -> list[slice]:
+        n_tiles = max(round(length * min(breadth, side) / side**2), 1)
+        return [slice(length * i // n_tiles, length * (i + 1) // n_tiles) for i in range(n_tiles)]
+
+    def apply(tile: tuple[slice, slice]) -> None:
+        seen = tuple(slice(max(span.start - reach, 0), span.stop + reach) for span in tile)
+        for result, part in zip(results, function(planes[..., *seen].copy()), strict=True):
+            result[tile] = part[relative(tile, seen)]
+
+    list(in_threads(apply, list(itertools.product(spans(height, width), spans(width, height)))))
+    return list(results)
