@@ -1,13 +1,14 @@
 """Regions as a GeoJSON feature collection (RFC 7946)."""
 
-import json
-from collections.abc import Iterable, Mapping
+import gc
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hierseg._base.extras import needs_extra
 from hierseg._space.place import Place, as_place
 from hierseg.export.attributes import Attributes
 from hierseg.export.polygons import to_polygons
@@ -39,9 +40,6 @@ def to_geojson(
     >>> [feature["properties"]["area"] for feature in to_geojson([[1, 1, 2]])["features"]]
     [2, 1]
     """
-    with needs_extra("polygons"):
-        import shapely
-
     place = as_place(place, crs=crs, transform=transform)
     is_on_earth = place.transform is not None and place.crs is not None
     outlines = to_polygons(labels, simplify=simplify, place=None if is_on_earth else place)
@@ -52,15 +50,50 @@ def to_geojson(
         polygons = on_the_globe(polygons, place, np.shape(labels))
     rows = Attributes(table, labels, place).of(np.fromiter(outlines, np.int32))
     columns = {name: _as_json(column) for name, column in rows.items()}
-    features = [
-        {
-            "type": "Feature",
-            "properties": {key: values[row] for key, values in columns.items()},
-            "geometry": json.loads(geometry),
-        }
-        for row, geometry in enumerate(shapely.to_geojson(polygons))
-    ]
+    with _without_collections():
+        features = [
+            {
+                "type": "Feature",
+                "properties": dict(zip(columns, row, strict=True)),
+                "geometry": shape,
+            }
+            for shape, *row in zip(_as_geometries(polygons), *columns.values(), strict=True)
+        ]
     return {"type": "FeatureCollection", "features": features}
+
+
+def _as_geometries(polygons: NDArray[np.object_]) -> list[dict[str, Any]]:
+    import shapely
+
+    parts, owners = shapely.get_parts(polygons, return_index=True)
+    rings, ring_parts = shapely.get_rings(parts, return_index=True)
+    points, point_rings = shapely.get_coordinates(rings, return_index=True)
+    nested = points.tolist()
+    for holders, count in (
+        (point_rings, len(rings)),
+        (ring_parts, len(parts)),
+        (owners, len(polygons)),
+    ):
+        bounds = np.searchsorted(holders, np.arange(count + 1)).tolist()
+        nested = [nested[start:stop] for start, stop in itertools.pairwise(bounds)]
+    return [
+        {"type": "Polygon", "coordinates": own[0]}
+        if len(own) == 1
+        else {"type": "MultiPolygon", "coordinates": own}
+        for own in nested
+    ]
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Each vertex is a list, and Python would search all of them for cycles again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _as_json(column: NDArray[Any]) -> list[Any]:

@@ -63,8 +63,10 @@ def to_polygons(
         parts = shapely.coverage_simplify(parts, tolerance, simplify_boundary=False)
     if place.transform is not None:
         parts = shapely.transform(parts, place.to_map)
+    if tolerance or place.transform is not None:
+        parts = shapely.orient_polygons(parts)
     order = np.argsort(owners, kind="stable")
-    parts = shapely.orient_polygons(parts[order])
+    parts = parts[order]
     numbers, starts, counts = np.unique(owners[order], return_index=True, return_counts=True)
     return {
         number: parts[start] if count == 1 else shapely.MultiPolygon(parts[start:][:count])
