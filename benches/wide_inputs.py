@@ -178,11 +178,10 @@ class Scene:
 
     @cached_property
     def scribbles(self):
-        """A stroke and a dot of each of two labels."""
+        """A stroke of each of two labels."""
         scribbles = np.zeros(self.shape, np.int32)
         size, length = scribbles.size, max(self.shape) // 5
         scribbles.flat[:length], scribbles.flat[size // 2 + length : size // 2 + 2 * length] = 1, 2
-        scribbles[*self.clicks[0]], scribbles[*self.clicks[2]] = 1, 2
         return scribbles
 
     @cached_property

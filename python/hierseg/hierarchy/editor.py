@@ -5,16 +5,19 @@ leaves them in separate trees. A discarded region becomes a tree of its own. Nod
 their scores, and the objects that a correction makes get the score 1.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hierseg._base.types import Bools, Ints
+from hierseg._base.types import Bools, Floats, Ints
 from hierseg.hierarchy.basins import Basins
 from hierseg.hierarchy.contacts import contacts, divided
 from hierseg.hierarchy.corrections import Correction, Kind
 from hierseg.hierarchy.file import Parts
+from hierseg.hierarchy.objects import MIN_SCORE, choose_objects
 from hierseg.hierarchy.on_disk import BasinsOnDisk
 from hierseg.tree import Tree
 from hierseg.tree.nodes import as_pixels
@@ -50,6 +53,32 @@ class Editor:
     objects: Selection
     regions: Ints | None
     ground_level: float | None
+
+    @classmethod
+    def of(
+        cls,
+        parts: Parts,
+        scores: Floats,
+        default_threshold: float,
+        cut: Callable[[], Ints],
+        *,
+        names_cut: bool,
+        min_score: float | None,
+    ) -> Self:
+        """See the level that is named, or else a model's objects, or else the default `cut`."""
+        if names_cut and min_score is not None:
+            raise ValueError("give min_score for the objects, or n_regions or threshold, not both")
+        has_ground = parts.provenance.model_kind == "objects"
+        shows_cut = names_cut or (min_score is None and not has_ground)
+        tree = parts.tree.with_attributes({"score": scores})
+        # Left unrecorded, it would follow the greatest height.
+        provenance = replace(parts.provenance, default_threshold=default_threshold)
+        return cls(
+            parts._replace(tree=tree, provenance=provenance),
+            choose_objects(tree, scores, min_score=MIN_SCORE if min_score is None else min_score),
+            cut() if shows_cut else None,
+            default_threshold if has_ground else None,
+        )
 
     def merge(self, first: ArrayLike, second: ArrayLike) -> Parts:
         pixels, (a, b) = self._pointed(first=first, second=second)

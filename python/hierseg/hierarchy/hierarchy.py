@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -27,12 +27,12 @@ from hierseg.hierarchy.objects import MIN_SCORE, choose_objects, node_scores
 from hierseg.hierarchy.on_disk import BasinsOnDisk
 from hierseg.hierarchy.pick.picker import Picker, Proposal
 from hierseg.hierarchy.pick.prompt import Prompt
-from hierseg.hierarchy.sizes import excess
+from hierseg.hierarchy.pixels import distances, node_holding
+from hierseg.hierarchy.sizes import excess, node_boxes
 from hierseg.provenance import Provenance
 from hierseg.regions import Table, box_columns, region_table
 from hierseg.snap import STIFFNESS, FigureGround, snap
 from hierseg.tree import Node, Tree
-from hierseg.tree.nodes import as_pixels
 from hierseg.tree.selection import Selection
 
 if TYPE_CHECKING:
@@ -134,13 +134,7 @@ class Hierarchy:
     @cached_property
     def boxes(self) -> NDArray[np.int64]:
         """Each node's first row and column, then one past its last."""
-        sides = self._basins.boxes().T
-        boxes = np.empty((len(self.parents), len(sides)), np.int64)
-        for index, side in enumerate(sides):  # one by one, as a tiled raster has many nodes
-            boxes[:, index] = self.tree.accumulate(
-                side, "min" if index < len(self.shape) else "max"
-            )
-        return frozen(boxes)
+        return frozen(node_boxes(self.tree, self._basins))
 
     # Levels
 
@@ -451,20 +445,13 @@ class Hierarchy:
         min_map_area: float,
         min_score: float | None,
     ) -> Editor:
-        names_cut = (n_regions, threshold) != (None, None)
-        if names_cut and min_score is not None:
-            raise ValueError("give min_score for the objects, or n_regions or threshold, not both")
-        has_ground = self.provenance.model_kind == "objects"
-        shows_cut = names_cut or (min_score is None and not has_ground)
-        return Editor(
-            self._parts._replace(
-                tree=self.tree.with_attributes({"score": self._scores}),
-                # Left unrecorded, it would follow the greatest height.
-                provenance=replace(self.provenance, default_threshold=self.default_threshold),
-            ),
-            self.object_nodes(min_score=MIN_SCORE if min_score is None else min_score),
-            self._level(n_regions, threshold, min_area, min_map_area) if shows_cut else None,
-            self.default_threshold if has_ground else None,
+        return Editor.of(
+            self._parts,
+            self._scores,
+            self.default_threshold,
+            lambda: self._level(n_regions, threshold, min_area, min_map_area),
+            names_cut=(n_regions, threshold) != (None, None),
+            min_score=min_score,
         )
 
     # Nodes
@@ -475,12 +462,7 @@ class Hierarchy:
 
     def node_at(self, row: int, column: int, *more: int, threshold: float | None = None) -> Node:
         """Return the node of ``cut(threshold=threshold)`` at a pixel, or a (plane, row, column)."""
-        basin = self._basins.at(as_pixels(pixel := (row, column, *more), "the pixel", self.shape))
-        if basin == 0:
-            raise ValueError(f"the pixel {pixel} is masked out, so no node holds it")
-        table = regions_at(self, None, threshold, self._is_small(0, 0))
-        inside = self.tree.accumulate(table[1:] == table[basin], "min")
-        return Node(self, int(np.flatnonzero(inside)[-1]))
+        return Node(self, node_holding(self, self._basins, (row, column, *more), threshold))
 
     def node_table(self) -> Table:
         """Return each node's ``parent``, ``height``, ``area`` and box, in columns for pandas."""
@@ -501,14 +483,7 @@ class Hierarchy:
         distance : (...) float32
             Infinity between a mask's islands, and NaN for a masked pixel.
         """
-        a, b = np.broadcast_arrays(
-            self._basins.at(as_pixels(first, "first", self.shape)),
-            self._basins.at(as_pixels(second, "second", self.shape)),
-        )
-        valid = (a > 0) & (b > 0)
-        distances = np.full(a.shape, np.nan, np.float32)
-        distances[valid] = self.tree.meeting_heights(a[valid] - 1, b[valid] - 1)
-        return distances[()]
+        return distances(self.tree, self._basins, first, second)
 
     # Steering
 

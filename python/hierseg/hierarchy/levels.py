@@ -17,7 +17,8 @@ def regions_at(
     tree = hierarchy.tree
     joined, discarded = marked(tree, FUSED)[tree.n_leaves :], marked(tree, DISCARDED)
     if is_small.any():
-        joined |= is_small[tree.children].any(axis=1)
+        is_merged = tree.parents != np.arange(len(is_small))
+        joined[tree.parents[is_small & is_merged] - tree.n_leaves] = True
     if n_regions is None:
         level = hierarchy.default_threshold if threshold is None else threshold
         level = min(max(as_number(level, "threshold"), -1), 1)

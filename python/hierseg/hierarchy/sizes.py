@@ -9,7 +9,16 @@ from hierseg._base.types import Doubles
 from hierseg._space.areas import pixel_sizes_in, voxel_volume_in
 from hierseg._space.units import Area, as_area
 from hierseg.hierarchy.basins import Basins
-from hierseg.tree import BasinTree
+from hierseg.tree import BasinTree, Tree
+
+
+def node_boxes(tree: Tree, basins: Basins) -> NDArray[np.int64]:
+    """Return each node's first index along each axis, then one past its last."""
+    sides = basins.boxes().T
+    boxes = np.empty((len(tree.parents), len(sides)), np.int64)
+    for index, side in enumerate(sides):  # one by one, as a tiled raster has many nodes
+        boxes[:, index] = tree.accumulate(side, "min" if 2 * index < len(sides) else "max")
+    return boxes
 
 
 def excess(hierarchy: BasinTree, basins: Basins, area: Area, name: str) -> Doubles:

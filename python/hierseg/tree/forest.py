@@ -144,7 +144,7 @@ class Tree:
     def children(self) -> Ints:
         """The (M, 2) nodes that each merge unites."""
         nodes = np.flatnonzero(self.parents != np.arange(len(self.parents))).astype(np.int32)
-        return frozen(nodes[np.argsort(self.parents[nodes], kind="stable")].reshape(-1, 2))
+        return frozen(nodes[stable_order(self.parents[nodes])].reshape(-1, 2))
 
     @cached_property
     def roots(self) -> Ints:
