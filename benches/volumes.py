@@ -175,6 +175,10 @@ def by_segment(edges):
     hierseg.segment(edges, channel_axis=None)
 
 
+def by_segment_with_far_planes(edges):
+    hierseg.segment(edges, channel_axis=None, spacing=(3, 1, 1))
+
+
 def _measure(method, path):
     with hierseg.limit_threads(1):
         method(np.random.default_rng(0).random((8, 8, 8)))
@@ -215,6 +219,7 @@ def edges():
 def large():
     weigh(by_from_edges, 512, 1.5)
     weigh(by_segment, 512, 1.5)
+    weigh(by_segment_with_far_planes, 512, 1.5)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from hierseg import Hierarchy, _core, evaluate_objects
 from hierseg.methods.objects.features import look
 from hierseg.methods.volumes import VolumeObjects
 from hierseg.methods.volumes.solids import Solids, in_working_pixels
+from hierseg.methods.volumes.views import Views, resampled
 from hierseg.picture.volume import as_volume
 from hierseg.training.labels.reading import Reader
 from shared_data import dataset
@@ -45,6 +46,20 @@ def test_threads_and_the_order_of_axes_do_not_matter(scene):
     assert_array_equal(again.attributes["score"], hierarchy.attributes["score"])
     turned = hierseg.segment(volume.transpose(1, 2, 0), spacing=(0.5, 0.5, 1))
     assert evaluate_objects(turned.objects().transpose(2, 0, 1), hierarchy.objects()).f1 == 1
+
+
+def test_slabs_add_up_alike_in_runs_of_any_length(monkeypatch):
+    volume = as_volume(np.random.default_rng(0).random((9, 14, 11)))
+    views = Views.of((3, 1, 1), 1, [volume], stride=2)
+    monkeypatch.setattr("hierseg.methods.volumes.views._MAX_RUN", 3)
+    for axis in range(3):
+        seen = resampled(volume.bands[0], (9, 7 if axis == 1 else 14, 6 if axis == 2 else 11))
+        total = np.zeros(volume.shape, np.float32)
+        views.look(volume, axis, lambda slab: [np.ones_like(slab.bands)], [[total]])
+        assert_allclose(total, 1, 1e-5)
+        means = np.moveaxis(seen, axis, 0).mean(axis=(1, 2), keepdims=True)
+        views.look(volume, axis, lambda slab: [slab.bands.mean((1, 2), keepdims=True)], [[total]])
+        assert_allclose(total - 1, resampled(np.moveaxis(means, 0, axis), total.shape), atol=1e-3)
 
 
 def test_planes_that_lie_far_apart_are_linked():

@@ -1,6 +1,5 @@
 """The detector of a photo model, for volumes that are full of regions, as tissue is of cells."""
 
-import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from hierseg.methods.learned.detector import contour_maps
 from hierseg.methods.learned.merging import Stage, rescored
 from hierseg.methods.volumes.detector import VolumeDetector
 from hierseg.methods.volumes.linking import linked
-from hierseg.methods.volumes.views import Views, add_to, resampled
+from hierseg.methods.volumes.views import Views, resampled
 from hierseg.model import Model, palette_of
 from hierseg.model.encoder import image_network
 from hierseg.model.photo import EMBEDDING, stage_names
@@ -26,8 +25,6 @@ from hierseg.watershed import RegionGraph
 _EVEN_ODDS = 0.5  # of a learned border
 _MEMBRANE = 0.65  # the mean contour of a true border, if the network was trained on such images
 _LINK_LEVEL = 0.4  # the strength of contour that parts the regions of a plane
-# A membrane that lies in a slab does not show in it, so the strongest views count most.
-_POWER = 4
 _SIGMA = 0.4  # three views smooth each other, and more blur would close thin regions
 
 
@@ -111,13 +108,18 @@ class VolumeContours(VolumeDetector):
         return Stage.first(RegionGraph(graph.basins, *(part[kept] for part in graph[1:])), sums)
 
     def _contours(self, volume: Picture) -> Floats:
+        """A membrane that lies in a slab does not show in it, so views count by their 4th power."""
         views, grid = self.views, self.views.grid(volume.shape)
-        see = functools.partial(contour_maps, image_network(self.flat.model, self.flat.device))
-        if views.is_resolved:
-            see = functools.partial(see, sigma=_SIGMA)
+        network = image_network(self.flat.model, self.flat.device)
+
+        def see(slab: Picture) -> list[Floats]:
+            if not views.is_resolved:
+                return [contour_maps(network, slab)[0]]
+            return [np.square(np.square(contour_maps(network, slab, _SIGMA)[0])) / np.float32(3)]
+
         contours = np.zeros(grid, np.float32)
         for axis in views.axes:
-            seen = views.seen(volume, axis, see, [grid])[0][0]
-            add_to(contours, np.power(seen, _POWER, out=seen), 1 / len(views.axes))
-            del seen
-        return resampled(np.power(contours, 1 / _POWER, out=contours), volume.shape)
+            views.look(volume, axis, see, [[contours]])
+        if views.is_resolved:
+            np.sqrt(np.sqrt(contours, out=contours), out=contours)
+        return resampled(contours, volume.shape)

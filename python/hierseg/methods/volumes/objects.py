@@ -1,5 +1,7 @@
 """The detector of the objects model, for volumes."""
 
+import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -16,7 +18,7 @@ from hierseg.methods.objects.stretch import Stretch
 from hierseg.methods.volumes.detector import VolumeDetector
 from hierseg.methods.volumes.linking import linked, within_planes
 from hierseg.methods.volumes.solids import Solids, in_working_pixels, mean_places
-from hierseg.methods.volumes.views import Views, add_to, resampled
+from hierseg.methods.volumes.views import Views, resampled
 from hierseg.model import Model
 from hierseg.picture import Picture
 from hierseg.watershed import RegionGraph
@@ -29,6 +31,7 @@ _LENIENCY = 0.8  # the mean of three views is less sure than the one that sees a
 _MIN_SLABS, _MAX_SLABS, _PLANES_A_SLAB = 6, 24, 4
 _MAX_LAG = 1.0  # in the logarithm of how much a level finds; an enlarged one must be the best
 _N_LEVELS = 3
+_MANY_VOTES = 2**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,16 +102,16 @@ class VolumeObjects(VolumeDetector, Objects):
     def _volume_maps(self, volume: Picture) -> tuple[Floats, Floats]:
         """Return the masks of `Maps` for each voxel, and its votes with a way along each axis."""
         views, shape = self.views, volume.shape
-        grids = views.grid(shape), views.grid(shape, 2)
-        masks, votes = np.zeros((2, *grids[0]), np.float32), np.zeros((5, *grids[1]), np.float32)
+        masks = np.zeros((2, *views.grid(shape)), np.float32)
+        votes = np.zeros((5, *_vote_grid(views, shape)), np.float32)
         for axis in views.axes:
-            seen = views.seen(volume, axis, self._slab_maps, grids)
-            share, ways = 1 / len(views.axes), [votes[way] for way in range(3) if way != axis]
-            shares = share, share, *[1 / 2 if views.is_resolved else 1] * 2, share, share
-            for part in zip((*masks, *ways, *votes[3:]), (*seen[0], *seen[1]), shares, strict=True):
-                add_to(*part)
-            del seen, part
-        if grids[0] == shape:
+            rows = [votes[row] for row in range(5) if row != axis]
+            views.look(volume, axis, self._slab_maps, [list(masks), rows])
+        if views.is_resolved:
+            masks /= 3
+            votes[:3] /= 2
+            votes[3:] /= 3
+        if masks.shape[1:] == shape:
             return masks, votes
         enlarged = np.empty((2, *shape), np.float32)
         for large, small in zip(enlarged, masks, strict=True):
@@ -122,6 +125,12 @@ class VolumeObjects(VolumeDetector, Objects):
         masks, votes, _ = self._maps(Picture(bands, mask))
         whole, half = slice(_RIM, -_RIM), slice(_RIM // 2, -_RIM // 2)
         return masks[:, whole, whole], votes[:, half, half]
+
+
+def _vote_grid(views: Views, shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Votes have cells of two working pixels, or larger ones where that would take much memory."""
+    grids = (views.grid(shape, cell / 4) for cell in itertools.count(8))
+    return next(x for x in grids if math.prod(x) <= max(_MANY_VOTES, math.prod(shape) // 8))
 
 
 def _restore(arguments: tuple[Any, ...], views: Views) -> VolumeObjects:

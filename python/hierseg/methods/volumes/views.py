@@ -24,7 +24,9 @@ Shape = tuple[int, ...]
 _MAX_STEP = 9
 _MIN_PLANES = 6
 _HALO = 32
-_PART = 8
+_RUN_VOXELS = 2**23  # that the slabs of one run span
+_MIN_RUN, _MAX_RUN = 32, 256  # slabs
+_PART = 16  # planes; across the last axis, they fill a cache line
 _SIGMA = 0.4  # removes the shallow minima of a landscape
 
 
@@ -102,34 +104,34 @@ class Views:
             for plane in (2 * np.arange(n_slabs) + 1) * n_planes // (2 * n_slabs):
                 around = slice(max(plane - reach, 0), plane + reach + 1)
                 stack = self._stack(part := volume.crop(*[slice(None)] * axis, around), axis)
-                slabs.append(self._slab(part, axis, stack[:, stack.shape[1] // 2]))
+                slabs.append(self._slab(part, axis, stack, len(stack[0]) // 2))
         return slabs
 
-    def seen(
+    def look(
         self,
         volume: Picture,
         axis: int,
         see: Callable[[Picture], Sequence[Floats]],
-        grids: Sequence[Shape],
-    ) -> list[Floats]:
-        """Map each slab across an axis to some (K, h, w) planes, and stack each kind of those.
+        totals: Sequence[Sequence[Floats]],
+    ) -> None:
+        """Map each slab across an axis to some kinds of (K, h, w) planes, and add them up.
 
-        A stack is (K, D, H, W), with the slabs along `axis` and the shape of its grid otherwise.
+        Each kind has K `totals`, which span the volume on a grid of their own.
         """
-        stack, results = self._stack(volume, axis), list[Floats]()
-        sides = [grid[:axis] + grid[axis + 1 :] for grid in grids]
+        stack = self._stack(volume, axis)
+        count, turned = len(stack[0]), [[np.moveaxis(x, axis, 0) for x in kind] for kind in totals]
 
         def look(index: int) -> list[Floats]:
-            found = see(self._slab(volume, axis, stack[:, index]))
-            return [resized(planes, side) for planes, side in zip(found, sides, strict=False)]
+            found = zip(see(self._slab(volume, axis, stack, index)), turned, strict=True)
+            return [resized(planes, kind[0].shape[1:]) for planes, kind in found]
 
-        for index, found in enumerate(in_threads(look, range(count := stack.shape[1]))):
-            results = results or [
-                np.empty((len(p), count, *p.shape[1:]), np.float32) for p in found
-            ]
-            for result, planes in zip(results, found, strict=True):
-                result[:, index] = planes
-        return [np.moveaxis(result, 1, 1 + axis) for result in results]
+        # In runs, so that what one view says is never whole in memory.
+        length = min(max(_RUN_VOXELS * count // totals[0][0].size, _MIN_RUN), _MAX_RUN)
+        for start in range(0, count, length):
+            run = range(count)[start : start + length]
+            places = np.eye(count, len(run), -start, np.float32)[None]
+            for kind, *slabs in zip(turned, *in_threads(look, run), strict=True):
+                _add(kind, slabs, resized(places, (len(kind[0]), len(run)))[0])
 
     def flooded(self, boundary: Floats, floor: float, mask: Bools | None) -> RegionGraph:
         """Find the basins of a map that covers the voxels, and weigh their borders by area."""
@@ -145,32 +147,36 @@ class Views:
         basins = np.ascontiguousarray(np.moveaxis(basins, 0, axis))
         return RegionGraph.over(basins, boundary, self.face_areas)
 
-    def _stack(self, volume: Picture, axis: int) -> Floats:
-        """Return (C, slabs, h, w) bands, shrunk but not yet enlarged. The last may be the mask."""
+    def _stack(self, volume: Picture, axis: int) -> list[Floats]:
+        """Return (slabs, h, w) bands, shrunk but not yet enlarged. The last may be the mask."""
         grid = list(self.grid(volume.shape))
         grid[axis] = self.grid(volume.shape, self.stride)[axis]
         layers = [*volume.bands, *([] if volume.mask is None else [volume.mask])]
         sigma = self.blur / (self.steps[axis] * volume.shape[axis] / grid[axis])
         moved = (np.moveaxis(resampled(layer, tuple(grid)), axis, 0) for layer in layers)
-        return np.stack([smoothed(layer, sigma, 0) for layer in moved])
+        return [smoothed(layer, sigma, 0) for layer in moved]
 
-    def _slab(self, volume: Picture, axis: int, planes: Floats) -> Picture:
+    def _slab(self, volume: Picture, axis: int, stack: Sequence[Floats], index: int) -> Picture:
         sides = [max(round(n * step), 1) for n, step in zip(volume.shape, self.steps, strict=True)]
         del sides[axis]
+        planes = np.array([layer[index] for layer in stack])
         planes = smoothed(resized(planes, tuple(sides)), 0, self.blur / 3)
         return Picture(planes) if volume.mask is None else Picture(planes[:-1], planes[-1] > 0.25)
 
 
-def add_to(total: Floats, values: Floats, weight: float) -> None:
-    """Add a share of what one view says to the mean of all, which has a grid of its own."""
-    # In parts, along an axis on which the grids agree, so that no second volume is needed.
-    axis = int(np.argmax(np.equal(values.shape, total.shape)))
+def _add(totals: Sequence[Floats], slabs: Sequence[Floats], shares: Floats) -> None:
+    """Add (K, h, w) slabs to K totals, whose planes each take the `shares` in one row."""
+    taking = np.flatnonzero(shares.any(axis=1))
 
     def add(start: int) -> None:
-        part = *[slice(None)] * axis, slice(start, start + _PART)
-        total[part] += np.float32(weight) * resampled(values[part], total[part].shape)
+        rows = shares[start : min(start + _PART, taking[-1] + 1)]
+        for index, total in enumerate(totals):
+            part = np.zeros((len(rows), *total.shape[1:]), np.float32)
+            for row, slab in np.argwhere(rows).tolist():
+                part[row] += rows[row, slab] * slabs[slab][index]
+            total[start : start + len(rows)] += part
 
-    list(in_threads(add, range(0, total.shape[axis], _PART), size=total.size))
+    list(in_threads(add, range(taking[0], taking[-1] + 1, _PART), size=totals[0].size))
 
 
 def resampled(volume: Floats | Bools, shape: Shape) -> Floats:
