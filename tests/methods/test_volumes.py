@@ -9,9 +9,10 @@ from scipy import ndimage
 
 import hierseg
 from hierseg import Hierarchy, _core, evaluate_objects
-from hierseg.methods.objects.features import look
+from hierseg.methods.objects.merging import Regions
+from hierseg.methods.objects.nodes import node_features
 from hierseg.methods.volumes import VolumeObjects
-from hierseg.methods.volumes.solids import Solids, in_working_pixels
+from hierseg.methods.volumes.solids import in_working_pixels
 from hierseg.methods.volumes.views import Views, resampled
 from hierseg.picture.volume import as_volume
 from hierseg.training.labels.reading import Reader
@@ -136,14 +137,14 @@ def test_a_ball_looks_like_a_disc_on_any_voxels():
     inside = np.linalg.norm(np.mgrid[-21:21:3, -21:21, -21:21], axis=0) < 20
     masks, votes = np.ones((2, *inside.shape), np.float32), np.zeros((5, 1, 1, 1), np.float32)
     sums = _core.methods.objects.solid_sums(inside.astype(np.int32), masks, votes, (0, 0, 0))
-    sums = in_working_pixels(sums, np.array([3.0, 1, 1])).T
+    sums = in_working_pixels(sums, np.array([3.0, 1, 1]))
     disc = np.linalg.norm(np.mgrid[-21:21, -21:21], axis=0) < 20 * 0.8**0.5
     flat = _core.methods.objects.basin_sums(
         disc.astype(np.int32), masks[:, 0], votes[:4, 0], (0, 0)
     )
-    assert_allclose(
-        Solids(None, None, None, sums, 1).look(sums)[0][:3], look(flat.T, 1)[0][:3], atol=0.03
-    )
+    pairs, none = np.zeros((0, 2), np.int32), np.zeros(0, np.float32)
+    both = Regions(pairs, none, none, sums, 1, (0, 1, 2)), Regions(pairs, none, none, flat, 1)
+    assert_allclose(*(node_features(one.tree(none), one)[:3] for one in both), atol=0.03)
 
 
 def test_nuclei_in_a_noisy_stack():

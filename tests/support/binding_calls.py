@@ -67,6 +67,16 @@ def fragments(s):
     return s.floats(12, 13, 8), s.floats(2, 8, 8, 8), s.ints(2, 2, 2) + 1
 
 
+def regions(s):
+    """Those of the objects model, in an image or in a volume."""
+    axes = [[], [1], [0, 1, 2]][s.count(0, 2)]
+    return s.pairs, *s.floats(2, len(s.pairs)), s.doubles(s.n, 31 if axes else 19), 1.0, axes
+
+
+def scorer(s, n_features):
+    return _core.image.Network([n_features], [layer(s, n_features, 1, 0)], [(1, False)], False)
+
+
 # By name below `_core`. A method is called on the result of its class's call, with a new scene of
 # the same seed.
 CALLS = {
@@ -107,12 +117,13 @@ CALLS = {
     "partition.watershed": lambda s: (s.planes(s.count(1, 3)),),
     "tree.accumulate": lambda s: (s.parents, s.doubles(len(s.parents), 2), "sum"),
     "tree.average_linkage": lambda s: (s.n, s.pairs, *s.floats(2, len(s.pairs)), 0.7),
-    "tree.best_disjoint": lambda s: (s.parents, s.doubles(len(s.parents)) - 0.5),
+    "tree.best_disjoint": lambda s: (s.parents, s.doubles(len(s.parents)) - 0.5, s.n),
     "tree.color_density": lambda s: (s.doubles(9, 3), s.ints(2, 9), s.doubles(9), s.ints(2, 9, 2)),
     "tree.leaf_regions": lambda s: (s.n, s.joins),
     "tree.meeting_joins": lambda s: (s.n, s.joins, s.pairs),
     "tree.min_cut": lambda s: (s.pairs, s.doubles(len(s.pairs)), s.doubles(s.n) - 0.5),
     "tree.min_sum": lambda s: (s.parents, *s.doubles(2, len(s.parents))),
+    "tree.node_means": lambda s: (s.parents, s.doubles(s.n, 3), s.doubles(s.n)),
     "tree.partial_linkage": lambda s: (s.doubles(s.n) < 0.3, s.pairs, *s.floats(2, len(s.pairs))),
     "tree.parents": lambda s: (s.n, s.joins),
     "tree.pool_borders": lambda s: (s.ints(s.n, s.n), s.pairs, *s.floats(2, len(s.pairs))),
@@ -199,6 +210,18 @@ CALLS = {
     ),
     "methods.objects.basin_sums": lambda s: (s.basins, s.planes(2), s.floats(4, 3, 5), (7, 9)),
     "methods.objects.blend": lambda s: (s.planes(2), s.floats(2, 3, 4), s.floats(1, 2, 2)),
+    "methods.objects.border_features": lambda s: (regions(s),),
+    "methods.objects.border_strengths": lambda s: (regions(s), [scorer(s, 41)] * 2, [0.7]),
+    "methods.objects.merged": lambda s: (regions(s), s.floats(len(s.pairs)), 0.5),
+    "methods.objects.node_features": lambda s: (regions(s), s.joins, s.rising(len(s.joins))),
+    "methods.objects.scored_tree": lambda s: (
+        regions(s),
+        (s.joins, s.rising(len(s.joins))),
+        s.floats(len(s.pairs)),
+        scorer(s, 16),
+        0.4,
+        0.1,
+    ),
     "methods.objects.compress": lambda s: (s.planes(2),),
     "methods.objects.resize": lambda s: (s.planes(2), (s.count(1, 20), s.count(1, 20))),
     "methods.objects.solid_sums": lambda s: (

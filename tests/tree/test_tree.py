@@ -124,3 +124,10 @@ def test_a_tree_checks_its_joins(arguments, message):
 def test_stable_order_is_numpys(rng, dtype, least):
     ranks = rng.integers(least, 9, rng.integers(50)).astype(dtype)
     np.testing.assert_array_equal(stable_order(ranks), np.argsort(ranks, kind="stable"))
+
+
+def test_the_means_of_nodes_are_their_sums_over_their_areas():
+    tree, rng = Tree(5, [[0, 1], [3, 2], [1, 2]], [0.1, 0.2, 0.3]), np.random.default_rng(0)
+    sums, areas = rng.random((5, 3)), rng.random(5)
+    expected = tree.accumulate(sums) / tree.accumulate(areas)[:, None]
+    np.testing.assert_allclose(_core.tree.node_means(tree.parents, sums, areas), expected, 1e-6)

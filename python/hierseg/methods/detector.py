@@ -149,5 +149,5 @@ def _at_full_size(tree: Tree, large: Enlarged, specks: Specks, default_threshold
 
 def with_mean_colors(tree: Tree, sums: Doubles, areas: ArrayLike) -> Tree:
     """Add the attribute ``"color"``, given each basin's (C,) sums of bands and its area."""
-    colors = np.clip(tree.accumulate(sums) / tree.accumulate(areas)[:, None], 0, 1)
-    return tree.with_attributes({"color": colors.astype(np.float32)})
+    colors = _core.tree.node_means(tree.parents, sums, np.asarray(areas, np.float64))
+    return tree.with_attributes({"color": colors.clip(0, 1, out=colors)})

@@ -127,6 +127,6 @@ class _Totals:
 
     def add(self, basins: Ints, rows: NDArray[np.floating]) -> None:
         if not len(self.rows):
-            self.rows = np.zeros((self._n_basins, rows.shape[1]), order="F")
+            self.rows = np.zeros((self._n_basins, rows.shape[1]))
         for totals, column in zip(self.rows.T, rows.T.astype(np.float64), strict=True):
             np.add.at(totals, basins, column)

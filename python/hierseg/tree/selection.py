@@ -26,10 +26,5 @@ def best_disjoint(tree: Tree, gains: ArrayLike) -> Selection:
     >>> best_disjoint(tree, [0.1, 0.2, -1, 0.4, 0.3]).table
     array([0, 1, 1, 0], dtype=int32)
     """
-    holders = _core.tree.best_disjoint(tree.parents, np.asarray(gains, np.float64))
-    holders = holders[: tree.n_leaves]
-    chosen, first_leaves = np.unique(holders[holders >= 0], return_index=True)
-    nodes = chosen[np.argsort(first_leaves)]
-    numbers = np.zeros(len(tree.parents) + 1, np.int32)  # the last is for the holder -1
-    numbers[nodes] = np.arange(1, len(nodes) + 1)
-    return Selection(nodes, np.insert(numbers[holders], 0, 0))
+    gains = np.asarray(gains, np.float64)
+    return Selection(*_core.tree.best_disjoint(tree.parents, gains, tree.n_leaves))

@@ -9,7 +9,9 @@ mod snap;
 #[pyo3::pymodule(submodule, name = "tree")]
 pub mod module {
     #[pymodule_export]
-    use super::forest::{accumulate, leaf_regions, meeting_joins, parents, spanning_forest, ucm2};
+    use super::forest::{
+        accumulate, leaf_regions, meeting_joins, node_means, parents, spanning_forest, ucm2,
+    };
     #[pymodule_export]
     use super::linkage::{average_linkage, partial_linkage, pool_borders};
     #[pymodule_export]

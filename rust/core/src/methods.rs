@@ -7,4 +7,5 @@ pub mod fragments;
 pub mod learned;
 pub mod objects;
 pub mod pb_lite;
+pub mod scoring;
 pub mod swa;

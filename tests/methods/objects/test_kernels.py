@@ -1,4 +1,4 @@
-"""The objects model's kernels and features, each against a slow and obvious version."""
+"""The objects model's kernels over pixels, each against a slow and obvious version."""
 
 import numpy as np
 from hypothesis import given
@@ -6,9 +6,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from hierseg import _core
-from hierseg.methods.objects.features import look
 from hierseg.methods.objects.maps import resized
-from hierseg.model.objects import UNIT_RADIUS
 
 sides = st.integers(1, 90)
 
@@ -33,22 +31,3 @@ def test_basin_sums_are_sums_over_pixels(height, width, rows, columns, top):
     wanted = np.column_stack([np.bincount(basins.ravel(), term.ravel())[1:] for term in terms])
     found = _core.methods.objects.basin_sums(basins, masks, votes, (top, 7))
     np.testing.assert_allclose(found, wanted, rtol=1e-5)
-
-
-def test_perfect_votes_fit_the_whole_object_and_not_its_half():
-    y, x = np.indices((64, 64)) - 31.5
-    disc = np.hypot(y, x) < 20
-    votes = np.float32([-y / 20, -x / 20, np.full_like(y, np.log(20 / UNIT_RADIUS)), disc])
-    masks, halves = np.float32([0 * disc, disc]), np.int32(disc * (1 + (x > 0)))
-    left, right = _core.methods.objects.basin_sums(halves, masks, votes, (10**5, 10**5))
-    described, centres, radii = look(np.column_stack([left + right, left]), 1)
-    half = halves == 1
-    wanted = np.array([axis[half].mean() - axis[half] for axis in (y, x)]) / np.sqrt(
-        half.sum() / np.pi
-    )
-    misfit = np.square(votes[:2, half] - wanted).sum(axis=0).mean()
-    np.testing.assert_allclose(np.exp(described.misfit) - 0.01, [0, misfit], atol=1e-3)
-    np.testing.assert_allclose(np.exp(described.scatter) - 0.01, 0, atol=1e-3)
-    np.testing.assert_allclose(described.size_gap, [0, np.log(2) / 2], atol=0.01)
-    np.testing.assert_allclose(centres, 10**5 + 31.5, atol=0.01, rtol=0)
-    np.testing.assert_allclose(radii, 20, rtol=1e-5)

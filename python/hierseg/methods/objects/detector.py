@@ -137,16 +137,19 @@ class Objects(LocalDetector):
         if not draft.n_leaves:
             return draft.with_attributes({"score": np.zeros(0, np.float32)})
         scorer, threshold = self.model.networks["node"], self._least_score
-        return scored_tree(draft, self._regions(summary), strengths, scorer, threshold)
+        basins = self._regions(summary)
+        return scored_tree(draft, basins, strengths, scorer, threshold, self._parting)
 
     @property
     def _least_score(self) -> float:
         return float(self.model.arrays["threshold"])
 
+    @property
+    def _parting(self) -> float:
+        return 0
+
     def _regions(self, summary: Summary) -> Regions:
-        sums = np.empty(summary.sums.shape[::-1])
-        paste(sums, summary.sums.T)
-        return Regions(summary.pairs, summary.strengths, summary.lengths, sums, self.scales[0])
+        return Regions(*summary, self.scales[0])
 
     def _maps(self, picture: Picture) -> Maps:
         contrast, network = self.stretch.apply(picture), image_network(self.model, self.device)

@@ -13,11 +13,12 @@ from hierseg._base.types import Doubles, Floats, Ints
 from hierseg.methods.detector import Findings, Summary
 from hierseg.methods.objects import Objects
 from hierseg.methods.objects.basins import FLOOR
+from hierseg.methods.objects.merging import Regions
 from hierseg.methods.objects.nodes import LEVEL
 from hierseg.methods.objects.stretch import Stretch
 from hierseg.methods.volumes.detector import VolumeDetector
 from hierseg.methods.volumes.linking import linked, within_planes
-from hierseg.methods.volumes.solids import Solids, in_working_pixels, mean_places
+from hierseg.methods.volumes.solids import in_working_pixels, mean_places
 from hierseg.methods.volumes.views import Views, resampled
 from hierseg.model import Model
 from hierseg.picture import Picture
@@ -93,11 +94,13 @@ class VolumeObjects(VolumeDetector, Objects):
     def _least_score(self) -> float:
         return super()._least_score * (_LENIENCY if self.views.is_resolved else 1)
 
-    def _regions(self, summary: Summary) -> Solids:
-        sums = np.ascontiguousarray(summary.sums.T)
+    @property
+    def _parting(self) -> float:
         # Otherwise an object's sections, each a fine object, would outscore it together.
-        parting = 0 if self.views.is_resolved else LEVEL
-        return Solids(*summary[:3], sums, 1, parting, self.views.axes)
+        return 0 if self.views.is_resolved else LEVEL
+
+    def _regions(self, summary: Summary) -> Regions:
+        return Regions(*summary, 1, self.views.axes)
 
     def _volume_maps(self, volume: Picture) -> tuple[Floats, Floats]:
         """Return the masks of `Maps` for each voxel, and its votes with a way along each axis."""

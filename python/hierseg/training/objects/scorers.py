@@ -39,7 +39,7 @@ class Case(NamedTuple):
         known = basins > 0
         _, numbers = np.unique(np.append(labels[known], 0), return_inverse=True)
         overlaps = sparse.csr_array((np.ones(known.sum()), (basins[known] - 1, numbers[:-1])))
-        sums = np.ascontiguousarray(found.sums(basins, (0, 0)).T)
+        sums = found.sums(basins, (0, 0))
         return cls(Regions(pairs, contours, lengths, sums, scale=1), overlaps)
 
 
@@ -69,7 +69,7 @@ def _parted(case: Case) -> Floats:
 
 
 def _merged(case: Case, scores: Floats, level: float) -> Case:
-    regions, table, _ = case.basins.merged(scores, level)
+    regions, table = case.basins.merged(scores, level)
     members = sparse.csr_array((np.ones(len(table)), (table, np.arange(len(table)))))
     return Case(regions, members @ case.overlaps)
 
@@ -83,7 +83,9 @@ def fit_node_scorer(
     fits = [_best_iou(tree, case) for tree, case in zip(trees, cases, strict=True)]
     # A node counts once it matches an object, and the more the better it does.
     merits = [sigmoid((iou - 0.5) / 0.03) * (0.3 + 0.7 * iou) for iou in fits]
-    areas = (tree.accumulate(case.basins.sums[0]) for tree, case in zip(trees, cases, strict=True))
+    areas = (
+        tree.accumulate(case.basins.sums[:, 0]) for tree, case in zip(trees, cases, strict=True)
+    )
     weights = [np.minimum(area / 30, 1, dtype=np.float32) for area in areas]
     network = _fit(features, merits, weights, NODE_SCORER, rng, steps)
 

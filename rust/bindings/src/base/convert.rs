@@ -28,12 +28,15 @@ pub fn slice<'a, T: Element + Copy>(array: &'a PyReadonlyArray1<'_, T>) -> Cow<'
 }
 
 /// Reads `(N, 2)` indices. Negative ones become huge, which the core refuses.
-pub fn to_pairs(array: &PyReadonlyArray2<'_, i32>) -> PyResult<Vec<Pair>> {
+pub fn to_pairs<'a>(array: &'a PyReadonlyArray2<'_, i32>) -> PyResult<Cow<'a, [Pair]>> {
     let array = array.as_array();
     if array.ncols() != 2 {
         return Err(PyValueError::new_err("pairs must have two columns"));
     }
-    Ok(row_major(array).as_chunks().0.iter().map(|&[a, b]| [a as u32, b as u32]).collect())
+    Ok(match row_major(array) {
+        Cow::Borrowed(indices) => Cow::Borrowed(bytemuck::cast_slice(indices)),
+        Cow::Owned(indices) => Cow::Owned(bytemuck::cast_slice(&indices).to_vec()),
+    })
 }
 
 pub fn from_pairs(py: Python<'_>, pairs: Vec<Pair>) -> Out<'_, i32, 2> {

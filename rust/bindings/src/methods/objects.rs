@@ -2,12 +2,16 @@
 
 use pyo3::prelude::*;
 
+mod merging;
+
 #[pymodule(submodule, name = "objects")]
 pub mod module {
     use hierseg_core::image::resize::linear;
     use hierseg_core::methods::objects;
     use numpy::{IntoPyArray, PyReadonlyArray2, PyReadonlyArray3, PyReadonlyArray4};
 
+    #[pymodule_export]
+    use super::merging::{border_features, border_strengths, merged, node_features, scored_tree};
     use super::*;
     use crate::base::convert::Out;
     use crate::base::runtime::run;

@@ -70,6 +70,19 @@ pub fn accumulate<'py>(
 }
 
 #[pyfunction]
+pub fn node_means<'py>(
+    py: Python<'py>,
+    parents: PyReadonlyArray1<'py, i32>,
+    sums: PyReadonlyArray2<'py, f64>,
+    areas: PyReadonlyArray1<'py, f64>,
+) -> PyResult<Out<'py, f32, 2>> {
+    let (parents, sums, areas) = (slice(&parents), sums.as_array(), slice(&areas));
+    let size = 16 * parents.len();
+    let means = run_sized(py, size, |context| forest::node_means(&parents, sums, &areas, context))?;
+    Ok(means.into_pyarray(py))
+}
+
+#[pyfunction]
 pub fn ucm2<'py>(
     py: Python<'py>,
     basins: PyReadonlyArray2<'py, i32>,

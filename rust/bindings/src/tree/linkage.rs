@@ -1,6 +1,6 @@
 //! Bindings of `hierseg_core::tree::{linkage, graph}`.
 
-use hierseg_core::tree::graph;
+use hierseg_core::tree::graph::{Contracted, contract};
 use hierseg_core::tree::linkage::{self, Given, Merge};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -56,15 +56,10 @@ pub fn pool_borders<'py>(
 ) -> PyResult<Pooled<'py>> {
     let (pairs, strengths, lengths) = (&to_pairs(&pairs)?, &slice(&strengths), &slice(&lengths));
     let (groups, given) = (slice(&groups), Given { pairs, strengths, lengths });
-    let (pooled, strengths, lengths) = run(py, |context| {
+    let Contracted { pairs, strengths, lengths, pools } = run(py, |context| {
         given.ensure_valid(groups.len())?;
-        let along = |id: usize| [1.0, strengths[id]].map(|value| f64::from(value * lengths[id]));
-        let pooled = graph::pool_borders(&groups, pairs, along, context)?;
-        let sums = &pooled.sums;
-        let strengths = context.tabulate(sums.len(), |id| (sums[id][1] / sums[id][0]) as f32);
-        let lengths = context.tabulate(sums.len(), |id| sums[id][0] as f32);
-        Ok((pooled, strengths, lengths))
+        contract(&groups, given, context)
     })?;
-    let (pairs, pools) = (from_pairs(py, pooled.pairs), pooled.pools.into_pyarray(py));
+    let (pairs, pools) = (from_pairs(py, pairs), pools.into_pyarray(py));
     Ok((pairs, strengths.into_pyarray(py), lengths.into_pyarray(py), pools))
 }

@@ -12,7 +12,11 @@ pub fn best_disjoint<'py>(
     py: Python<'py>,
     parents: PyReadonlyArray1<'py, i32>,
     gains: PyReadonlyArray1<'py, f64>,
-) -> PyResult<Out<'py, i32, 1>> {
+    n_leaves: usize,
+) -> PyResult<(Out<'py, i32, 1>, Out<'py, i32, 1>)> {
     let (parents, gains) = (slice(&parents), slice(&gains));
-    Ok(run_here(py, |_| selection::best_disjoint(&parents, &gains))?.into_pyarray(py))
+    let (nodes, table) = run_here(py, |_| {
+        selection::numbered(&selection::best_disjoint(&parents, &gains)?, n_leaves)
+    })?;
+    Ok((nodes.into_pyarray(py), table.into_pyarray(py)))
 }

@@ -1,6 +1,6 @@
 //! Functions of single values, over `(C, H, W)` planes.
 
-use std::f32::consts::LOG2_E;
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use fearless_simd::dispatch;
 use ndarray::{Array3, ArrayView3, s};
@@ -70,4 +70,16 @@ pub fn exp(x: f32) -> f32 {
         .fold(1.0 / 5040.0, |sum, factorial| sum * rest + 1.0 / factorial);
     let power = f32::from_bits(rounded.to_bits().wrapping_add(127) << 23);
     series * power
+}
+
+/// The logarithm of a positive, normal number, likewise.
+#[inline(always)]
+pub fn ln(x: f32) -> f32 {
+    let doublings = x.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) as i32 >> 23;
+    let rest = f32::from_bits(x.to_bits().wrapping_sub((doublings << 23) as u32));
+    // The rest is near 1, where its logarithm is twice the area tangent of this.
+    let ratio = (rest - 1.0) / (rest + 1.0);
+    let square = ratio * ratio;
+    let series = 2.0 + square * (2.0 / 3.0 + square * (2.0 / 5.0 + square * (2.0 / 7.0)));
+    doublings as f32 * LN_2 + ratio * series
 }

@@ -1,6 +1,12 @@
-//! The loops over pixels of the objects model.
+//! The loops over pixels, borders and nodes of the objects model.
 
 pub mod blend;
+mod look;
+pub mod merging;
+pub mod nodes;
+pub mod rebuild;
+pub mod regions;
+mod sections;
 pub mod solids;
 pub mod sums;
 

@@ -3,7 +3,7 @@
 //! Join `j` is a pair of leaves. It merges the two regions that hold them into node
 //! `n_leaves + j`. A root is its own parent, and every other node precedes its parent.
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
 use crate::base::grid::{ensure_indexable, row_major};
@@ -63,6 +63,51 @@ pub fn accumulate(
         }
     }
     Ok(Array2::from_shape_vec(shape, totals).expect("a row for each node"))
+}
+
+/// For each join of a valid forest, the sums of the `values` of the leaves under it.
+pub fn join_sums<const N: usize>(
+    parents: &[i32],
+    n_leaves: usize,
+    values: impl Fn(usize) -> [f64; N],
+) -> Vec<[f64; N]> {
+    let mut sums = vec![[0.0; N]; parents.len() - n_leaves];
+    for (node, &parent) in parents.iter().enumerate().filter(|&(a, &b)| a != b as usize) {
+        let part = node.checked_sub(n_leaves).map_or_else(|| values(node), |join| sums[join]);
+        sums[parent as usize - n_leaves].iter_mut().zip(part).for_each(|(sum, one)| *sum += one);
+    }
+    sums
+}
+
+/// The `(nodes, C)` means in each node, given the leaves' `(leaves, C)` sums and their areas.
+pub fn node_means(
+    parents: &[i32],
+    sums: ArrayView2<f64>,
+    areas: &[f64],
+    context: &Context,
+) -> Result<Array2<f32>> {
+    let (n_leaves, n_columns) = sums.dim();
+    ensure!(areas.len() == n_leaves && n_leaves <= parents.len(), "each leaf needs sums and area");
+    let is_valid = |(node, &parent): (usize, &i32)| {
+        (parent as usize == node) | (node.max(n_leaves)..parents.len()).contains(&(parent as usize))
+    };
+    ensure!(parents.iter().enumerate().all(is_valid), "each node must precede its parent");
+    let of_leaf = |leaf: usize, column: usize| *sums.get((leaf, column)).unwrap_or(&areas[leaf]);
+    let of_joins = context
+        .map(0..=n_columns, |column| join_sums(parents, n_leaves, |at| [of_leaf(at, column)]))?;
+    let total = |node: usize, column: usize| match node.checked_sub(n_leaves) {
+        Some(join) => of_joins[column][join][0],
+        None => of_leaf(node, column),
+    };
+    let (mut means, step) =
+        (context.zeros((parents.len(), n_columns)), context.batch_size(parents.len()));
+    let batches = means.axis_chunks_iter_mut(Axis(0), step).zip((0..).step_by(step));
+    context.for_each(batches, |(mut means, first)| {
+        for ((row, column), mean) in means.indexed_iter_mut() {
+            *mean = (total(first + row, column) / total(first + row, n_columns)) as f32;
+        }
+    })?;
+    Ok(means)
 }
 
 /// Finds the join at which two leaves meet, in O(log n) steps however deep the tree is.

@@ -3,9 +3,12 @@
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use fearless_simd::dispatch;
+
 use crate::base::pairs::{Pair, ensure_pairs, pair_key};
 use crate::base::pool::sort;
 use crate::base::tasks::offsets;
+use crate::tree::linkage::Given;
 use crate::{Context, Result, ensure};
 
 /// The borders between groups, each of which pools some of those between basins.
@@ -35,7 +38,7 @@ where
         let [a, b] = pairs[id].map(|basin| groups[basin as usize] as u32);
         (a != b).then(|| (pair_key([a, b]), id))
     };
-    let add_up = |members: Vec<(u64, usize)>| {
+    let add_pools = |members: Vec<(u64, usize)>| {
         let pools = members.chunk_by(|a, b| a.0 == b.0).map(|pool| {
             let mut sums = [0.0; N];
             for &(_, id) in pool {
@@ -45,7 +48,7 @@ where
         });
         (Vec::from_iter(pools), members)
     };
-    let pieces = sort(pairs.len(), member, |member| member.0, add_up, context)?;
+    let pieces = sort(pairs.len(), member, |member| member.0, add_pools, context)?;
     let (pieces, members): (Vec<_>, Vec<_>) = pieces.into_iter().unzip();
     let pools = context.tabulate(pairs.len(), |_| AtomicI32::new(-1));
     let firsts = offsets(pieces.iter().map(Vec::len));
@@ -59,4 +62,70 @@ where
         sums: context.concat(&pieces, |pool| pool.1)?,
         pools: pools.into_iter().map(AtomicI32::into_inner).collect(),
     })
+}
+
+/// [`Pooled`] borders with their mean strengths and their lengths.
+pub struct Contracted {
+    pub pairs: Vec<Pair>,
+    pub strengths: Vec<f32>,
+    pub lengths: Vec<f32>,
+    pub pools: Vec<i32>,
+}
+
+impl Contracted {
+    pub fn given(&self) -> Given<'_> {
+        Given { pairs: &self.pairs, strengths: &self.strengths, lengths: &self.lengths }
+    }
+}
+
+/// The borders between the `groups`, given valid ones between the basins.
+pub fn contract(groups: &[i32], given: Given, context: &Context) -> Result<Contracted> {
+    let Given { pairs, strengths, lengths } = given;
+    let along = |id: usize| [1.0, strengths[id]].map(|value| f64::from(value * lengths[id]));
+    let Pooled { pairs, sums, pools } = pool_borders(groups, pairs, along, context)?;
+    let strengths = context.tabulate(sums.len(), |id| (sums[id][1] / sums[id][0]) as f32);
+    let lengths = context.tabulate(sums.len(), |id| sums[id][0] as f32);
+    Ok(Contracted { pairs, strengths, lengths, pools })
+}
+
+/// Row-major totals of a `shape`. In order, `add` gets each index of `rows` with the row named there.
+pub fn add_up(
+    [n_rows, width]: [usize; 2],
+    rows: &[u32],
+    add: impl Fn(&mut [f64], usize) + Sync,
+    context: &Context,
+) -> Result<Vec<f64>> {
+    // Each task owns some rows and reads all the names, so more would only add work.
+    const MAX_TASKS: usize = 16;
+    let n_tasks = (rows.len() * width / (4 * context.grain)).clamp(1, MAX_TASKS);
+    let (mut totals, step) = (context.filled(n_rows * width, 0.0), n_rows.div_ceil(n_tasks).max(1));
+    context.for_each(totals.chunks_mut(step * width).zip((0..).step_by(step)), |(own, first)| {
+        dispatch!(context.level, _ => for (block, rows) in rows.chunks(32).enumerate() {
+            // Testing many at once spares a branch on each, which would often be mispredicted.
+            let mut bits = 0_u32;
+            for (bit, row) in rows.iter().enumerate() {
+                bits |= u32::from(row.wrapping_sub(first) < step as u32) << bit;
+            }
+            while bits != 0 {
+                let bit = bits.trailing_zeros() as usize;
+                add(&mut own[(rows[bit] - first) as usize * width..][..width], 32 * block + bit);
+                bits &= bits - 1;
+            }
+        });
+    })?;
+    Ok(totals)
+}
+
+/// For each region, the sums of the `values` of its borders.
+pub fn outline_sums<const N: usize>(
+    n_regions: usize,
+    pairs: &[Pair],
+    values: impl Fn(usize) -> [f64; N] + Sync,
+    context: &Context,
+) -> Result<Vec<[f64; N]>> {
+    let add = |sums: &mut [f64], side: usize| {
+        sums.iter_mut().zip(values(side / 2)).for_each(|(sum, value)| *sum += value);
+    };
+    let sums = add_up([n_regions, N], pairs.as_flattened(), add, context)?;
+    Ok(context.tabulate(n_regions, |region| sums.as_chunks().0[region]))
 }

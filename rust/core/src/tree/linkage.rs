@@ -9,6 +9,7 @@ use std::ops::Range;
 use crate::base::pairs::{Pair, ensure_pairs};
 use crate::base::pool::sort;
 use crate::base::strips::ranges;
+use crate::base::union_find::SharedUnionFind;
 use crate::{Context, Result, ensure};
 
 /// The borders as they are given: their regions, mean strengths and lengths.
@@ -88,6 +89,37 @@ pub fn average_linkage(
     ceiling: f32,
     context: &Context,
 ) -> Result<Vec<Merge>> {
+    // A stable sort leaves each merge after those of its height that made its regions.
+    let merges = context.concat(&unsorted(n_regions, given, ceiling, context)?, |&merge| merge)?;
+    let height = |merge: &Merge| u64::from(merge.1.to_bits());
+    let sorted = sort(merges.len(), |index| Some(merges[index]), height, |piece| piece, context)?;
+    context.concat(&sorted, |&merge| merge)
+}
+
+/// The regions that [`average_linkage`] leaves, numbered from 0 in the order of their first members.
+pub fn regions_below(
+    n_regions: usize,
+    given: Given,
+    ceiling: f32,
+    context: &Context,
+) -> Result<Vec<i32>> {
+    let merges = context.concat(&unsorted(n_regions, given, ceiling, context)?, |merge| merge.0)?;
+    let sets = SharedUnionFind::new(n_regions, context);
+    context.for_each(merges.chunks(4 * context.batch_size(merges.len())), |ids| {
+        ids.iter().map(|&id| given.pairs[id as usize]).for_each(|[a, b]| sets.unite(a, b));
+    })?;
+    let mut labels = sets.into_labels(context)?;
+    labels.iter_mut().for_each(|label| *label -= 1);
+    Ok(labels)
+}
+
+/// Lists of merges, each after those that made its regions.
+fn unsorted(
+    n_regions: usize,
+    given: Given,
+    ceiling: f32,
+    context: &Context,
+) -> Result<Vec<Vec<Merge>>> {
     given.ensure_valid(n_regions)?;
     let count = given.pairs.len();
     let (mut merges, rest) = if count <= context.grain {
@@ -100,11 +132,7 @@ pub fn average_linkage(
         (merges, shares.into_iter().flatten().collect())
     };
     merges.push(queue::merge(&mut vec![false; n_regions], rest, given, ceiling, context)?);
-    // A stable sort leaves each merge after those of its height that made its regions.
-    let merges = context.concat(&merges, |&merge| merge)?;
-    let height = |merge: &Merge| u64::from(merge.1.to_bits());
-    let sorted = sort(merges.len(), |index| Some(merges[index]), height, |piece| piece, context)?;
-    context.concat(&sorted, |&merge| merge)
+    Ok(merges)
 }
 
 /// The merges of `average_linkage` that a part of a graph settles, whatever the rest may be.

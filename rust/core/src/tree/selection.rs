@@ -28,3 +28,20 @@ pub fn best_disjoint(parents: &[i32], gains: &[f64]) -> Result<Vec<i32>> {
     }
     Ok(holders)
 }
+
+/// Numbers the chosen nodes from 1, in the order of their first leaves. Returns them, and for each
+/// basin label the number of the one that holds it, or 0.
+pub fn numbered(holders: &[i32], n_leaves: usize) -> Result<(Vec<i32>, Vec<i32>)> {
+    ensure!(n_leaves <= holders.len(), "there are more leaves than nodes");
+    let (mut nodes, mut numbers) = (Vec::new(), vec![0; holders.len()]);
+    let table = std::iter::once(&-1).chain(&holders[..n_leaves]).map(|&holder| {
+        let Some(number) = numbers.get_mut(holder as usize) else { return 0 };
+        if *number == 0 {
+            nodes.push(holder);
+            *number = nodes.len() as i32;
+        }
+        *number
+    });
+    let table = table.collect();
+    Ok((nodes, table))
+}
