@@ -75,17 +75,6 @@ def test_contrast_is_that_of_second_differences_between_blocks(rng, shape):
         np.testing.assert_allclose(contrasts, expected, rtol=1e-4)
 
 
-@given(generators, shapes(12), shapes(5))
-def test_a_blend_mixes_the_resized_planes(rng, half, few):
-    shape = (2 * half[0], 2 * half[1])
-    planes = [rng.random((n, *s), np.float32) for n, s in ((1, shape), (1, half), (1, few))]
-    fine, coarse, share = (
-        np.array(Image.fromarray(plane).resize(shape[::-1], Image.BILINEAR)) for (plane,) in planes
-    )
-    for (blend,) in each_way(lambda: _core.methods.objects.blend(*planes)):
-        np.testing.assert_allclose(blend, share * fine + (1 - share) * coarse, atol=1e-5)
-
-
 @given(generators, shapes(70))
 def test_functions_of_single_values_match_numpy(simd_level, rng, shape):
     planes = np.float32(rng.uniform(-1, 1, (2, 2, *shape)) * rng.choice([1, 10, 80]))[:, 0, ::-1]

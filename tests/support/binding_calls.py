@@ -80,6 +80,10 @@ def scorer(s, n_features):
 # By name below `_core`. A method is called on the result of its class's call, with a new scene of
 # the same seed.
 CALLS = {
+    "image.add_windows": lambda s: (
+        s.floats(2, 20, 21),
+        [(s.planes(2), (s.count(0, 3), 1), tuple(s.floats(side) for side in s.shape))] * 2,
+    ),
     "image.copy": lambda s: (s.planes(2),),
     "image.cover": lambda s: (s.mask(), (s.count(1, 20), s.count(1, 20))),
     "image.extremes": lambda s: (s.planes(2), s.mask()),
@@ -223,7 +227,17 @@ CALLS = {
         0.1,
     ),
     "methods.objects.compress": lambda s: (s.planes(2),),
-    "methods.objects.resize": lambda s: (s.planes(2), (s.count(1, 20), s.count(1, 20))),
+    "methods.objects.gate_planes": lambda s: (
+        (s.planes(2), s.floats(4, 3, 5)),
+        (s.floats(2, 4, 4), s.floats(4, 2, 9)),
+        0.5,
+        [0.1, 0.2],
+    ),
+    "methods.objects.network_input": lambda s: (s.planes(3), 8),
+    "methods.objects.outline_shares": lambda s: (s.planes(4), s.plane()[::2, ::2]),
+    "methods.objects.picture_votes": lambda s: (s.planes(4), 0.5),
+    "methods.objects.raise_to": lambda s: (s.plane(), 0.5),
+    "methods.objects.trust_sums": lambda s: (s.planes(4), 0.5),
     "methods.objects.solid_sums": lambda s: (
         s.basins[None],
         s.planes(2)[:, None],

@@ -63,8 +63,8 @@ def test_targets_point_at_the_centroid_and_skip_what_is_unlabelled():
 def test_the_gate_is_fitted_as_it_is_used():
     networks = hierseg.Model.shipped("objects").networks
     pyramid = gate.Pyramid.draw(networks["network"], sources.Supply([], np.random.default_rng(0)))
-    used = fused(networks["gate"], pyramid.levels, pyramid.standings)
     masks, votes = gate.blended(TorchNetwork.starting_from(networks["gate"]), [pyramid])
+    used = fused(networks["gate"], pyramid.levels, pyramid.standings)
     np.testing.assert_allclose(masks[0].detach(), used.masks, atol=1e-3)
     np.testing.assert_allclose(votes[0].detach(), used.votes, atol=1e-3)
 

@@ -9,3 +9,4 @@ pub mod pointwise;
 pub mod resize;
 pub mod sampling;
 pub mod values;
+pub mod windows;

@@ -13,13 +13,13 @@ from hierseg._space.grid import Grid, Window, relative
 from hierseg._threads import in_threads, paste
 from hierseg.methods.detector import Findings, LocalDetector, Summary, TileRule
 from hierseg.methods.objects.basins import find_basins
-from hierseg.methods.objects.maps import Maps, maps_at, resized
+from hierseg.methods.objects.maps import Maps, maps_at
 from hierseg.methods.objects.merging import Regions, border_strengths
 from hierseg.methods.objects.nodes import LEVEL, scored_tree
-from hierseg.methods.objects.scales import are_tiny, fused, octaves, standing
+from hierseg.methods.objects.scales import enlargement, fused, octaves, standing
 from hierseg.methods.objects.stretch import Stretch
 from hierseg.model import Model
-from hierseg.model.encoder import image_network
+from hierseg.model.encoder import ImageNetwork, image_network
 from hierseg.model.objects import STAGES
 from hierseg.picture import Picture
 from hierseg.tree import Tree
@@ -29,12 +29,20 @@ N_SAMPLES = 12
 
 _WINDOW_SIDE = 2048
 _MAX_WINDOWS = 8  # at once; each takes much memory, and shares its own work among the cores
-_MAX_WHOLE = 2816**2  # pixels; a larger picture goes in windows, so that memory stays flat
+_MAX_WHOLE = 4096**2  # pixels; a larger picture goes in windows, so that memory stays flat
+_LEVEL_COST = 8  # of a pixel in the network, against one in a light pass
 
 
 class _Seen(NamedTuple):
     picture: Picture
     maps: Maps
+
+    def shows(self, other: Picture) -> bool:
+        if other is self.picture or other.shape != self.picture.shape:
+            return other is self.picture
+        # Each time that a narrow picture is transposed, it is a new copy.
+        is_whole = other.mask is None and self.picture.mask is None
+        return is_whole and np.array_equal(other.bands, self.picture.bands)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +54,7 @@ class Objects(LocalDetector):
     model : Model
     stretch : Stretch
     scales : tuple of float
-        The sizes at which the network sees the picture, each half of the last.
+        The sizes at which the network sees the picture, from the finest.
     standings : (scales, 2) ndarray
         How well each does over the whole image.
     """
@@ -71,27 +79,24 @@ class Objects(LocalDetector):
         stretch = Stretch.measure(sample)
         if scale is not None:
             return cls(model, stretch, (scale,), np.zeros((1, 2), np.float32), device)
-        network = image_network(model, device)
+        network, gate = image_network(model, device), model.networks["gate"]
         parts = [part for picture in sample for part in _parts(picture)]
+        parts = [part.transposed() if part.is_narrow else part for part in parts]
         contrasts = list(in_threads(stretch.apply, parts))
-        levels: list[list[Maps]] = []  # from the finest, each with the maps of all parts
-        standings = np.zeros((0, 2), np.float32)
 
-        def add_finer(scales: Sequence[float]) -> list[Maps]:
-            nonlocal standings
-            for scale in reversed(scales):
-                levels.insert(
-                    0, list(in_threads(partial(maps_at, network, scale=scale), contrasts))
-                )
-                standings = np.vstack([standing(levels[0]), standings])
-            fuse = partial(fused, model.networks["gate"], standings=standings)
-            return list(in_threads(fuse, list(zip(*levels, strict=True))))
+        def blended(levels: Sequence[Sequence[Maps]], standings: Floats) -> list[Maps]:
+            pyramids = list(zip(*levels, strict=True))
+            return list(in_threads(partial(fused, gate, standings=standings), pyramids))
 
-        maps = add_finer(octaves(max(min(part.shape) for part in parts)))
-        if are_tiny(maps, standings):
-            maps = add_finer([2])
-        scales = tuple(level[0].scale for level in levels)
-        return cls(model, stretch, scales, standings, device, _Seen(parts[0], maps[0]))
+        scales = octaves(max(min(part.shape) for part in parts))
+        levels = _levels(network, contrasts, scales)
+        standings = np.array([standing(level) for level in levels])
+        maps = blended(levels, standings)
+        if (scale := enlargement(maps, standings)) > 1:
+            levels = [*_levels(network, contrasts, [scale]), maps]
+            scales, standings = [scale, *scales], np.vstack([standing(levels[0]), standings])
+            maps = blended(levels, standings)
+        return cls(model, stretch, tuple(scales), standings, device, _Seen(parts[0], maps[0]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Objects, (self.model, self.stretch, self.scales, self.standings, self.device)
@@ -118,9 +123,11 @@ class Objects(LocalDetector):
         return np.hstack([np.ravel(part) for part in numbers]).tobytes()
 
     def examine(self, picture: Picture) -> Findings:
-        if self._seen and self._seen.picture is picture:
+        # A picture that the survey takes whole may be enlarged up to twice.
+        scale = max(min(self.scales[0], 1), self.scales[0] / 2)
+        if self._seen and self._seen.shows(picture):
             maps = self._seen.maps
-        elif math.prod(picture.shape) * min(self.scales[0], 1) ** 2 <= _MAX_WHOLE:
+        elif math.prod(picture.shape) * scale**2 <= _MAX_WHOLE:
             maps = self._maps(picture)
         else:
             maps = self._maps_by_window(picture)
@@ -167,12 +174,22 @@ class Objects(LocalDetector):
         def fill(window: Window) -> None:
             grown = grid.grown(window, *self.tile_rule)
             part, core = picture.crop(*grown), relative(window, grown)
-            maps, half = self._maps(part), tuple((side + 1) // 2 for side in part.shape)
-            paste(masks[:, *window], resized(maps.masks, part.shape)[:, *core])
-            paste(votes[:, *halved(window)], resized(maps.votes, half)[:, *halved(core)])
+            maps = self._maps(part).reduced(part.shape)
+            paste(masks[:, *window], maps.masks[:, *core])
+            paste(votes[:, *halved(window)], maps.votes[:, *halved(core)])
 
         list(in_threads(fill, list(grid.windows()), at_most=_MAX_WINDOWS))
         return Maps(masks, votes, self.scales[0])
+
+
+def _levels(
+    network: ImageNetwork, contrasts: Sequence[Floats], scales: Sequence[float]
+) -> list[list[Maps]]:
+    """Return for each scale the maps of all pictures. The small levels run beside the large."""
+    jobs = [(contrast, scale) for scale in scales for contrast in contrasts]
+    size = _LEVEL_COST * sum(contrast[0].size for contrast in contrasts)
+    maps = list(in_threads(lambda job: maps_at(network, *job), jobs, size=size))
+    return [maps[first : first + len(contrasts)] for first in range(0, len(maps), len(contrasts))]
 
 
 def _parts(picture: Picture) -> list[Picture]:

@@ -8,15 +8,17 @@ import numpy as np
 from hierseg import _core
 from hierseg._base.checks import check_size
 from hierseg._base.types import Floats
-from hierseg.methods.objects.stretch import compress
 from hierseg.model.encoder import ImageNetwork
 from hierseg.model.network import sigmoid
 from hierseg.picture import Picture
+from hierseg.picture.filters import gaussian, resized
 from hierseg.picture.windows import blend_windows
 
 _WINDOW_SIDE = 1024
 _ENCODED_SIDE = 512  # an encoder's attention costs the square of a window's area
 _MIN_SIDE = 8  # pixels; in a narrower picture, any dash would pass for an object cut by the frame
+_STEP_SIGMA = 1
+_CLEAR_STEP = 0.1  # in contrast from one pixel to the next, which is as likely an outline as not
 
 
 class Maps(NamedTuple):
@@ -37,40 +39,41 @@ class Maps(NamedTuple):
     votes: Floats
     scale: float
 
-    @property
-    def sizes(self) -> Floats:
-        """The logarithm of each vote's radius in the copy's pixels, over `UNIT_RADIUS`."""
-        return np.asarray(self.votes[2] + np.float32(math.log(self.scale)))
-
-
-def resized(planes: Floats, shape: tuple[int, ...]) -> Floats:
-    """Interpolate (C, H, W) planes linearly, or average them where they shrink."""
-    return planes if planes.shape[1:] == shape else _core.methods.objects.resize(planes, shape)
+    def reduced(self, shape: tuple[int, ...]) -> "Maps":
+        """Return the maps at the resolution of a picture's own pixels."""
+        half = tuple((side + 1) // 2 for side in shape)
+        return Maps(resized(self.masks, shape), resized(self.votes, half), self.scale)
 
 
 def maps_at(network: ImageNetwork, contrast: Floats, scale: float) -> Maps:
     """Run the network on a resized copy of one or three stretched bands."""
     shape = contrast.shape[1:]
+    if min(shape) < _MIN_SIDE:
+        return _steps(contrast, scale)
     if scale != 1:
         shape = tuple(2 * math.ceil(side * scale / 2) for side in shape)
         check_size(f"the image at scale {scale:.3g}", *shape)
 
     def run(window: Picture) -> tuple[Floats, Floats]:
         (height, width), multiple = window.shape, network.architecture.alignment
-        # Zeros look like the network's own padding. A mirror would complete the cut objects.
-        planes = np.zeros((3, height + -height % multiple, width + -width % multiple), np.float32)
-        planes[:, :height, :width] = compress(window.bands)
+        planes, is_blank = _core.methods.objects.network_input(window.bands, multiple)
         outputs = network(planes)
-        votes = outputs["votes"][:, : (height + 1) // 2, : (width + 1) // 2]
-        votes[2] -= math.log(scale)
-        votes[3] = sigmoid(votes[3])
         masks = sigmoid(outputs["masks"][:, :height, :width])
-        if not window.bands.any():  # the padding would draw faint lines along the frame
+        if is_blank:  # the padding would draw faint lines along the frame
             masks[:] = 0
-        return masks, votes
+        votes = outputs["votes"][:, : (height + 1) // 2, : (width + 1) // 2]
+        return masks, _core.methods.objects.picture_votes(votes, scale)
 
     side = _ENCODED_SIDE if network.architecture.inputs[1:] else _WINDOW_SIDE
     masks, votes = blend_windows(run, Picture(resized(contrast, shape)), (1, 2), side)
-    if min(contrast.shape[1:]) < _MIN_SIDE:
-        masks[1] = votes[3] = 0
     return Maps(masks, votes, scale)
+
+
+def _steps(contrast: Floats, scale: float) -> Maps:
+    """Take the steps in a thin strip as outlines. The network would mostly see its padding."""
+    smooth = np.array([gaussian(band, _STEP_SIGMA) for band in contrast])
+    squares = np.zeros(smooth.shape[1:], np.float32)
+    squares[1:] += np.square(np.diff(smooth, axis=1)).max(axis=0)
+    squares[:, 1:] += np.square(np.diff(smooth, axis=2)).max(axis=0)
+    masks = np.array([squares / (squares + np.float32(_CLEAR_STEP**2)), np.zeros_like(squares)])
+    return Maps(masks, np.zeros((4, *((n + 1) // 2 for n in squares.shape)), np.float32), scale)

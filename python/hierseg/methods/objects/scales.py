@@ -11,17 +11,20 @@ import numpy as np
 
 from hierseg import _core
 from hierseg._base.types import Floats
-from hierseg.methods.objects.maps import Maps, resized
+from hierseg._threads import in_threads
+from hierseg.methods.objects.maps import Maps
 from hierseg.model import Network
 from hierseg.model.network import sigmoid
-from hierseg.model.objects import UNIT_RADIUS
+from hierseg.picture import Picture
+from hierseg.picture.filters import resized
+from hierseg.picture.windows import blend_windows
 
 OCTAVES = (1, 1 / 2, 1 / 4, 1 / 8)
 
-_SIZE_SPREAD = 0.8  # of the logarithms of the sizes that the network is at its best with
 _MAX_LAG = 1.25  # in the logarithm of how much a level finds
 _MIN_SIDE = 24  # pixels, of a level
-_TINY, _THIN = 20, 0.24  # a diameter in pixels, and the share of an object that is its outline
+# By the share of an object that is its outline: 0.24 is that of a disc about 17 pixels across.
+_ENLARGEMENTS = {0.36: 2, 0.24: 1.5}
 
 
 def octaves(side: int) -> list[float]:
@@ -29,31 +32,26 @@ def octaves(side: int) -> list[float]:
     return [scale for scale in OCTAVES if scale == 1 or side * scale >= _MIN_SIDE]
 
 
-def are_tiny(parts: Sequence[Maps], standings: Floats) -> bool:
-    """Tell whether most objects are small or thin enough to be worth seeing at twice the size."""
+def enlargement(parts: Sequence[Maps], standings: Floats) -> float:
+    """Return the scale, from 1, at which most objects are no longer too small or too thin."""
     # Beside large objects that a coarse level finds well, what looks tiny is the ground's grain.
     if standings[0, 0] < standings[:, 0].max() - _MAX_LAG:
-        return False
-    totals = np.zeros(3)
-    for masks, votes, _ in parts:
-        sizes, trust = votes[2:, ::2, ::2]
-        boundary = resized(masks[:1], sizes.shape)[0]
-        # Each of these samples stands for 16 pixels, and so for this share of one object.
-        shares = np.square(trust) * np.exp(-2 * sizes) * (16 / (np.pi * UNIT_RADIUS**2))
-        totals += [shares.sum(), (shares * sizes).sum(), (shares * boundary).sum()]
-    count, size, boundary = totals
-    if count <= 1:
-        return False
-    return bool(2 * UNIT_RADIUS * np.exp(size / count) < _TINY or boundary / count > _THIN)
+        return 1
+    count, outlines = np.sum(list(in_threads(_outline_shares, parts)), axis=0)
+    fitting = (scale for share, scale in _ENLARGEMENTS.items() if outlines > share * count)
+    return next(fitting, 1) if count > 1 else 1
+
+
+def _outline_shares(maps: Maps) -> list[float]:
+    boundary = resized(maps.masks[:1], maps.votes[0, ::2, ::2].shape)[0]
+    return _core.methods.objects.outline_shares(maps.votes, boundary)
 
 
 def standing(levels: Sequence[Maps]) -> Floats:
     """Sum up one scale of some pictures: how much it finds, and how sure it is of that."""
-    trust = np.concatenate([maps.votes[3] for maps in levels], axis=None)
-    sizes = np.concatenate([maps.sizes for maps in levels], axis=None)
-    squares = np.square(trust) * np.exp(-0.5 * np.square(sizes / _SIZE_SPREAD))
-    found = float((squares * trust).mean())
-    return np.array([np.log(found + 1e-4), found / (squares.mean() + 1e-4)], np.float32)
+    sums = [_core.methods.objects.trust_sums(maps.votes, maps.scale) for maps in levels]
+    found, squares = np.sum(sums, axis=0) / sum(maps.votes[0].size for maps in levels)
+    return np.array([np.log(found + 1e-4), found / (squares + 1e-4)], np.float32)
 
 
 def contexts(standings: Floats) -> Floats:
@@ -63,22 +61,22 @@ def contexts(standings: Floats) -> Floats:
     return np.hstack([relative[:-1], relative[rivals]])
 
 
-def _gate_planes(maps: Maps, scale: float, shape: tuple[int, ...]) -> Floats:
-    """Return what the gate of a level at `scale` sees of some maps."""
-    sizes, trust = resized(maps.votes[2:], shape)
-    return np.array([*resized(maps.masks, shape), sizes + np.float32(np.log(scale)), trust])
-
-
 def fused(gate: Network, levels: Sequence[Maps], standings: Floats) -> Maps:
-    """Blend levels, each half as large as the last, into maps of the first one's resolution."""
+    """Blend levels, from the finest, into the first. They are overwritten.
+
+    The `standings` may go on past the levels, if the last of those is a blend already.
+    """
+    if len(levels) > 2 and levels[0].scale > 1:  # as in the survey, which enlarges last
+        levels = [levels[0], fused(gate, levels[1:], standings[1:])]
+
+    def shares(seen: Picture) -> list[Floats]:
+        return [sigmoid(gate(seen.bands)["share"])]
+
     coarse = levels[-1]
-    for fine, context in zip(levels[-2::-1], contexts(standings)[::-1], strict=True):
-        shape = coarse.votes.shape[1:]
-        seen = [_gate_planes(maps, fine.scale, shape) for maps in (fine, coarse)]
-        seen.append(np.broadcast_to(context[:, None, None], (len(context), *shape)))
-        share = sigmoid(gate(np.concatenate(seen))["share"])
-        masks = _core.methods.objects.blend(fine.masks, coarse.masks, share)
-        coarse = Maps(
-            masks, _core.methods.objects.blend(fine.votes, coarse.votes, share), fine.scale
-        )
+    for fine, context in reversed(list(zip(levels[:-1], contexts(standings), strict=False))):
+        seen = _core.methods.objects.gate_planes(fine[:2], coarse[:2], fine.scale, context.tolist())
+        (share,) = blend_windows(shares, Picture(seen))
+        _core.methods.objects.blend(fine.masks, coarse.masks, share)
+        _core.methods.objects.blend(fine.votes, coarse.votes, share)
+        coarse = fine
     return coarse

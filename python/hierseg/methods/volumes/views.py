@@ -13,8 +13,8 @@ import numpy as np
 from hierseg._base.types import Bools, Floats, Ints
 from hierseg._threads import in_threads
 from hierseg.methods.detector import TileRule
-from hierseg.methods.objects.maps import resized
 from hierseg.picture import Picture
+from hierseg.picture.filters import resized
 from hierseg.picture.volume import smoothed
 from hierseg.watershed import RegionGraph, catchment_basins
 

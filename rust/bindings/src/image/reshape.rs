@@ -1,11 +1,12 @@
-//! Bindings of `hierseg_core::image::{mirror, resize}`.
+//! Bindings of `hierseg_core::image::{mirror, resize, windows}`.
 
 use hierseg_core::image::mirror;
 use hierseg_core::image::resize as filters;
-use numpy::{IntoPyArray, PyReadonlyArray3};
+use hierseg_core::image::windows::{self, Window};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray3, PyReadwriteArray3};
 use pyo3::prelude::*;
 
-use crate::base::convert::Out;
+use crate::base::convert::{Out, slice};
 use crate::base::runtime::run_sized;
 
 #[pyfunction]
@@ -32,4 +33,21 @@ pub fn resize<'py>(
     let size = planes.len().max(shape.into_iter().fold(planes.dim().0, usize::saturating_mul));
     let filter = if cubic { filters::cubic } else { filters::linear };
     Ok(run_sized(py, size, |context| filter(planes, shape, context))?.into_pyarray(py))
+}
+
+/// Planes, their corner, and the weights of their rows and columns.
+type WindowParts<'py> = (PyReadonlyArray3<'py, f32>, [usize; 2], [PyReadonlyArray1<'py, f32>; 2]);
+
+#[pyfunction]
+pub fn add_windows(
+    py: Python<'_>,
+    mut total: PyReadwriteArray3<'_, f32>,
+    windows: Vec<WindowParts<'_>>,
+) -> PyResult<()> {
+    let weights = Vec::from_iter(windows.iter().map(|window| window.2.each_ref().map(slice)));
+    let windows = windows.iter().zip(&weights).map(|((planes, corner, _), [down, across])| {
+        Window { planes: planes.as_array(), corner: *corner, weights: [down, across] }
+    });
+    let (total, windows) = (total.as_array_mut(), Vec::from_iter(windows));
+    run_sized(py, total.len(), |context| windows::add_windows(total, &windows, context))
 }

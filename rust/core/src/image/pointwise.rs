@@ -32,6 +32,17 @@ pub fn map<F: Fn(f32) -> f32>(
     Ok(mapped)
 }
 
+/// Maps each value in place.
+pub fn update(
+    values: &mut [f32],
+    function: impl Fn(f32) -> f32 + Sync,
+    context: &Context,
+) -> Result<()> {
+    context.for_each(values.chunks_mut(2 * context.task_size(values.len())), |values| {
+        dispatch!(context.level, _ => values.iter_mut().for_each(|value| *value = function(*value)));
+    })
+}
+
 /// Takes each plane's offset from its values, and multiplies them by the `gain`.
 pub fn shift(
     planes: ArrayView3<f32>,

@@ -3,8 +3,9 @@
 //! Along an axis that shrinks, the weights widen to cover the values that are skipped.
 
 use std::f64::consts::PI;
+use std::ops::Range;
 
-use fearless_simd::dispatch;
+use fearless_simd::{Level, dispatch};
 use ndarray::{Array3, ArrayView3};
 
 use crate::base::grid::ensure_indexable;
@@ -60,9 +61,7 @@ fn interpolate(
     filter: Filter,
     context: &Context,
 ) -> Result<Array3<f32>> {
-    ensure_shape(shape)?;
-    let bands = Bands::new(planes)?;
-    resample(&bands, [bands.height as f64, bands.width as f64], shape, filter, context)
+    Resampled::whole(planes, shape, filter, context)?.to_array(context)
 }
 
 /// Resamples a picture by Lanczos' filter, and clips its overshoot to `[0, 1]`.
@@ -79,7 +78,7 @@ pub fn lanczos(
     let block = [0, 1].map(|axis| (sides[axis] / shape[axis] / 2).max(1));
     let bands = if block == [1, 1] { bands } else { bands.reduced(block, context)? };
     let extent = [0, 1].map(|axis| sides[axis] as f64 / block[axis] as f64);
-    resample(&bands, extent, shape, Filter::Lanczos, context)
+    Resampled::new(bands, extent, shape, Filter::Lanczos, context)?.to_array(context)
 }
 
 fn ensure_shape(shape: [usize; 2]) -> Result<()> {
@@ -87,26 +86,68 @@ fn ensure_shape(shape: [usize; 2]) -> Result<()> {
     ensure_indexable("the result", &shape)
 }
 
-/// The result spans the `extent`, which may end inside the last row and column.
-fn resample(
-    bands: &Bands,
-    extent: [f64; 2],
-    [height, width]: [usize; 2],
+/// Planes at another resolution, whose rows are computed on demand.
+pub struct Resampled<'a> {
+    bands: Bands<'a>,
+    /// Down and across.
+    taps: Vec<Taps>,
     filter: Filter,
-    context: &Context,
-) -> Result<Array3<f32>> {
-    let axes = [(bands.height, extent[0], height), (bands.width, extent[1], width)];
-    let taps = context.map(axes, |axis| Taps::new(axis, filter, context))?;
-    let (down, across) = (&taps[0], &taps[1]);
-    let mut resized = context.filled(bands.count() * height * width, 0.0);
-    let step = context.task_size(resized.len()).div_ceil(width).max(8);
-    let strips = resized.chunks_mut(height * width).enumerate().flat_map(|(band, plane)| {
-        (0..).step_by(step).zip(plane.chunks_mut(step * width)).map(move |strip| (band, strip))
-    });
-    context.for_each(strips, |(band, (top, strip))| {
-        dispatch!(context.level, _ => {
+}
+
+impl<'a> Resampled<'a> {
+    pub fn linear(
+        planes: ArrayView3<'a, f32>,
+        shape: [usize; 2],
+        context: &Context,
+    ) -> Result<Self> {
+        Self::whole(planes, shape, Filter::Triangle, context)
+    }
+
+    fn whole(
+        planes: ArrayView3<'a, f32>,
+        shape: [usize; 2],
+        filter: Filter,
+        context: &Context,
+    ) -> Result<Self> {
+        ensure_shape(shape)?;
+        let bands = Bands::new(planes)?;
+        let extent = [bands.height as f64, bands.width as f64];
+        Self::new(bands, extent, shape, filter, context)
+    }
+
+    /// The result spans the `extent`, which may end inside the last row and column.
+    fn new(
+        bands: Bands<'a>,
+        extent: [f64; 2],
+        [height, width]: [usize; 2],
+        filter: Filter,
+        context: &Context,
+    ) -> Result<Self> {
+        let axes = [(bands.height, extent[0], height), (bands.width, extent[1], width)];
+        let taps = context.map(axes, |axis| Taps::new(axis, filter, context))?;
+        Ok(Self { bands, taps, filter })
+    }
+
+    fn to_array(&self, context: &Context) -> Result<Array3<f32>> {
+        let [height, width] = [0, 1].map(|axis| self.taps[axis].firsts.len());
+        let mut resized = context.zeros((self.bands.count(), height, width));
+        let step = context.task_size(resized.len()).div_ceil(width).max(8);
+        let planes = resized.as_slice_mut().expect("a new array").chunks_mut(height * width);
+        let strips = planes.enumerate().flat_map(|(band, plane)| {
+            (0..).step_by(step).zip(plane.chunks_mut(step * width)).map(move |strip| (band, strip))
+        });
+        context
+            .for_each(strips, |(band, (top, rows))| self.write(band, top, rows, context.level))?;
+        Ok(resized)
+    }
+
+    /// Fills a `strip` with the rows of a band from `top`.
+    pub fn write(&self, band: usize, top: usize, strip: &mut [f32], level: Level) {
+        let (bands, down, across) = (&self.bands, &self.taps[0], &self.taps[1]);
+        let width = across.firsts.len();
+        dispatch!(level, _ => {
             // The pass across is the slower one, so it runs where there are fewer rows.
-            if height > bands.height {
+            if down.firsts.len() > bands.height {
                 let first = down.firsts[top];
                 let end = down.firsts[top + strip.len() / width - 1] + down.span;
                 let mut rows = vec![0.0; (end - first) * width];
@@ -123,12 +164,11 @@ fn resample(
                     across.apply(&blend, line);
                 }
             }
-            if filter == Filter::Lanczos {
+            if self.filter == Filter::Lanczos {
                 strip.iter_mut().for_each(|value| *value = value.clamp(0.0, 1.0));
             }
-        })
-    })?;
-    Ok(Array3::from_shape_vec((bands.count(), height, width), resized).expect("whole planes"))
+        });
+    }
 }
 
 /// For each output along an axis, the first of the `span` inputs that it reads, and their weights.
@@ -136,8 +176,8 @@ struct Taps {
     span: usize,
     firsts: Vec<usize>,
     weights: Vec<f32>,
-    /// Whether it is linear, with two outputs for each input.
-    doubles: bool,
+    /// The outputs for each input, if it is linear.
+    ratio: Option<f64>,
 }
 
 impl Taps {
@@ -161,7 +201,8 @@ impl Taps {
             let total: f64 = raw.iter().sum();
             weights.extend(raw.iter().map(|weight| (weight / total) as f32));
         }
-        Self { span, firsts, weights, doubles: filter == Filter::Triangle && outputs == 2 * inputs }
+        let ratio = (filter == Filter::Triangle).then(|| outputs as f64 / inputs as f64);
+        Self { span, firsts, weights, ratio }
     }
 
     /// Writes one output for each column of the input rows.
@@ -176,26 +217,49 @@ impl Taps {
 
     #[inline(always)]
     fn apply(&self, inputs: &[f32], outputs: &mut [f32]) {
-        if self.doubles {
-            (outputs[0], outputs[outputs.len() - 1]) = (inputs[0], inputs[inputs.len() - 1]);
-            let between = outputs[1..].as_chunks_mut().0.iter_mut();
-            for (pair, (a, b)) in between.zip(inputs.iter().zip(&inputs[1..])) {
-                *pair = [0.75 * a + 0.25 * b, 0.25 * a + 0.75 * b];
+        let count = outputs.len();
+        // Away from the ends, these ratios need no table, and so get vectors.
+        let mut ends = [0..count.min(2), count.saturating_sub(2)..count];
+        let neighbours = inputs.iter().zip(&inputs[1..]);
+        match self.ratio {
+            Some(1.0) => return outputs.copy_from_slice(inputs),
+            Some(2.0) => {
+                for (two, (a, b)) in outputs[1..].as_chunks_mut().0.iter_mut().zip(neighbours) {
+                    *two = [0.75 * a + 0.25 * b, 0.25 * a + 0.75 * b];
+                }
             }
-            return;
+            Some(4.0) => {
+                for (four, (a, b)) in outputs[2..].as_chunks_mut().0.iter_mut().zip(neighbours) {
+                    *four = [0.125, 0.375, 0.625, 0.875].map(|share| a + (b - a) * share);
+                }
+            }
+            Some(0.5) if count > 1 => {
+                let pairs = inputs[1..].as_chunks().0;
+                for (one, ([a, b], [c, d])) in
+                    outputs[1..].iter_mut().zip(pairs.iter().zip(&pairs[1..]))
+                {
+                    *one = 0.125 * (a + d) + 0.375 * (b + c);
+                }
+            }
+            _ => ends = [0..0, 0..count],
         }
-        // With the usual spans known when compiling, the innermost loop unrolls.
-        match self.span {
-            2 => self.apply_span(2, inputs, outputs),
-            4 => self.apply_span(4, inputs, outputs),
-            span => self.apply_span(span, inputs, outputs),
+        for range in ends {
+            // With the usual spans known when compiling, the innermost loop unrolls.
+            match self.span {
+                2 => self.apply_span(2, range, inputs, outputs),
+                3 => self.apply_span(3, range, inputs, outputs),
+                4 => self.apply_span(4, range, inputs, outputs),
+                8 => self.apply_span(8, range, inputs, outputs),
+                span => self.apply_span(span, range, inputs, outputs),
+            }
         }
     }
 
     #[inline(always)]
-    fn apply_span(&self, span: usize, inputs: &[f32], outputs: &mut [f32]) {
-        let taps = self.firsts.iter().zip(self.weights.chunks_exact(span));
-        for (output, (&first, weights)) in outputs.iter_mut().zip(taps) {
+    fn apply_span(&self, span: usize, range: Range<usize>, inputs: &[f32], outputs: &mut [f32]) {
+        let weights = self.weights[range.start * span..].chunks_exact(span);
+        let taps = self.firsts[range.clone()].iter().zip(weights);
+        for (output, (&first, weights)) in outputs[range].iter_mut().zip(taps) {
             *output = inputs[first..][..span].iter().zip(weights).map(|(a, b)| a * b).sum();
         }
     }

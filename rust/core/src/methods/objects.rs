@@ -2,6 +2,7 @@
 
 pub mod blend;
 mod look;
+pub mod maps;
 pub mod merging;
 pub mod nodes;
 pub mod rebuild;
