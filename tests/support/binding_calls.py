@@ -73,10 +73,6 @@ def regions(s):
     return s.pairs, *s.floats(2, len(s.pairs)), s.doubles(s.n, 31 if axes else 19), 1.0, axes
 
 
-def scorer(s, n_features):
-    return _core.image.Network([n_features], [layer(s, n_features, 1, 0)], [(1, False)], False)
-
-
 # By name below `_core`. A method is called on the result of its class's call, with a new scene of
 # the same seed.
 CALLS = {
@@ -97,6 +93,7 @@ CALLS = {
     "image.sigmoid": lambda s: (s.planes(2),),
     "image.mirrored": lambda s: (s.planes(2), [[s.count(0, 20)] * 2, [0, s.count(0, 20)]]),
     "image.resize": lambda s: (s.planes(2), (s.count(1, 20), s.count(1, 20)), True),
+    "image.zeros": lambda s: (2, s.shape),
     "image.Network": lambda s: ([2], [layer(s, 2, 4, 0), layer(s, 4, 4, 1, 1)], [(2, True)], True),
     "image.Network.run": lambda s: ([s.planes(2)],),
     "partition.areas": lambda s: (s.basins,),
@@ -215,14 +212,14 @@ CALLS = {
     "methods.objects.basin_sums": lambda s: (s.basins, s.planes(2), s.floats(4, 3, 5), (7, 9)),
     "methods.objects.blend": lambda s: (s.planes(2), s.floats(2, 3, 4), s.floats(1, 2, 2)),
     "methods.objects.border_features": lambda s: (regions(s),),
-    "methods.objects.border_strengths": lambda s: (regions(s), [scorer(s, 41)] * 2, [0.7]),
+    "methods.objects.border_strengths": lambda s: (regions(s), [pointwise(s, 41, 1)] * 2, [0.7]),
     "methods.objects.merged": lambda s: (regions(s), s.floats(len(s.pairs)), 0.5),
     "methods.objects.node_features": lambda s: (regions(s), s.joins, s.rising(len(s.joins))),
     "methods.objects.scored_tree": lambda s: (
         regions(s),
         (s.joins, s.rising(len(s.joins))),
         s.floats(len(s.pairs)),
-        scorer(s, 16),
+        pointwise(s, 16, 1),
         0.4,
         0.1,
     ),

@@ -46,7 +46,7 @@ def blend_windows(
         for index, cell in enumerate(cells):
             if index == len(totals):  # only a result tells how many planes there are
                 cover = (-(-height // cell), -(-width // cell))
-                totals.append(np.zeros((len(some[0][1][index]), *cover), np.float32))
+                totals.append(_core.image.zeros(len(some[0][1][index]), cover))
             parts = [_placed(results[index], spans, picture.shape, cell) for spans, results in some]
             _core.image.add_windows(totals[index], parts)
         del some, parts

@@ -45,7 +45,7 @@ class Tree:
         n_leaves = as_count(self.n_leaves, "n_leaves", minimum=0, maximum=2**30 - 1)
         joins = _as_joins(self.joins, n_leaves)
         heights = np.array(self.join_heights, np.float32)
-        if heights.shape != (len(joins),) or not (np.diff(heights, prepend=0, append=1) >= 0).all():
+        if heights.shape != (len(joins),) or not _rise_within_unit(heights):
             raise ValueError("each join needs a height in [0, 1], and heights must never fall")
         parents = _core.tree.parents(n_leaves, joins)
         vars(self).update(
@@ -273,6 +273,12 @@ def _as_attributes(given: Mapping[str, ArrayLike], n_nodes: int) -> dict[str, ND
         if values.shape[:1] != (n_nodes,) or values.dtype.kind not in "buif":
             raise ValueError(f"attribute {name!r} needs numbers for {n_nodes} nodes")
     return attributes
+
+
+def _rise_within_unit(heights: Floats) -> bool:
+    return not len(heights) or bool(
+        heights[0] >= 0 and heights[-1] <= 1 and (heights[:-1] <= heights[1:]).all()
+    )
 
 
 def _as_joins(joins: ArrayLike, n_leaves: int) -> Ints:

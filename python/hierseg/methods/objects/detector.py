@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from hierseg import _core
 from hierseg._base.types import Floats
 from hierseg._space.grid import Grid, Window, relative
 from hierseg._threads import in_threads, paste
@@ -36,13 +37,6 @@ _LEVEL_COST = 8  # of a pixel in the network, against one in a light pass
 class _Seen(NamedTuple):
     picture: Picture
     maps: Maps
-
-    def shows(self, other: Picture) -> bool:
-        if other is self.picture or other.shape != self.picture.shape:
-            return other is self.picture
-        # Each time that a narrow picture is transposed, it is a new copy.
-        is_whole = other.mask is None and self.picture.mask is None
-        return is_whole and np.array_equal(other.bands, self.picture.bands)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +75,6 @@ class Objects(LocalDetector):
             return cls(model, stretch, (scale,), np.zeros((1, 2), np.float32), device)
         network, gate = image_network(model, device), model.networks["gate"]
         parts = [part for picture in sample for part in _parts(picture)]
-        parts = [part.transposed() if part.is_narrow else part for part in parts]
         contrasts = list(in_threads(stretch.apply, parts))
 
         def blended(levels: Sequence[Sequence[Maps]], standings: Floats) -> list[Maps]:
@@ -125,7 +118,7 @@ class Objects(LocalDetector):
     def examine(self, picture: Picture) -> Findings:
         # A picture that the survey takes whole may be enlarged up to twice.
         scale = max(min(self.scales[0], 1), self.scales[0] / 2)
-        if self._seen and self._seen.shows(picture):
+        if self._seen and self._seen.picture is picture:
             maps = self._seen.maps
         elif math.prod(picture.shape) * scale**2 <= _MAX_WHOLE:
             maps = self._maps(picture)
@@ -168,8 +161,8 @@ class Objects(LocalDetector):
             return [slice(span.start // 2, (span.stop + 1) // 2) for span in spans]
 
         grid = Grid(picture.shape, _WINDOW_SIDE)
-        masks = np.empty((2, *picture.shape), np.float32)
-        votes = np.empty((4, *((side + 1) // 2 for side in picture.shape)), np.float32)
+        masks = _core.image.zeros(2, picture.shape)
+        votes = _core.image.zeros(4, [(side + 1) // 2 for side in picture.shape])
 
         def fill(window: Window) -> None:
             grown = grid.grown(window, *self.tile_rule)

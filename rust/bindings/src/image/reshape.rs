@@ -1,5 +1,6 @@
 //! Bindings of `hierseg_core::image::{mirror, resize, windows}`.
 
+use hierseg_core::base::grid::ensure_indexable;
 use hierseg_core::image::mirror;
 use hierseg_core::image::resize as filters;
 use hierseg_core::image::windows::{self, Window};
@@ -33,6 +34,17 @@ pub fn resize<'py>(
     let size = planes.len().max(shape.into_iter().fold(planes.dim().0, usize::saturating_mul));
     let filter = if cubic { filters::cubic } else { filters::linear };
     Ok(run_sized(py, size, |context| filter(planes, shape, context))?.into_pyarray(py))
+}
+
+/// Unlike NumPy's, these come from memory that is kept between calls, and need no page faults.
+#[pyfunction]
+pub fn zeros(py: Python<'_>, count: u16, shape: [usize; 2]) -> PyResult<Out<'_, f32, 3>> {
+    let [height, width] = shape.map(|side| side.min(1 << 30));
+    let planes = run_sized(py, height * width, |context| {
+        ensure_indexable("a plane", &[height, width])?;
+        Ok(context.zeros((count.into(), height, width)))
+    })?;
+    Ok(planes.into_pyarray(py))
 }
 
 /// Planes, their corner, and the weights of their rows and columns.

@@ -217,6 +217,7 @@ impl Taps {
 
     #[inline(always)]
     fn apply(&self, inputs: &[f32], outputs: &mut [f32]) {
+        const TWO_THIRDS: f64 = 2.0 / 3.0;
         let count = outputs.len();
         // Away from the ends, these ratios need no table, and so get vectors.
         let mut ends = [0..count.min(2), count.saturating_sub(2)..count];
@@ -239,6 +240,23 @@ impl Taps {
                     outputs[1..].iter_mut().zip(pairs.iter().zip(&pairs[1..]))
                 {
                     *one = 0.125 * (a + d) + 0.375 * (b + c);
+                }
+            }
+            Some(1.5) => {
+                let sides = inputs.as_chunks().0.iter().zip(inputs[1..].as_chunks().0);
+                for (three, ([a, b], [_, c])) in
+                    outputs[1..].as_chunks_mut().0.iter_mut().zip(sides)
+                {
+                    *three = [0.5 * (a + b), b + (c - b) * (1.0 / 6.0), c + (b - c) * (1.0 / 6.0)];
+                }
+            }
+            Some(TWO_THIRDS) => {
+                let sides = inputs[1..].as_chunks().0.iter().zip(inputs[2..].as_chunks().0);
+                for (two, ([a, b, c], [_, _, d])) in
+                    outputs[1..].as_chunks_mut().0.iter_mut().zip(sides)
+                {
+                    *two =
+                        [3.0 * a + 5.0 * b + c, b + 5.0 * c + 3.0 * d].map(|sum| sum * (1.0 / 9.0));
                 }
             }
             _ => ends = [0..0, 0..count],

@@ -8,13 +8,23 @@ use crate::image::network::Network;
 use crate::image::pointwise::sigmoid;
 use crate::{Context, Result, ensure};
 
+/// So many things are described at once, each in one lane of the vectors.
+pub const LANES: usize = 16;
+pub type Lanes<T> = [T; LANES];
+
 /// Columns that stay in cache through all layers. Rows a power of two apart would evict each other.
-const BATCH: usize = 31 * 16;
+const BATCH: usize = 31 * LANES;
+
+/// The indices from `first`. Those past a `count` repeat the last.
+#[inline(always)]
+pub fn lanes_from(first: usize, count: usize) -> Lanes<usize> {
+    std::array::from_fn(|lane| (first + lane).min(count - 1))
+}
 
 /// A column of features for each of `count` things. Inline `describe`, so that it gets vectors.
 pub fn describe_each<const N: usize>(
     count: usize,
-    describe: impl Fn(usize) -> [f32; N] + Sync,
+    describe: impl Fn(Lanes<usize>) -> [Lanes<f32>; N] + Sync,
     context: &Context,
 ) -> Result<Array2<f32>> {
     let mut features = context.zeros((N, count));
@@ -27,7 +37,7 @@ pub fn describe_each<const N: usize>(
 pub fn score_each<const N: usize>(
     scorer: &Network,
     count: usize,
-    describe: impl Fn(usize) -> [f32; N] + Sync,
+    describe: impl Fn(Lanes<usize>) -> [Lanes<f32>; N] + Sync,
     context: &Context,
 ) -> Result<Vec<f32>> {
     let (mut scores, alone) =
@@ -50,12 +60,17 @@ pub fn score_each<const N: usize>(
 fn fill<const N: usize>(
     mut columns: ArrayViewMut2<f32>,
     first: usize,
-    describe: &impl Fn(usize) -> [f32; N],
+    describe: &impl Fn(Lanes<usize>) -> [Lanes<f32>; N],
     context: &Context,
 ) {
-    dispatch!(context.level, _ => for index in 0..columns.ncols() {
-        for (row, feature) in describe(first + index).into_iter().enumerate() {
-            columns[[row, index]] = feature;
+    let count = columns.ncols();
+    let mut rows = Vec::from_iter(columns.rows_mut().into_iter().flat_map(|row| row.into_slice()));
+    dispatch!(context.level, _ => for start in (0..count).step_by(LANES) {
+        for (row, lanes) in rows.iter_mut().zip(&describe(lanes_from(first + start, first + count))) {
+            match row[start..].first_chunk_mut() {
+                Some(whole) => *whole = *lanes,
+                None => row[start..].copy_from_slice(&lanes[..count - start]),
+            }
         }
     });
 }

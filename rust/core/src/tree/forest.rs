@@ -72,11 +72,21 @@ pub fn join_sums<const N: usize>(
     values: impl Fn(usize) -> [f64; N],
 ) -> Vec<[f64; N]> {
     let mut sums = vec![[0.0; N]; parents.len() - n_leaves];
+    add_upwards(parents, values, &mut sums);
+    sums
+}
+
+/// Adds to the `sums` of each join those of all joins under it, and the `values` of the leaves.
+pub fn add_upwards<const N: usize>(
+    parents: &[i32],
+    values: impl Fn(usize) -> [f64; N],
+    sums: &mut [[f64; N]],
+) {
+    let n_leaves = parents.len() - sums.len();
     for (node, &parent) in parents.iter().enumerate().filter(|&(a, &b)| a != b as usize) {
         let part = node.checked_sub(n_leaves).map_or_else(|| values(node), |join| sums[join]);
         sums[parent as usize - n_leaves].iter_mut().zip(part).for_each(|(sum, one)| *sum += one);
     }
-    sums
 }
 
 /// The `(nodes, C)` means in each node, given the leaves' `(leaves, C)` sums and their areas.

@@ -5,15 +5,16 @@ use std::f64::consts::PI;
 
 use super::sums::N_SUMS;
 use crate::image::pointwise::{exp, ln};
+use crate::methods::scoring::{LANES, Lanes};
 
 pub const N_FEATURES: usize = 11;
 
 /// In pixels. The network tells a size as the logarithm of a radius over this.
 pub const UNIT_RADIUS: f32 = 11.0;
 
-/// What the sums say of a region.
+/// What the sums say of a region, or of one in each lane.
 #[derive(Clone, Copy, Default)]
-pub struct Look {
+pub struct Look<Single = f32, Double = f64> {
     /// The logarithms of its area in working pixels, of how much longer than wide it is, and of its
     /// second moment against that of a full ellipse.
     ///
@@ -22,15 +23,47 @@ pub struct Look {
     /// Then the logarithms of how far the votes point from its centroid, in radii; how far their
     /// mean does; how far they point from each other; the voted radius over its own; and the
     /// scatter of that.
-    pub features: [f32; N_FEATURES],
+    pub features: [Single; N_FEATURES],
     /// Where the votes place the object that it is part of, and how large they make it.
-    pub centre: [f64; 3],
-    pub radius: f32,
+    pub centre: [Double; 3],
+    pub radius: Single,
 }
 
-/// Describes a region by its [`super::sums::basin_sums`]. A pixel is `scale` working pixels wide.
+pub type Looks = Look<Lanes<f32>, Lanes<f64>>;
+
+impl Looks {
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> Look {
+        let (features, centre) = (lane_of(&self.features, lane), lane_of(&self.centre, lane));
+        Look { features, centre, radius: self.radius[lane] }
+    }
+}
+
 #[inline(always)]
-pub fn look(sums: &[f64; N_SUMS], scale: f64) -> Look {
+pub fn lane_of<T: Copy, const N: usize>(rows: &[Lanes<T>; N], lane: usize) -> [T; N] {
+    from_fn(|row| rows[row][lane])
+}
+
+#[inline(always)]
+pub fn set_lane<T>(rows: &mut [Lanes<T>], lane: usize, values: impl IntoIterator<Item = T>) {
+    rows.iter_mut().zip(values).for_each(|(row, value)| row[lane] = value);
+}
+
+/// Describes regions by their [`super::sums::basin_sums`]. A pixel is `scale` working pixels wide.
+#[inline(always)]
+pub fn looks(sums: &[Lanes<f64>; N_SUMS], scale: f64) -> Looks {
+    let mut looks = Looks::default();
+    for lane in 0..LANES {
+        let Look { features, centre, radius } = look(&lane_of(sums, lane), scale);
+        set_lane(&mut looks.features, lane, features);
+        set_lane(&mut looks.centre, lane, centre);
+        looks.radius[lane] = radius;
+    }
+    looks
+}
+
+#[inline(always)]
+fn look(sums: &[f64; N_SUMS], scale: f64) -> Look {
     let area = sums[0];
     let (per_pixel, per_weight) = (area.recip(), (sums[9] + 1e-9).recip());
     let [y, x, yy, xx, yx, boundary, foreground, trust] = from_fn(|i| sums[1 + i] * per_pixel);
@@ -48,31 +81,31 @@ pub fn look(sums: &[f64; N_SUMS], scale: f64) -> Look {
     let drift = (u + (wy - y) * per_radius).powi(2) + (v + (wx - x) * per_radius).powi(2);
     let scatter_in = |unit: f64| variance + (2.0 * inward + spread * unit) * unit;
 
-    let squashed = |square: f64| square.clamp(0.0, 25.0) + 0.01;
-    let [area, length, looseness, misfit, drift, scatter, gap, sizes] = logarithms([
-        (area * scale * scale).clamp(1.0, 1e5),
-        ((yy + xx) / determinant).max(2.0),
-        (4.0 * PI * determinant * per_pixel).clamp(0.5, 20.0),
-        squashed(drift + scatter_in(per_radius)),
-        squashed(drift),
-        squashed(scatter_in(per_voted)),
-        (voted * per_radius).clamp(0.1, 20.0),
-        squashed(4.0 * (sizes - size * size)),
-    ]);
-    let [b, f, t] = [boundary as f32, foreground as f32, trust as f32];
     Look {
-        features: [area, length, looseness, b, f, t, misfit, drift, scatter, gap, sizes],
+        features: [
+            log(area * scale * scale, 1.0, 1e5),
+            log((yy + xx) / determinant, 2.0, f32::MAX),
+            log(4.0 * PI * determinant * per_pixel, 0.5, 20.0),
+            boundary as f32,
+            foreground as f32,
+            trust as f32,
+            squashed(drift + scatter_in(per_radius)),
+            squashed(drift),
+            squashed(scatter_in(per_voted)),
+            log(voted * per_radius, 0.1, 20.0),
+            squashed(4.0 * (sizes - size * size)),
+        ],
         centre: [wy + voted * u, wx + voted * v, 0.0],
         radius,
     }
 }
 
-/// Several at once cost no more than one.
 #[inline(always)]
-pub fn logarithms<const N: usize>(values: [f64; N]) -> [f32; N] {
-    let mut logarithms = [0.0; N];
-    for (logarithm, &value) in logarithms.iter_mut().zip(&values) {
-        *logarithm = ln(value as f32);
-    }
-    logarithms
+fn log(value: f64, low: f32, high: f32) -> f32 {
+    ln((value as f32).clamp(low, high))
+}
+
+#[inline(always)]
+fn squashed(square: f64) -> f32 {
+    ln((square as f32).clamp(0.0, 25.0) + 0.01)
 }

@@ -1,12 +1,15 @@
 //! The order in which basins merge, learned in stages as the regions grow.
 
+use std::hint::select_unpredictable;
+
 use fearless_simd::dispatch;
 use ndarray::Array2;
 
-use super::look::{self, logarithms};
+use super::look::{self, Look, set_lane};
 use super::regions::{Regions, Sums};
 use crate::image::network::Network;
-use crate::methods::scoring::{describe_each, score_each};
+use crate::image::pointwise::ln;
+use crate::methods::scoring::{LANES, Lanes, describe_each, lanes_from, score_each};
 use crate::tree::graph::{Contracted, add_up, contract, outline_sums};
 use crate::tree::linkage::{Given, regions_below};
 use crate::{Context, Result, ensure};
@@ -87,45 +90,62 @@ pub fn merged(
     Ok(Merged { borders: borders?, sums: sums?, table })
 }
 
-/// Looks at each region once, and returns a function for the features of a border.
+fn look_at_each(regions: Regions, context: &Context) -> Result<Vec<Look>> {
+    let mut looks = context.filled(regions.count(), Look::default());
+    let step = context.batch_size(looks.len());
+    context.for_each(looks.chunks_mut(step).zip((0..).step_by(step)), |(looks, first)| {
+        let mut sums = Sums::default();
+        dispatch!(context.level, _ => for (looks, first) in looks.chunks_mut(LANES).zip((first..).step_by(LANES)) {
+            for (lane, region) in lanes_from(first, regions.count()).into_iter().enumerate() {
+                set_lane(&mut sums, lane, regions.sums_of(region).iter().copied());
+            }
+            let seen = regions.looks(&sums);
+            looks.iter_mut().enumerate().for_each(|(lane, look)| *look = seen.lane(lane));
+        });
+    })?;
+    Ok(looks)
+}
+
+/// Looks at each region once, and returns a function for the features of borders.
 fn describer(
     regions: Regions,
     context: &Context,
-) -> Result<impl Fn(usize) -> [f32; N_FEATURES] + Sync> {
+) -> Result<impl Fn(Lanes<usize>) -> [Lanes<f32>; N_FEATURES] + Sync> {
     let Given { pairs, strengths: contours, lengths } = regions.borders;
     let along = |id: usize| [lengths[id], lengths[id] * contours[id]].map(f64::from);
-    let look_at = |region| dispatch!(context.level, _ => regions.look(regions.sums_of(region)));
     let (looks, outlines) = context.join(
-        || context.tabulate(regions.count(), look_at),
+        || look_at_each(regions, context),
         || outline_sums(regions.count(), pairs, along, context),
     );
-    let outlines = outlines?;
+    let (looks, outlines) = (looks?, outlines?);
     Ok(
         #[inline(always)]
-        move |id: usize| {
-            let [a, b] = pairs[id].map(|region| region as usize);
-            let (first, second) = (regions.sums_of(a), regions.sums_of(b));
-            let sides = if first[0] <= second[0] { [a, b] } else { [b, a] };
-            let mut union = Sums::default();
-            union.iter_mut().zip(first.iter().zip(second)).for_each(|(sum, (a, b))| *sum = a + b);
+        move |ids: Lanes<usize>| {
+            let (mut features, mut unions) = ([[0.0; LANES]; N_FEATURES], Sums::default());
+            for (lane, id) in ids.into_iter().enumerate() {
+                let [a, b] = pairs[id].map(|region| region as usize);
+                let (first, second) = (regions.sums_of(a), regions.sums_of(b));
+                set_lane(&mut unions, lane, first.iter().zip(second).map(|(a, b)| a + b));
 
-            let (a, b) = (&looks[a], &looks[b]);
-            let apart: f64 = a.centre.iter().zip(b.centre).map(|(a, b)| (a - b) * (a - b)).sum();
-            let mut features = [contours[id]; N_FEATURES];
-            features[1..4].copy_from_slice(&logarithms([
-                f64::from(contours[id]) + 0.01,
-                regions.span(id).min(500.0),
-                (apart / f64::from(a.radius * b.radius)).min(50.0) + 0.01,
-            ]));
-            for (side, region) in sides.into_iter().enumerate() {
-                let [perimeter, contour] = outlines[region].map(|sum| sum as f32);
-                (features[4 + side], features[6 + side]) =
-                    (lengths[id] / perimeter, contour / perimeter);
-                for (index, feature) in looks[region].features.into_iter().enumerate() {
-                    features[8 + 2 * index + side] = feature;
+                let sides = select_unpredictable(first[0] <= second[0], [a, b], [b, a]);
+                let (a, b, contour) = (&looks[a], &looks[b], contours[id]);
+                let apart: f64 = (0..3).map(|axis| (a.centre[axis] - b.centre[axis]).powi(2)).sum();
+                let apart = (apart as f32 / (a.radius * b.radius)).min(50.0) + 0.01;
+                let span = regions.span(id).min(500.0) as f32;
+                set_lane(&mut features, lane, [contour, contour + 0.01, span, apart]);
+                for (side, region) in sides.into_iter().enumerate() {
+                    let [perimeter, contour] = outlines[region].map(|sum| sum as f32);
+                    features[4 + side][lane] = lengths[id] / perimeter;
+                    features[6 + side][lane] = contour / perimeter;
+                    for (index, &feature) in looks[region].features.iter().enumerate() {
+                        features[8 + 2 * index + side][lane] = feature;
+                    }
                 }
             }
-            features[8 + 2 * look::N_FEATURES..].copy_from_slice(&regions.look(&union).features);
+            for feature in features[1..4].as_flattened_mut() {
+                *feature = ln(*feature);
+            }
+            features[8 + 2 * look::N_FEATURES..].copy_from_slice(&regions.looks(&unions).features);
             features
         },
     )

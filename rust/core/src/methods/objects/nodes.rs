@@ -4,13 +4,13 @@ use std::array::from_fn;
 
 use ndarray::Array2;
 
-use super::look;
+use super::look::{self, set_lane};
 use super::regions::{Regions, Sums};
 use crate::base::pairs::Pair;
 use crate::image::network::Network;
 use crate::image::pointwise::ln;
-use crate::methods::scoring::{describe_each, score_each};
-use crate::tree::forest::{join_sums, meeting_joins, parents};
+use crate::methods::scoring::{LANES, Lanes, describe_each, score_each};
+use crate::tree::forest::{add_upwards, join_sums, meeting_joins, parents};
 use crate::tree::graph::{add_up, outline_sums};
 use crate::tree::linkage::Given;
 use crate::{Context, Result, ensure};
@@ -25,7 +25,7 @@ const MIN_OUTLINE: f64 = 0.6;
 /// Of the image. A larger region is the lit middle of an empty field.
 const MAX_SHARE: f64 = 0.7;
 /// The sums that climb the tree in one task.
-const LANES: usize = 4;
+const GROUP: usize = 4;
 
 /// A tree in which any two leaves that touch meet.
 pub struct Draft<'a> {
@@ -48,10 +48,12 @@ impl Draft<'_> {
 /// What the features of a tree's nodes are made from.
 pub struct Nodes<'a> {
     draft: Draft<'a>,
-    /// Each [`LANES`] of the basins' sums, for the nodes above them.
-    sums: Vec<Vec<[f64; LANES]>>,
-    /// Each node's outline: its length, the contour on it, and the length that is faint.
-    outlines: Vec<[f64; 3]>,
+    /// Each [`GROUP`] of the basins' sums, for the nodes above them.
+    sums: Vec<Vec<[f64; GROUP]>>,
+    /// Along each leaf's outline: its length, the contour on it, and the length that is faint.
+    leaf_outlines: Vec<[f64; 3]>,
+    /// The same for the nodes above them, in rows.
+    join_outlines: Vec<f64>,
 }
 
 impl<'a> Nodes<'a> {
@@ -69,10 +71,10 @@ impl<'a> Nodes<'a> {
         };
         let insides = || {
             let parents = parents(n_leaves, joins)?;
-            let sums = context.map((0..basins.n_sums()).step_by(LANES), |first| {
+            let sums = context.map((0..basins.n_sums()).step_by(GROUP), |first| {
                 join_sums(&parents, n_leaves, |leaf| {
                     let row = basins.sums_of(leaf);
-                    from_fn(|lane| row.get(first + lane).copied().unwrap_or(0.0))
+                    from_fn(|index| row.get(first + index).copied().unwrap_or(0.0))
                 })
             })?;
             Ok((parents, sums))
@@ -89,15 +91,13 @@ impl<'a> Nodes<'a> {
         };
         let around = || outline_sums(n_leaves, pairs, along, context);
         let (insides, (removed, around)) = context.join(insides, || context.join(removed, around));
-        let ((parents, sums), (meetings, changes), mut outlines) = (insides?, removed?, around?);
+        let ((parents, sums), (meetings, mut join_outlines), leaf_outlines) =
+            (insides?, removed?, around?);
 
         // A border lies on the outline of each node from its two basins up to the one that unites them.
-        outlines.extend_from_slice(changes.as_chunks().0);
-        for (node, &parent) in parents.iter().enumerate().filter(|&(a, &b)| a != b as usize) {
-            let (part, total) = (outlines[node], &mut outlines[parent as usize]);
-            *total = from_fn(|index| total[index] + part[index]);
-        }
-        Ok(Self { draft: Draft { basins, joins, heights, parents, meetings }, sums, outlines })
+        add_upwards(&parents, |leaf| leaf_outlines[leaf], join_outlines.as_chunks_mut().0);
+        let draft = Draft { basins, joins, heights, parents, meetings };
+        Ok(Self { draft, sums, leaf_outlines, join_outlines })
     }
 
     /// Frees the sums.
@@ -107,13 +107,13 @@ impl<'a> Nodes<'a> {
 
     /// Describes each node by a column of numbers: its inside, its outline, its place in the tree.
     pub fn features(&self, context: &Context) -> Result<Array2<f32>> {
-        describe_each(self.outlines.len(), self.describer(), context)
+        describe_each(self.draft.parents.len(), self.describer(), context)
     }
 
     /// The chance that each node is one whole object. An object must stay apart from all else up to
     /// the height of `parting`.
     pub fn scores(&self, scorer: &Network, parting: f32, context: &Context) -> Result<Vec<f32>> {
-        let (Draft { basins, parents, .. }, count) = (&self.draft, self.outlines.len());
+        let (Draft { basins, parents, .. }, count) = (&self.draft, self.draft.parents.len());
         let (scores, area) = context.join(
             || score_each(scorer, count, self.describer(), context),
             || basins.sums.iter().step_by(basins.n_sums()).sum::<f64>(),
@@ -123,7 +123,7 @@ impl<'a> Nodes<'a> {
             let room = &mut Sums::default();
             let sums = self.sums_of(node, room);
             let (seen, share) = basins.area_and_share(sums);
-            let is_unfit = self.outlines[node][1] * share < MIN_OUTLINE * seen.sqrt()
+            let is_unfit = self.outline(node)[1] * share < MIN_OUTLINE * seen.sqrt()
                 || sums[0] > MAX_SHARE * area
                 || self.draft.height(parents[node] as usize) < parting;
             if is_unfit { 0.0 } else { scores[node] }
@@ -131,34 +131,45 @@ impl<'a> Nodes<'a> {
     }
 
     #[inline(always)]
-    fn sums_of<'b>(&'b self, node: usize, room: &'b mut Sums) -> &'b [f64] {
-        let Some(join) = node.checked_sub(self.outlines.len() - self.draft.joins.len()) else {
-            return self.draft.basins.sums_of(node);
-        };
-        for (lanes, sums) in room.as_chunks_mut().0.iter_mut().zip(&self.sums) {
-            *lanes = sums[join];
+    fn outline(&self, node: usize) -> [f64; 3] {
+        match node.checked_sub(self.leaf_outlines.len()) {
+            Some(join) => self.join_outlines.as_chunks().0[join],
+            None => self.leaf_outlines[node],
         }
-        room
     }
 
-    fn describer(&self) -> impl Fn(usize) -> [f32; N_FEATURES] + Sync {
+    #[inline(always)]
+    fn sums_of<'b>(&'b self, node: usize, room: &'b mut Sums) -> &'b [f64] {
+        let Some(join) = node.checked_sub(self.leaf_outlines.len()) else {
+            return self.draft.basins.sums_of(node);
+        };
+        for (group, sums) in room.as_chunks_mut().0.iter_mut().zip(&self.sums) {
+            *group = sums[join];
+        }
+        &room[..self.draft.basins.n_sums()]
+    }
+
+    fn describer(&self) -> impl Fn(Lanes<usize>) -> [Lanes<f32>; N_FEATURES] + Sync {
         #[inline(always)]
-        |node: usize| {
+        |nodes: Lanes<usize>| {
             let (draft, room) = (&self.draft, &mut Sums::default());
-            let sums = self.sums_of(node, room);
-            let (inside, (_, share)) = (draft.basins.look(sums), draft.basins.area_and_share(sums));
-            let [length, contour, faint] = self.outlines[node].map(|sum| (sum * share) as f32);
-            let length = length.max(1.0);
-            let raggedness = ln(length * draft.basins.scale as f32) - inside.features[0] / 2.0;
-            let mut features = [0.0; N_FEATURES];
-            features[..look::N_FEATURES].copy_from_slice(&inside.features);
-            features[look::N_FEATURES..].copy_from_slice(&[
-                contour / length,
-                faint / length,
-                raggedness.clamp(-1.0, 4.0),
-                draft.height(node),
-                draft.height(draft.parents[node] as usize),
-            ]);
+            let (mut features, mut all_sums) = ([[0.0; LANES]; N_FEATURES], Sums::default());
+            let (inside, outside) = features.split_at_mut(look::N_FEATURES);
+            for (lane, node) in nodes.into_iter().enumerate() {
+                let sums = self.sums_of(node, room);
+                set_lane(&mut all_sums, lane, sums.iter().copied());
+                let (_, share) = draft.basins.area_and_share(sums);
+                let [length, contour, faint] = self.outline(node).map(|sum| (sum * share) as f32);
+                let (length, parent) = (length.max(1.0), draft.parents[node] as usize);
+                let (own, above) = (draft.height(node), draft.height(parent));
+                set_lane(outside, lane, [contour / length, faint / length, length, own, above]);
+            }
+            inside.copy_from_slice(&draft.basins.looks(&all_sums).features);
+            // The outline's length becomes its raggedness.
+            for (length, log_area) in outside[2].iter_mut().zip(inside[0]) {
+                *length =
+                    (ln(*length * draft.basins.scale as f32) - log_area / 2.0).clamp(-1.0, 4.0);
+            }
             features
         }
     }

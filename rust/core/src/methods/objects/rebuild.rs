@@ -36,7 +36,7 @@ pub fn scored_tree(
     strengths: &[f32],
     context: &Context,
 ) -> Result<ScoredTree> {
-    let (n_leaves, Given { pairs, lengths, .. }) = (draft.basins.count(), draft.basins.borders);
+    let pairs = draft.basins.borders.pairs;
     ensure!(strengths.len() == pairs.len(), "each border needs a strength");
     let scores = context.tabulate(chances.len(), |node| match chances[node] {
         chance if chance < threshold => LEVEL * chance / threshold,
@@ -44,66 +44,122 @@ pub fn scored_tree(
     });
     let gains = context.tabulate(scores.len(), |node| f64::from(scores[node] - LEVEL));
     let holders = best_disjoint(&draft.parents, &gains)?;
-    let parts = Parts::new(&draft.parents, &holders);
-    let sides = |id: usize| pairs[id].map(|leaf| parts.numbers[leaf as usize]);
-    let is_outer = |id: &usize| parts.numbers[n_leaves + draft.meetings[*id] as usize] == MIXED;
-    let batches = ranges(pairs.len(), context.task_size(pairs.len()));
-    let outer = context.map(batches, |ids| Vec::from_iter(ids.filter(is_outer)))?;
-    let outer = context.concat(&outer, |&id| id)?;
+    let rebuilder = Rebuilder { draft, parts: Parts::new(&draft.parents, &holders), scores };
 
-    // A node that the draft lacked was never weighed against the objects, and must not displace one.
-    let mut unions = Unions::new(parts.count);
-    let unite = |unions: &mut Unions, id: usize| {
-        let (holder, count) = unions.unite(sides(id), n_leaves + draft.meetings[id] as usize)?;
-        Some(if count == parts.counts[holder] { scores[holder] } else { 0.0 })
-    };
-    let mut tree = ScoredTree::of_leaves(&scores[..n_leaves]);
+    let is_outer = |id: usize| rebuilder.is_mixed(draft.meetings[id] as usize);
+    let outer = filtered(pairs.len(), |id| is_outer(id).then_some(id), context)?;
     let in_background = |index: usize| {
         let id = outer[index];
         let is_background = pairs[id].iter().all(|&leaf| holders[leaf as usize] < 0);
-        is_background.then_some((draft.meetings[id] as usize, id))
+        is_background.then_some((draft.meetings[id] as u64, id))
     };
-    let background = sort(outer.len(), in_background, |one| one.0 as u64, |piece| piece, context)?;
-    let mut background = background.into_iter().flatten().peekable();
-    for (join, (&pair, &height)) in draft.joins.iter().zip(draft.heights).enumerate() {
-        let height = height * (LEVEL - GAP);
-        if parts.numbers[n_leaves + join] != MIXED {
-            tree.push(pair, height, scores[n_leaves + join]);
-        }
-        while let Some((_, id)) = background.next_if(|border| border.0 == join) {
-            if let Some(score) = unite(&mut unions, id) {
-                tree.push(pairs[id], height, score);
-            }
-        }
-    }
+    let sorted = sort(outer.len(), in_background, |one| one.0, |piece| piece, context)?;
+    let mut unions = Unions::new(rebuilder.parts.count);
+    let ids = sorted.into_iter().flatten().map(|(_, id)| id);
+    let background: Vec<_> =
+        ids.filter_map(|id| Some((id, rebuilder.unite(&mut unions, id)?))).collect();
 
-    let names: Vec<_> = (0..parts.count).map(|part| unions.sets.find(part)).collect();
-    let regions = |id: usize| sides(id).map(|part| names[part as usize]);
-    let left = context.map(outer.chunks(context.batch_size(outer.len())), |ids| {
-        Vec::from_iter(ids.iter().copied().filter(|&id| regions(id)[0] != regions(id)[1]))
-    })?;
-    let left = context.concat(&left, |&id| id)?;
-    let given = Given {
-        pairs: &context.tabulate(left.len(), |index| regions(left[index])),
-        strengths: &context.tabulate(left.len(), |index| strengths[left[index]]),
-        lengths: &context.tabulate(left.len(), |index| lengths[left[index]]),
-    };
-    for (index, strength) in average_linkage(names.len(), given, f32::INFINITY, context)? {
-        let (id, lowest) = (left[index as usize], LEVEL + GAP);
-        let score = unite(&mut unions, id).expect("a merge unites two regions");
-        tree.push(pairs[id], (lowest + (1.0 - lowest) * strength).min(1.0), score);
+    let (mut tree, upper) = context.join(
+        || rebuilder.lower_tree(&background),
+        || rebuilder.upper_merges(unions, &outer, strengths, context),
+    );
+    for (join, strength, score) in upper? {
+        tree.push(join, (LEVEL + GAP + (1.0 - LEVEL - GAP) * strength).min(1.0), score);
     }
     Ok(tree)
 }
 
-impl ScoredTree {
-    fn of_leaves(leaf_scores: &[f32]) -> Self {
-        let count = leaf_scores.len();
-        let mut scores = Vec::with_capacity(2 * count);
-        scores.extend_from_slice(leaf_scores);
-        Self { joins: Vec::with_capacity(count), heights: Vec::with_capacity(count), scores }
+/// What `element` gives for the indices below `len`, in order.
+fn filtered(
+    len: usize,
+    element: impl Fn(usize) -> Option<usize> + Sync,
+    context: &Context,
+) -> Result<Vec<usize>> {
+    let batches = ranges(len, 4 * context.batch_size(len));
+    context.concat(&context.map(batches, |ids| ids.filter_map(&element).collect())?, |&one| one)
+}
+
+struct Rebuilder<'a> {
+    draft: &'a Draft<'a>,
+    parts: Parts,
+    /// Those of the draft's nodes.
+    scores: Vec<f32>,
+}
+
+impl Rebuilder<'_> {
+    fn n_leaves(&self) -> usize {
+        self.scores.len() - self.draft.joins.len()
     }
 
+    fn is_mixed(&self, join: usize) -> bool {
+        self.parts.numbers[self.n_leaves() + join] == MIXED
+    }
+
+    /// The parts on either side of a border.
+    fn sides(&self, id: usize) -> Pair {
+        self.draft.basins.borders.pairs[id].map(|leaf| self.parts.numbers[leaf as usize])
+    }
+
+    /// Merges across a border, unless its sides are one already, and returns the new node's score.
+    ///
+    /// A node that the draft lacked was never weighed against the objects, and must not displace one.
+    fn unite(&self, unions: &mut Unions, id: usize) -> Option<f32> {
+        let meeting = self.n_leaves() + self.draft.meetings[id] as usize;
+        let (holder, count) = unions.unite(self.sides(id), meeting)?;
+        Some(if count == self.parts.counts[holder] { self.scores[holder] } else { 0.0 })
+    }
+
+    /// The merges within the parts, and between them those across some borders, with their scores.
+    fn lower_tree(&self, background: &[(usize, f32)]) -> ScoredTree {
+        let (Draft { basins, joins, heights, meetings, .. }, count) = (self.draft, self.n_leaves());
+        let mut tree = ScoredTree {
+            joins: Vec::with_capacity(joins.len()),
+            heights: Vec::with_capacity(joins.len()),
+            scores: Vec::with_capacity(self.scores.len()),
+        };
+        tree.scores.extend_from_slice(&self.scores[..count]);
+        let mut background = background.iter().peekable();
+        for (join, (&pair, &height)) in joins.iter().zip(*heights).enumerate() {
+            let height = height * (LEVEL - GAP);
+            if !self.is_mixed(join) {
+                tree.push(pair, height, self.scores[count + join]);
+            }
+            while let Some(&(id, score)) = background.next_if(|one| meetings[one.0] == join as i32)
+            {
+                tree.push(basins.borders.pairs[id], height, score);
+            }
+        }
+        tree
+    }
+
+    /// Links the `unions` across the `outer` borders. Returns each join, its strength and its score.
+    fn upper_merges(
+        &self,
+        mut unions: Unions,
+        outer: &[usize],
+        strengths: &[f32],
+        context: &Context,
+    ) -> Result<Vec<(Pair, f32, f32)>> {
+        let Given { pairs, lengths, .. } = self.draft.basins.borders;
+        let names: Vec<_> = (0..self.parts.count).map(|part| unions.sets.find(part)).collect();
+        let regions = |id: usize| self.sides(id).map(|part| names[part as usize]);
+        let is_left = |&id: &usize| regions(id)[0] != regions(id)[1];
+        let left = filtered(outer.len(), |index| Some(outer[index]).filter(is_left), context)?;
+        let given = Given {
+            pairs: &context.tabulate(left.len(), |index| regions(left[index])),
+            strengths: &context.tabulate(left.len(), |index| strengths[left[index]]),
+            lengths: &context.tabulate(left.len(), |index| lengths[left[index]]),
+        };
+        let merges = average_linkage(names.len(), given, f32::INFINITY, context)?;
+        let scored = merges.into_iter().map(|(index, strength)| {
+            let id = left[index as usize];
+            (pairs[id], strength, self.unite(&mut unions, id).expect("a merge unites two regions"))
+        });
+        Ok(scored.collect())
+    }
+}
+
+impl ScoredTree {
     #[inline]
     fn push(&mut self, join: Pair, height: f32, score: f32) {
         self.joins.push(join);

@@ -1,12 +1,13 @@
 //! The regions of an image or a volume, as the scorers see them.
 
-use super::look::{Look, look};
+use super::look::{Looks, looks};
 use super::{sections, solids, sums};
+use crate::methods::scoring::Lanes;
 use crate::tree::linkage::Given;
 use crate::{Result, ensure};
 
 /// Room for the sums of a region of either kind.
-pub type Sums = [f64; solids::N_SUMS + 1];
+pub type Sums<T = f64> = [T; solids::N_SUMS + 1];
 
 /// Kernels count on [`Regions::ensure_valid`].
 #[derive(Clone, Copy)]
@@ -42,12 +43,12 @@ impl Regions<'_> {
         &self.sums[region * self.n_sums()..][..self.n_sums()]
     }
 
-    /// Describes any union of the regions, given its sums.
+    /// Describes any unions of the regions, given their sums.
     #[inline(always)]
-    pub fn look(&self, sums: &[f64]) -> Look {
+    pub fn looks(&self, sums: &Sums<Lanes<f64>>) -> Looks {
         match self.axes {
-            [] => look(row(sums), self.scale),
-            axes => sections::look(row(sums), axes),
+            [] => looks(row(sums), self.scale),
+            axes => sections::looks(row(sums), axes),
         }
     }
 
@@ -69,6 +70,6 @@ impl Regions<'_> {
 }
 
 #[inline(always)]
-fn row<const N: usize>(sums: &[f64]) -> &[f64; N] {
+fn row<T, const N: usize>(sums: &[T]) -> &[T; N] {
     sums.first_chunk().expect("a whole row")
 }

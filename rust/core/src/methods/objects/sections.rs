@@ -4,8 +4,9 @@
 //! those in which its voxels lie. Its sums, with that axis left out, are those of the section times
 //! a thickness.
 
-use super::look::{self, Look};
+use super::look::{self, Looks, lane_of, set_lane};
 use super::solids::N_SUMS;
+use crate::methods::scoring::{LANES, Lanes};
 
 // The columns of `solid_sums`. Up to `OUTWARD`, those that are not `MASKS` have one for each axis.
 const PLACE: usize = 1;
@@ -24,20 +25,24 @@ const THICKNESS: f64 = 3.726_779_962_499_65;
 /// A ball's faces of voxels, for each side of a pixel around its section and each of thickness.
 const FACES: f64 = 1.58;
 
-/// The mean look of a solid's sections across some `axes`.
+/// The mean look of each solid's sections across some `axes`.
 #[inline(always)]
-pub fn look(sums: &[f64; N_SUMS], axes: &[usize]) -> Look {
-    let (mut mean, mut counts, share) = (Look::default(), [0_u8; 3], 1.0 / axes.len() as f32);
+pub fn looks(sums: &[Lanes<f64>; N_SUMS], axes: &[usize]) -> Looks {
+    let (mut mean, mut sections) = (Looks::default(), [[0.0; LANES]; super::sums::N_SUMS]);
     for &axis in axes {
-        let seen = look::look(&section(sums, axis), 1.0);
-        mean.features.iter_mut().zip(seen.features).for_each(|(mean, one)| *mean += share * one);
-        mean.radius += share * seen.radius;
-        for (other, place) in others(axis).into_iter().zip(seen.centre) {
-            mean.centre[other] += place;
-            counts[other] += 1;
+        for lane in 0..LANES {
+            set_lane(&mut sections, lane, section(&lane_of(sums, lane), axis));
+        }
+        let (seen, count) = (look::looks(&sections, 1.0), axes.len() as f32);
+        let features =
+            mean.features.as_flattened_mut().iter_mut().zip(seen.features.as_flattened());
+        features.for_each(|(mean, one)| *mean += one / count);
+        mean.radius.iter_mut().zip(seen.radius).for_each(|(mean, one)| *mean += one / count);
+        for (other, places) in others(axis).into_iter().zip(seen.centre) {
+            let count = axes.iter().filter(|&&axis| axis != other).count() as f64;
+            mean.centre[other].iter_mut().zip(places).for_each(|(mean, one)| *mean += one / count);
         }
     }
-    mean.centre.iter_mut().zip(counts).for_each(|(sum, count)| *sum /= f64::from(count.max(1)));
     mean
 }
 

@@ -75,7 +75,7 @@ impl RunSums {
                 *values = is_inside.select(f32x8::from_slice(simd, &line[first..][..LANES]), zero);
             }
             let [b, f, u, v, s, t] = values;
-            let w = f - f * b;
+            let w = f * (f32x8::splat(simd, 1.0) - b);
             let (wx, wu, wv, ws) = (w * x, w * u, w * v, w * s);
             let terms = [b, f, t, w, wx, wx * x, wu, wv, wu * u + wv * v, wv * x, ws, ws * s];
             for (sum, &term) in sums.iter_mut().zip(&terms) {

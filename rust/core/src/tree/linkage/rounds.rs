@@ -1,27 +1,28 @@
-//! Average linkage in parallel, by rounds of reciprocal nearest neighbours.
+//! Average linkage in parallel, by rounds of merges that nothing can forestall.
 //!
 //! A pooled border is never weaker than the weaker of its parts. So a border that is the weakest
-//! of both its regions stays so until they merge, whatever happens elsewhere, and all such pairs
-//! can merge at once.
+//! of both its regions stays so until they merge, whatever happens elsewhere. It may also be the
+//! weakest of only one, if that region's other neighbours have none as weak: they then stay as they
+//! are until it has gone. So a ground takes in many neighbours in one round.
 //!
 //! Each task owns a range of regions, and its *share* holds the borders whose smaller region lies
 //! there. Two borders that come to part the same regions therefore meet in one share.
 
 use std::collections::hash_map::Entry;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use rustc_hash::FxHashMap;
 
 use super::{Border, Given, Merge};
 use crate::base::pairs::pair_key;
 use crate::base::pool::SortedLists;
+use crate::base::union_find::SharedUnionFind;
 use crate::{Context, Result};
 
 /// Merges while rounds pay, and leaves the borders that still matter in the `shares`.
 ///
-/// They stop paying where regions must take turns: around a ground that has many neighbours, or
-/// along a run of equal strengths.
+/// They stop paying where regions must take turns, as along a run of equal strengths.
 pub(super) fn merge(
     n_regions: usize,
     shares: &mut Vec<Vec<Border>>,
@@ -37,7 +38,7 @@ pub(super) fn merge(
     loop {
         let count: usize = shares.iter().map(Vec::len).sum();
         rounds.regroup(shares)?;
-        let made = rounds.merge_reciprocal(shares)?;
+        let made = rounds.merge_sure(shares)?;
         let n_merges: usize = made.iter().map(Vec::len).sum();
         merges.push(made.concat());
         // A round visits every border. The more there are, the more threads can share that cost.
@@ -56,8 +57,10 @@ struct Rounds<'a> {
     bounds: Vec<u32>,
     /// The least rank among each region's borders.
     weakest: Vec<AtomicU64>,
-    /// The region that each has merged into, or itself.
-    names: Vec<AtomicU32>,
+    /// Whether each region must wait for a neighbour, other than that behind its weakest border.
+    waits: Vec<AtomicBool>,
+    /// The merged regions, by their [`Rounds::flipped`] numbers.
+    sets: SharedUnionFind,
     given: Given<'a>,
     ceiling: f32,
     context: &'a Context,
@@ -75,12 +78,19 @@ impl<'a> Rounds<'a> {
         let mut bounds: Vec<_> = firsts.chain([0, n_regions as u32]).collect();
         bounds.sort_unstable();
         let weakest = context.tabulate(n_regions, |_| AtomicU64::new(u64::MAX));
-        let names = context.tabulate(n_regions, |region| AtomicU32::new(region as u32));
-        Self { bounds, weakest, names, given, ceiling, context }
+        let waits = context.tabulate(n_regions, |_| AtomicBool::new(false));
+        let sets = SharedUnionFind::new(n_regions, context);
+        Self { bounds, weakest, waits, sets, given, ceiling, context }
+    }
+
+    /// A set is named after its last member, so a ground's many borders lie in many shares.
+    fn flipped(&self, region: u32) -> u32 {
+        self.weakest.len() as u32 - 1 - region
     }
 
     fn rename(&self, border: &mut Border) {
-        let [a, b] = border.regions.map(|region| self.names[region as usize].load(Relaxed));
+        let [a, b] =
+            border.regions.map(|region| self.flipped(self.sets.find(self.flipped(region))));
         border.regions = [a.min(b), a.max(b)];
     }
 
@@ -89,8 +99,10 @@ impl<'a> Rounds<'a> {
         let owner = |border: &Border| u64::from(border.regions[0]);
         let owned = self.bounds.windows(2).map(|bounds| bounds[0]..bounds[1]);
         let sent = self.context.map(shares.iter_mut().zip(owned.clone()), |(share, owned)| {
-            let ranks = &self.weakest[owned.start as usize..owned.end as usize];
-            ranks.iter().for_each(|rank| rank.store(u64::MAX, Relaxed));
+            for region in owned.start as usize..owned.end as usize {
+                self.weakest[region].store(u64::MAX, Relaxed);
+                self.waits[region].store(false, Relaxed);
+            }
             let is_leaving = |border: &mut Border| {
                 self.rename(border);
                 !owned.contains(&border.regions[0])
@@ -129,20 +141,36 @@ impl<'a> Rounds<'a> {
         share.truncate(places.len());
     }
 
+    /// Of a border's two regions, the one whose weakest border is the stronger; that border's rank;
+    /// and whether it is the weakest of both.
+    fn later_side(&self, border: &Border) -> (usize, u64, bool) {
+        let [a, b] = border.regions.map(|region| self.weakest[region as usize].load(Relaxed));
+        (border.regions[usize::from(a < b)] as usize, a.max(b), a == b)
+    }
+
     /// Also drops the borders of regions that can never merge below the ceiling.
-    fn merge_reciprocal(&self, shares: &mut [Vec<Border>]) -> Result<Vec<Vec<Merge>>> {
+    fn merge_sure(&self, shares: &mut [Vec<Border>]) -> Result<Vec<Vec<Merge>>> {
+        self.context.for_each(&*shares, |share| {
+            for border in share {
+                // No two borders have one rank.
+                let (region, rank, _) = self.later_side(border);
+                if rank != border.rank(border.weakest) {
+                    self.waits[region].store(true, Relaxed);
+                }
+            }
+        })?;
         self.context.map(shares, |share| {
             let mut merges = Vec::new();
             share.retain(|border| {
-                let [a, b] =
-                    border.regions.map(|region| self.weakest[region as usize].load(Relaxed));
-                let matters = f32::from_bits((a.max(b) >> 32) as u32) <= self.ceiling;
-                // No two borders have one rank, and only this one touches both regions.
-                if matters && a == b {
-                    self.names[border.regions[1] as usize].store(border.regions[0], Relaxed);
+                let (region, rank, is_mutual) = self.later_side(border);
+                let matters = f32::from_bits((rank >> 32) as u32) <= self.ceiling;
+                let is_sure = is_mutual | !self.waits[region].load(Relaxed);
+                if matters & is_sure {
+                    let [a, b] = border.regions.map(|region| self.flipped(region));
+                    self.sets.unite(a, b);
                     merges.push(border.merge());
                 }
-                matters && a != b
+                matters & !is_sure
             });
             merges
         })
