@@ -15,7 +15,7 @@ import threadpoolctl
 
 import hierseg
 from hierseg import _core
-from hierseg._threads import serial_blas
+from hierseg._threads import blanked, serial_blas
 from scenes import content, photo
 
 METHODS = ["learned", "gpb", "swa"]
@@ -89,6 +89,14 @@ def test_an_oversized_lazy_array_is_refused_before_it_is_loaded(shape):
     ):
         with pytest.raises(ValueError, match=r"over the limit|too large to load"):
             call()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (700, 900), (3, 600, 500)])
+def test_values_are_blanked_outside_a_mask(shape):
+    values = np.random.default_rng(0).random(shape, np.float32)
+    with hierseg.limit_threads(3):
+        result = blanked(values, values > 0.5, np.nan)
+    np.testing.assert_array_equal(result, np.where(values > 0.5, values, np.nan), strict=True)
 
 
 def test_blas_has_one_thread_inside_and_its_own_again_after():

@@ -57,6 +57,19 @@ def test_a_strip_is_cut_at_its_step(segment):
     assert abs((labels == 1).sum() - 40) <= 1
 
 
+def test_a_narrow_image_gives_the_regions_of_its_transpose(segment):
+    image = photo()[:, :20]
+    np.testing.assert_array_equal(segment(image).cut(), segment(image.swapaxes(0, 1)).cut().T)
+
+
+@pytest.mark.parametrize("n_bands", [1, 2, 3, 4])
+def test_a_basins_colour_is_the_mean_of_its_first_bands(segment, n_bands):
+    image = np.random.default_rng(0).random((40, 50, n_bands))
+    hierarchy = segment(image, value_range=(0, 1))
+    means = [image[hierarchy.basins == 1 + leaf, :3].mean(0) for leaf in range(hierarchy.n_basins)]
+    np.testing.assert_allclose(hierarchy.attributes["color"][: len(means)], means, atol=1e-6)
+
+
 def test_memory_layout_changes_nothing(segment):
     image = photo()
     spaced = np.zeros((200, 450, 3), np.uint8)

@@ -8,19 +8,31 @@ use ndarray::Array2;
 use numpy::{
     Element, IntoPyArray, PyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn,
 };
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
 pub type Out<'py, T, const N: usize> = Bound<'py, PyArray<T, ndarray::Dim<[usize; N]>>>;
 pub type OutDyn<'py, T> = Bound<'py, numpy::PyArrayDyn<T>>;
 
 /// An image's bands, in the types that kernels read as they are stored.
-#[derive(FromPyObject)]
 pub enum Bands<'py> {
     Bytes(PyReadonlyArrayDyn<'py, u8>),
     Words(PyReadonlyArrayDyn<'py, u16>),
     Floats(PyReadonlyArrayDyn<'py, f32>),
     Doubles(PyReadonlyArrayDyn<'py, f64>),
+}
+
+// Deriving this would spell out each type that the bands are not, which takes longer than a kernel.
+impl<'py> FromPyObject<'_, 'py> for Bands<'py> {
+    type Error = PyErr;
+
+    fn extract(bands: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        (bands.extract().map(Self::Bytes))
+            .or_else(|_| bands.extract().map(Self::Words))
+            .or_else(|_| bands.extract().map(Self::Floats))
+            .or_else(|_| bands.extract().map(Self::Doubles))
+            .map_err(|_| PyTypeError::new_err("bands must be uint8, uint16, float32 or float64"))
+    }
 }
 
 pub fn slice<'a, T: Element + Copy>(array: &'a PyReadonlyArray1<'_, T>) -> Cow<'a, [T]> {
