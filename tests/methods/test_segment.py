@@ -1,5 +1,7 @@
 """What holds for `segment` with each contour detector, and for the arrays that it takes."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -58,7 +60,7 @@ def test_a_strip_is_cut_at_its_step(segment):
 
 
 def test_a_narrow_image_gives_the_regions_of_its_transpose(segment):
-    image = photo()[:, :20]
+    image, segment = photo()[:, :20], partial(segment, model="photo", value_range=(0, 255))
     np.testing.assert_array_equal(segment(image).cut(), segment(image.swapaxes(0, 1)).cut().T)
 
 

@@ -201,6 +201,14 @@ def test_a_margin_mirrors_all_but_thin_strips(shape, margins):
     np.testing.assert_array_equal(image_network(model)(image)["boundary"], expected)
 
 
+@pytest.mark.parametrize("width", [1, 75])
+def test_a_single_row_gives_what_many_equal_ones_do(simd_level, width):
+    network = Model.shipped("photo").networks["network"]
+    row = np.random.default_rng(0).random((3, 1, width), np.float32) - np.float32(0.5)
+    for name, planes in network(row.repeat(16, axis=1)).items():
+        np.testing.assert_allclose(network(row)[name], planes[:, :1], atol=1e-4)
+
+
 def test_any_size_is_mirrored_and_cropped():
     network = Model.shipped().networks["network"]
     image = np.random.default_rng(0).random((3, 21, 5), np.float32)

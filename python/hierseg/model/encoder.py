@@ -59,7 +59,10 @@ class Mirroring:
         shape, alignment = planes.shape[1:], self.architecture.alignment
         # Across a thin strip, a mirror would show nothing new at several times the cost.
         top, left = margins = [self.margin * (side > self.margin) for side in shape]
-        around = [(x, x + -(n + 2 * x) % alignment) for x, n in zip(margins, shape, strict=True)]
+        around = [
+            (x, x + -(n + 2 * x) % alignment if x else 0)
+            for x, n in zip(margins, shape, strict=True)
+        ]
         outputs = self.network(_core.image.mirrored(planes, around))
         for name, (_, cell) in self.architecture.output_planes.items():
             outputs[name] = outputs[name][:, top // cell :, left // cell :]

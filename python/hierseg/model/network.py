@@ -62,8 +62,10 @@ class Network:
         if len(inputs) != len(given):
             raise ValueError(f"the network takes {[one.name for one in given]}")
         height, width = (side * given[0].cell for side in inputs[0].shape[1:])
+        # Copies of a reflected row would all give the same.
+        is_line = height == 1 and self.architecture.padding == "reflect"
         padded = [
-            mirrored(planes, alignment // one.cell)
+            mirrored(planes, alignment // one.cell, only_across=is_line)
             for planes, one in zip(inputs, given, strict=True)
         ]
         outputs = zip(self.architecture.output_planes, self.packed.run(padded), strict=True)
@@ -80,9 +82,10 @@ def cropped(
     }
 
 
-def mirrored(planes: Floats, multiple: int) -> Floats:
+def mirrored(planes: Floats, multiple: int, *, only_across: bool = False) -> Floats:
     """Extend (C, H, W) planes at the bottom and right, to sides in a `multiple`."""
     down, across = (-side % multiple for side in planes.shape[1:])
+    down = 0 if only_across else down
     return _core.image.mirrored(planes, ((0, down), (0, across))) if down or across else planes
 
 

@@ -81,12 +81,18 @@ impl Convolution {
     }
 
     /// The shape of the result for planes of a shape, if they and the shortcut fit.
+    ///
+    /// A single row stays one. Where it is reflected, it stands for any number of equal rows.
     pub fn shape_for(&self, planes: Shape, shortcut: Option<Shape>) -> Result<Shape> {
         let (stride, (_, height, width)) = (self.stride, planes);
-        ensure!(height % stride == 0 && width % stride == 0, "the stride must divide the size");
-        let (height, width) = (height / stride, width / stride);
+        let divides = (height == 1 || height % stride == 0) && width % stride == 0;
+        ensure!(divides, "the stride must divide the size");
+        let (height, width) = (height.div_ceil(stride), width / stride);
         ensure_indexable("a layer", &[self.ending.channels.len(), height, width])?;
-        let fits = |(_, h, w)| [(h, w), (2 * h, 2 * w)].contains(&(height, width));
+        let fits = |(_, h, w)| {
+            (h, w) == (height, width)
+                || (2 * h, 2 * w) == (height + usize::from(height == 1), width)
+        };
         ensure!(shortcut.is_none_or(fits), "a shortcut must have its layer's size, or half of it");
         Ok((self.ending.n_planes(), height, width))
     }
