@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.interpolate import BSpline
+from skimage.measure import block_reduce
 
 from hierseg import _core
 from hierseg.cues import half_disc_gradient, ring_gradient
@@ -83,9 +84,8 @@ def test_ring_gradient_matches_masks(simd_level, rng, shape, radius):
     np.testing.assert_allclose(ring_gradient(labels, radius=radius), expected, atol=1e-5)
 
 
-@given(generators, st.tuples(st.integers(1, 10), st.integers(1, 19)), st.integers(1, 3))
-def test_weighted_cues_match_each_cue_taken_alone(simd_level, rng, cells, n_sums):
-    shape = (4 * cells[0], 4 * cells[1])
+@given(generators, shapes, st.integers(1, 3))
+def test_weighted_cues_match_each_cue_taken_alone(simd_level, rng, shape, n_sums):
     # Measurements count in steps of 1/64 of a bin.
     values, labels = np.float32(rng.integers(-32, 224, shape) / 32), rng.integers(3, size=shape)
     channels = [(values, 0, 6, 1), np.uint8(labels)]
@@ -95,11 +95,12 @@ def test_weighted_cues_match_each_cue_taken_alone(simd_level, rng, cells, n_sums
     for channel, radius, halvings in cues:
         pool = 2**halvings
         votes = one_hot(labels) if channel else spline_votes(values.clip(0, 6))
-        pooled = votes.reshape(-1, shape[0] // pool, pool, shape[1] // pool, pool).mean((2, 4))
-        raw = slow_gradient(pooled, radius / pool, 4)
+        margins = [(0, 0)] + [(5 * pool, 5 * pool + -side % pool) for side in shape]
+        pooled = block_reduce(np.pad(votes, margins, "symmetric"), (1, pool, pool), np.mean)
+        raw = slow_gradient(pooled, radius / pool, 4)[:, 5:-5, 5:-5]
         cue = np.array([slow_sharpen(raw[k], radius / pool, k * np.pi / 4) for k in range(4)])
         for level in reversed(range(halvings)):
-            cue = slow_enlarge(cue, np.floor_divide(shape, 2**level))
+            cue = slow_enlarge(cue, [-(-side // 2**level) for side in shape])
         each.append(cue)
     found = _core.contours.weighted_cues(channels, cues, weights, 4)
     np.testing.assert_allclose(found, np.tensordot(weights, each, 1), atol=2e-3)

@@ -29,7 +29,7 @@ class Cue(NamedTuple):
 
 
 _FINE = ((3, 0), (5, 0), (10, 1))
-_COARSE = ((5, 1), (10, 2), (20, 2))
+_COARSE = ((5, 1), (10, 1), (20, 2))
 
 
 def _cues_of(*channels: Sequence[tuple[int, int]]) -> tuple[Cue, ...]:
@@ -104,6 +104,11 @@ def weighted_cues(bands: Floats, textons: Bytes, weights: Floats) -> Floats:
     -------
     sums : (N, 8, H, W) ndarray of float32
     """
+    return np.stack(cue_sums(bands, textons, weights))
+
+
+def cue_sums(bands: Floats, textons: Bytes, weights: Floats) -> list[Floats]:
+    """Return the `weighted_cues` as separate arrays, each of which can be freed alone."""
     lab = to_lab(np.broadcast_to(bands, (3, *textons.shape)))[: len(bands)]
     colors = zip(lab, _LOWEST, _HIGHEST, _BIN_WIDTHS, strict=False)
     channels = (*colors, np.asarray(textons, np.uint8))

@@ -12,7 +12,7 @@ from hierseg import _core
 from hierseg._base.types import Bools, Bytes, Floats, PathLike, Seed
 from hierseg._threads import in_threads
 from hierseg.color import to_grey
-from hierseg.cues import N_ORIENTATIONS, weighted_cues
+from hierseg.cues import N_ORIENTATIONS, cue_sums
 from hierseg.methods.detector import Findings, LocalDetector, TileRule
 from hierseg.model import Model, Palette, as_model, palette_of
 from hierseg.picture import Picture, as_picture
@@ -157,12 +157,14 @@ class Gpb(LocalDetector):
 
     def _window(self, picture: Picture) -> list[Floats]:
         sums = (
-            weighted_cues(bands, textons, self._part(palette_of(len(bands)))["cues"])
+            cue_sums(bands, textons, self._part(palette_of(len(bands)))["cues"])
             for bands, textons in self.texton_maps(picture)
         )
-        mpb, oriented = functools.reduce(np.maximum, sums)
+        mpb, oriented = functools.reduce(lambda a, b: list(map(np.maximum, a, b)), sums)
         weight = float(self._part(self.palette)["spectral"])
-        self.spectral.add_to(oriented, weight, *thin_mpb(mpb))
+        strength, contours = thin_mpb(mpb)
+        del mpb
+        self.spectral.add_to(oriented, weight, strength, contours)
         return [oriented]
 
     def _part(self, palette: Palette) -> dict[str, Floats]:

@@ -22,7 +22,7 @@ Eigenproblem = Literal["basins", "pixels"]
 N_EIGENVECTORS = 16
 
 _RADIUS = 5
-_PAIR_SPACING = 3
+_PAIR_SPACING = 2  # 3 is twice as fast, but lowers the F-measure by 0.001
 _BASIN_SIGMA = 0.5  # more smoothing means fewer basins and a faster solve, but a lower score
 _TYPICAL_SPB = 20
 _LEAST_EIGENVALUE = 1e-5  # below those of any photograph

@@ -44,12 +44,12 @@ pub fn weighted_cues<'py>(
     cues: Vec<(usize, f32, usize)>,
     weights: PyReadonlyArray2<'py, f32>,
     n_orientations: usize,
-) -> PyResult<Out<'py, f32, 4>> {
+) -> PyResult<Vec<Out<'py, f32, 3>>> {
     let (channels, weights) =
         (Vec::from_iter(channels.iter().map(Channel::view)), weights.as_array());
     let cue = |(channel, radius, halvings)| Cue { channel, radius, halvings };
     let cues: Vec<_> = cues.into_iter().map(cue).collect();
     let sums =
         run(py, |context| cues::weighted_cues(&channels, &cues, weights, n_orientations, context))?;
-    Ok(sums.into_pyarray(py))
+    Ok(sums.into_iter().map(|sum| sum.into_pyarray(py)).collect())
 }

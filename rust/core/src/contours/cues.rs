@@ -8,7 +8,7 @@ mod sharpen;
 mod tiles;
 mod votes;
 
-use ndarray::{Array3, Array4, ArrayView2};
+use ndarray::{Array3, ArrayView2};
 
 pub use self::disc::Split;
 use self::disc::{Disc, MAX_ORIENTATIONS};
@@ -44,14 +44,14 @@ pub fn histogram_gradient(
     gradients.into_planes(context)
 }
 
-/// `(N, K, H, W)` sums of sharpened cues, with `(N, cues)` weights, over `(H, W)` channels.
+/// `N` sums `(K, H, W)` of sharpened cues, with `(N, cues)` weights, over `(H, W)` channels.
 pub fn weighted_cues(
     channels: &[Channel],
     cues: &[Cue],
     weights: ArrayView2<f32>,
     n_orientations: usize,
     context: &Context,
-) -> Result<Array4<f32>> {
+) -> Result<Vec<Array3<f32>>> {
     let channels = encoded(channels, context)?;
     ensure!(weights.ncols() == cues.len(), "weights need a column for each cue");
     ensure!((1..=64).contains(&weights.nrows()), "there must be 1 to 64 sums");
@@ -59,13 +59,13 @@ pub fn weighted_cues(
     let is_valid = |cue: &Cue| cue.channel < channels.len() && cue.halvings <= MAX_HALVINGS;
     ensure!(cues.iter().all(is_valid), "a cue names no channel, or is pooled too far");
 
-    let mut coarser = None;
+    let mut coarser: Option<Vec<_>> = None;
     for halvings in (0..=cues.iter().map(|cue| cue.halvings).max().unwrap_or(0)).rev() {
         let pool = 1 << halvings;
         let Plan { discs, terms, layers } = Plan::new(cues, weights, halvings, n_orientations)?;
         let raw = Gradients::new(&channels, &discs, &terms, pool, context)?;
         let shape = [weights.nrows(), n_orientations, raw.height, raw.width];
-        coarser = Some(sharpen_and_add(&raw, &layers, coarser.as_ref(), shape, context)?);
+        coarser = Some(sharpen_and_add(&raw, &layers, coarser.as_deref(), shape, context)?);
     }
     Ok(coarser.expect("the full size is always visited"))
 }

@@ -3,10 +3,11 @@
 use std::f64::consts::PI;
 
 use fearless_simd::dispatch;
-use ndarray::{Array4, Axis};
+use ndarray::{Array3, Axis};
 
 use super::tiles::Gradients;
 use crate::base::stencil::{LANES, Stencil};
+use crate::base::strips::ranges;
 use crate::image::filters::{Plane, STRIP};
 use crate::{Context, Result};
 
@@ -21,29 +22,29 @@ pub struct Layer {
 pub fn sharpen_and_add(
     raw: &Gradients,
     layers: &[Layer],
-    coarser: Option<&Array4<f32>>,
+    coarser: Option<&[Array3<f32>]>,
     shape: [usize; 4],
     context: &Context,
-) -> Result<Array4<f32>> {
-    let [_, n_orientations, _, width] = shape;
+) -> Result<Vec<Array3<f32>>> {
+    let [n_sums, n_orientations, height, width] = shape;
     let sharpeners = context.map(0..layers.len() * n_orientations, |index| {
         let (layer, k) = (&layers[index / n_orientations], index % n_orientations);
         let angle = k as f64 * PI / n_orientations as f64;
         sharpener(layer.radius, angle, raw.padded_width(layer.radius as usize))
     })?;
-    let mut sums = context.zeros(shape);
-    let mut planes: Vec<_> = sums.axis_iter_mut(Axis(1)).collect();
-    let strips = planes.iter_mut().enumerate().flat_map(|(k, planes)| {
-        let strips = (0..).step_by(STRIP).zip(planes.axis_chunks_iter_mut(Axis(1), STRIP));
-        strips.map(move |(top, strip)| (k, top, strip))
+    let mut sums =
+        Vec::from_iter((0..n_sums).map(|_| context.zeros((n_orientations, height, width))));
+    let places = (0..n_orientations).flat_map(|k| ranges(height, STRIP).map(move |rows| (k, rows)));
+    let mut unfilled: Vec<_> = sums.iter_mut().flat_map(Array3::as_slice_mut).collect();
+    let tasks = places.map(|(k, rows)| {
+        let strips = unfilled.iter_mut().flat_map(|sum| sum.split_off_mut(..rows.len() * width));
+        (k, rows.start, rows.len(), Vec::from_iter(strips))
     });
-    context.for_each(strips, |(k, top, mut strip)| {
+    context.for_each(tasks, |(k, top, n_rows, mut strips)| {
         let (mut scratch, mut sharpened) = (Vec::new(), vec![0.0; width.next_multiple_of(LANES)]);
-        let n_rows = strip.shape()[1];
-        let mut strips: Vec<_> = strip.outer_iter_mut().flat_map(|sum| sum.into_slice()).collect();
         if let Some(coarser) = coarser {
-            for (index, rows) in strips.iter_mut().enumerate() {
-                let coarser = plane(coarser, index, k);
+            for (rows, coarser) in strips.iter_mut().zip(coarser) {
+                let coarser = plane(coarser, k);
                 for (y, row) in (top..).zip(rows.chunks_mut(width)) {
                     coarser.enlarge_row(context.level, y, &mut scratch, row);
                 }
@@ -65,8 +66,8 @@ pub fn sharpen_and_add(
     Ok(sums)
 }
 
-fn plane(planes: &Array4<f32>, index: usize, k: usize) -> Plane<'_> {
-    let plane = planes.index_axis(Axis(0), index).index_axis_move(Axis(0), k);
+fn plane(planes: &Array3<f32>, k: usize) -> Plane<'_> {
+    let plane = planes.index_axis(Axis(0), k);
     Plane { values: plane.to_slice().expect("planes are row-major"), width: plane.ncols() }
 }
 

@@ -84,10 +84,9 @@ fn encode<T: Copy + Sync>(
 ) -> Result<Vec<u16>> {
     let (mut codes, step) = (context.filled(values.len(), 0), context.task_size(values.len()));
     context.for_each(codes.chunks_mut(step).zip(values.chunks(step)), |(codes, values)| {
-        dispatch!(context.level, _ => {
-            let code = code;
-            codes.iter_mut().zip(values).for_each(|(target, &value)| *target = code(value));
-        });
+        // With its own copy of what `code` captures, the loop vectorises.
+        let write = move |(target, &value): (&mut u16, &T)| *target = code(value);
+        dispatch!(context.level, _ => codes.iter_mut().zip(values).for_each(write));
     })?;
     Ok(codes)
 }
@@ -106,7 +105,7 @@ pub struct Window {
 
 #[derive(Default)]
 pub struct Votes {
-    /// The pixels of the window's rows that lie in the image.
+    /// The pixels of the rows of the window that are counted.
     pixels: Vec<u16>,
     cells: Vec<[u16; 2]>,
     plane_len: usize,
@@ -122,16 +121,20 @@ impl Votes {
     pub fn count<S: Simd>(&mut self, simd: S, codes: &Codes, window: Window) {
         let Window { top, height, width, pool, .. } = window;
         let n_rows = codes.shape.0.div_ceil(pool);
-        let inside = (-top).max(0) as usize..height.min((n_rows as isize - top) as usize);
+        // Rows outside the image are copies, unless the mirror cuts through unlike cells.
+        let counted = match codes.shape.0 == 1 || codes.shape.0.is_multiple_of(pool) {
+            true => (-top).max(0) as usize..height.min((n_rows as isize - top) as usize),
+            false => 0..height,
+        };
         self.plane_len = height * width;
-        self.gather(codes, window, inside.clone());
+        self.gather(codes, window, counted.clone());
         if codes.are_labels {
-            self.count_labels(window, inside.start);
+            self.count_labels(window, counted.start);
         } else {
-            self.count_measurements(simd, window, inside.start);
+            self.count_measurements(simd, window, counted.start);
         }
         for plane in self.cells.chunks_exact_mut(self.plane_len) {
-            for y in (0..inside.start).chain(inside.end..height) {
+            for y in (0..counted.start).chain(counted.end..height) {
                 let source = (mirror(top + y as isize, n_rows) as isize - top) as usize;
                 plane.copy_within(source * width..(source + 1) * width, y * width);
             }
