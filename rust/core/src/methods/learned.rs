@@ -1,25 +1,23 @@
 //! The photo model's merge order: what its networks see of the borders between regions, and the
 //! stages in which they score them.
 
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
+use std::hint::select_unpredictable;
+
+use ndarray::{Array2, ArrayView2};
 
 use crate::base::grid::row_major;
 use crate::base::pairs::Pair;
-use crate::base::strips::ranges;
-use crate::base::tasks::Schedule;
-use crate::base::union_find::SharedUnionFind;
 use crate::image::network::Network;
-use crate::image::pointwise::sigmoid;
-use crate::tree::graph::{Pooled, pool_borders};
-use crate::tree::linkage::{Given, average_linkage};
+use crate::image::pointwise::ln;
+use crate::methods::scoring::{LANES, Lanes, describe_each, score_each};
+use crate::tree::graph::{Pooled, add_up, outline_sums, pool_borders};
+use crate::tree::linkage::{Given, regions_below};
 use crate::{Context, Result, ensure};
 
 const N_FEATURES: usize = 14;
 const N_COLORS: usize = 3;
 /// Beyond a photograph's size, larger regions are no more distinct.
 const MAX_AREA: f32 = 1e5;
-/// Each task that sums over regions reads the region of every basin, so they are few.
-const SUMMING_TASKS: usize = 16;
 
 /// The basins of an image, and their borders.
 pub struct Basins<'a> {
@@ -63,10 +61,7 @@ impl<'a> Basins<'a> {
     /// Describes the borders between the `regions` that hold the basins, numbered from 0.
     pub fn describe(&self, regions: &[i32], context: &Context) -> Result<Described> {
         let regions = Regions::new(self, regions, context)?;
-        let count = regions.borders.pairs.len();
-        let (mut features, step) = (context.zeros((N_FEATURES, count)), context.batch_size(count));
-        let batches = (0..).step_by(step).zip(features.axis_chunks_iter_mut(Axis(1), step));
-        context.for_each(batches, |(first, features)| regions.describe(first, features))?;
+        let features = describe_each(regions.borders.pairs.len(), regions.describer(), context)?;
         let Pooled { pairs, pools, .. } = regions.borders;
         Ok(Described { pairs, pools, features })
     }
@@ -87,7 +82,8 @@ impl<'a> Basins<'a> {
         let (mut scores, mut strengths) = (context.filled(pairs.len(), [0.0; 2]), Vec::new());
         for (stage, &(scorer, level)) in stages.iter().enumerate() {
             let current = Regions::new(self, &regions, context)?;
-            let pooled = current.scores(scorer, context)?;
+            let pooled =
+                score_each(scorer, current.borders.pairs.len(), current.describer(), context)?;
             scores = context.tabulate(pairs.len(), |id| {
                 // A border inside a region keeps its last score.
                 let ([last, total], pool) = (scores[id], current.borders.pools[id]);
@@ -97,24 +93,11 @@ impl<'a> Basins<'a> {
             strengths = context.tabulate(pairs.len(), |id| scores[id][1] / (stage + 1) as f32);
             if let Some(level) = level {
                 let given = Given { strengths: &strengths, ..self.borders };
-                regions = merged(n_basins, given, level, context)?;
+                regions = regions_below(n_basins, given, level, context)?;
             }
         }
         Ok((strengths, regions))
     }
-}
-
-/// The region of each basin, from 0, after all merges up to a `level`.
-fn merged(n_basins: usize, given: Given, level: f32, context: &Context) -> Result<Vec<i32>> {
-    let merges = average_linkage(n_basins, given, level, context)?;
-    let sets = SharedUnionFind::new(n_basins, context);
-    context.for_each(merges.chunks(context.batch_size(merges.len())), |merges| {
-        for [a, b] in merges.iter().map(|&(border, _)| given.pairs[border as usize]) {
-            sets.unite(a, b);
-        }
-    })?;
-    let labels = sets.into_labels(context)?;
-    Ok(context.tabulate(n_basins, |basin| labels[basin] - 1))
 }
 
 /// Groups of basins, and the borders between them.
@@ -146,19 +129,12 @@ impl Regions {
         let along = |id: usize| basins.along[id].map(f64::from);
         let borders = pool_borders(regions, basins.borders.pairs, along, context)?;
         let n_regions = regions.iter().fold(0, |count, &region| count.max(region + 1)) as usize;
-        let outlines = || {
-            let mut outlines = vec![[0.0; 2]; n_regions];
-            for (pair, [length, contour, _]) in borders.pairs.iter().zip(&borders.sums) {
-                for &region in pair {
-                    let [perimeter, outline] = outlines[region as usize];
-                    outlines[region as usize] = [perimeter + length, outline + contour];
-                }
-            }
-            outlines
-        };
-        let (outlines, means) =
-            context.join(outlines, || region_means(basins.sums, regions, n_regions, context));
-        let means = means?;
+        let along = |id: usize| [borders.sums[id][0], borders.sums[id][1]];
+        let (outlines, means) = context.join(
+            || outline_sums(n_regions, &borders.pairs, along, context),
+            || region_means(basins.sums, regions, n_regions, context),
+        );
+        let (outlines, means) = (outlines?, means?);
         let sides = context.tabulate(n_regions, |region| {
             let (row, [perimeter, outline]) = (&means[region * n_sums..], outlines[region]);
             let [area, inside, perimeter, around] =
@@ -169,56 +145,44 @@ impl Regions {
         Ok(Self { borders, sides, means, n_sums, n_groups: basins.n_groups })
     }
 
-    /// The chance that each border is a true one. A task's features never leave its cache.
-    fn scores(&self, scorer: &Network, context: &Context) -> Result<Vec<f32>> {
-        let alone = Context::new(context.level, Schedule::Serial, context.grain);
-        let batches = ranges(self.borders.pairs.len(), context.batch_size(0));
-        let scores = context.try_map(batches, |batch| {
-            let mut features = Array2::zeros((N_FEATURES, batch.len()));
-            self.describe(batch.start, features.view_mut());
-            // To the network, the columns are the pixels of an image with one row.
-            let outputs = scorer.run(&[features.view().insert_axis(Axis(1))], &alone)?;
-            let fits = matches!(&outputs[..], [logits] if logits.len() == batch.len());
-            ensure!(fits, "a scorer must give one number for each border");
-            Ok(row_major(outputs[0].view()).iter().map(|&logit| sigmoid(logit)).collect())
-        })?;
-        context.concat(&scores, |&score| score)
-    }
-
-    /// Fills the columns of the borders from the `first` on with the networks' inputs.
-    fn describe(&self, first: usize, features: ArrayViewMut2<f32>) {
-        let ids = first..first + features.ncols();
-        let mut rows: Vec<_> =
-            features.into_outer_iter_mut().filter_map(|row| row.into_slice()).collect();
+    /// Returns what gives the networks' inputs for some borders.
+    fn describer(&self) -> impl Fn(Lanes<usize>) -> [Lanes<f32>; N_FEATURES] + Sync {
         let n_channels = (self.n_sums - 2) / self.n_groups - N_COLORS;
-        for (column, id) in ids.enumerate() {
-            let pair = self.borders.pairs[id].map(|region| region as usize);
-            let [length, contour, log_contour] = self.borders.sums[id].map(|sum| sum as f32);
-            let [a, b] = pair.map(|region| &self.sides[region]);
-            let (small, large) = std::hint::select_unpredictable(a.area <= b.area, (a, b), (b, a));
-            let features: [f32; N_FEATURES] = [
-                contour / length,
-                log_contour / length, // low if the border has a gap
-                length.ln(),
-                (self.gap(pair, 2, N_COLORS) + 1e-4).ln(),
-                (self.gap(pair, 2 + N_COLORS * self.n_groups, n_channels) + 1e-2).ln(),
-                small.log_area,
-                large.log_area,
-                length / small.perimeter,
-                length / large.perimeter,
-                small.around,
-                large.around,
-                small.inside,
-                large.inside,
-                small.raggedness,
-            ];
-            rows.iter_mut().zip(features).for_each(|(row, feature)| row[column] = feature);
+        #[inline(always)]
+        move |ids: Lanes<usize>| {
+            let mut features = [[0.0; LANES]; N_FEATURES];
+            for (lane, id) in ids.into_iter().enumerate() {
+                let pair = self.borders.pairs[id].map(|region| region as usize);
+                let [length, contour, log_contour] = self.borders.sums[id].map(|sum| sum as f32);
+                let (a, b) = (&self.sides[pair[0]], &self.sides[pair[1]]);
+                let (small, large) = select_unpredictable(a.area <= b.area, (a, b), (b, a));
+                let column: [f32; N_FEATURES] = [
+                    contour / length,
+                    log_contour / length, // low if the border has a gap
+                    length,
+                    self.gap(pair, 2, N_COLORS) + 1e-4,
+                    self.gap(pair, 2 + N_COLORS * self.n_groups, n_channels) + 1e-2,
+                    small.log_area,
+                    large.log_area,
+                    length / small.perimeter,
+                    length / large.perimeter,
+                    small.around,
+                    large.around,
+                    small.inside,
+                    large.inside,
+                    small.raggedness,
+                ];
+                features.iter_mut().zip(column).for_each(|(row, feature)| row[lane] = feature);
+            }
+            // The length and the two gaps count by their logarithms.
+            features[2..5].as_flattened_mut().iter_mut().for_each(|value| *value = ln(*value));
+            features
         }
     }
 
     /// The squared distance between two regions' means, in the group of bands where it is greatest.
     /// Each group has `len` of them, from the `first` on.
-    #[inline]
+    #[inline(always)]
     fn gap(&self, pair: [usize; 2], first: usize, len: usize) -> f32 {
         let gaps = (0..self.n_groups).map(|group| {
             let [a, b] =
@@ -237,16 +201,12 @@ fn region_means(
     context: &Context,
 ) -> Result<Vec<f64>> {
     let (n_sums, sums) = (sums.ncols(), row_major(sums));
-    let step = n_regions.div_ceil(SUMMING_TASKS).max(context.batch_size(0));
-    let mut means = context.filled(n_regions * n_sums, 0.0);
-    context.for_each(means.chunks_mut(step * n_sums).enumerate(), |(index, means)| {
-        for (&region, sums) in regions.iter().zip(sums.chunks_exact(n_sums)) {
-            let row = (region as usize).wrapping_sub(index * step);
-            if row < step {
-                means[row * n_sums..].iter_mut().zip(sums).for_each(|(mean, sum)| *mean += sum);
-            }
-        }
-        for row in means.chunks_mut(n_sums) {
+    let add = |totals: &mut [f64], basin: usize| {
+        totals.iter_mut().zip(&sums[basin * n_sums..]).for_each(|(total, sum)| *total += sum);
+    };
+    let mut means = add_up([n_regions, n_sums], bytemuck::cast_slice(regions), add, context)?;
+    context.for_each(means.chunks_mut(context.batch_size(n_regions) * n_sums), |rows| {
+        for row in rows.chunks_mut(n_sums) {
             let share = row[0].recip();
             row[1..].iter_mut().for_each(|mean| *mean *= share);
         }
