@@ -85,10 +85,21 @@ def test_a_still_scene_is_indistinct():
     assert segment_motion(frame, frame, START).status == "indistinct"
 
 
-def test_a_pan_alone_is_indistinct_at_once():
+@pytest.mark.parametrize("pan", [2, 3])
+def test_a_pan_alone_is_indistinct_at_once(pan):
     frame = photo(2)
-    contour = segment_motion(frame, np.roll(frame, 2, 1), box_mask(frame.shape, (40, 60, 160, 240)))
+    contour = segment_motion(
+        frame, np.roll(frame, pan, 1), box_mask(frame.shape, (40, 60, 160, 240))
+    )
     assert (contour.status, contour.n_iter) == ("indistinct", 0)
+
+
+def test_a_large_object_in_large_frames_is_found_on_coarser_flow():
+    frame = photo(1).repeat(3, axis=0).repeat(2, axis=1)
+    truth = box_mask(frame.shape, (300, 300, 900, 900))
+    later = np.where(moved(truth, (6, 6))[..., None], moved(frame, (6, 6)), frame)
+    contour = segment_motion(frame, later, ellipse_in_box_of(truth))
+    assert iou(contour.mask, truth) > 0.85
 
 
 def moved(layer, step=(3, -2)):

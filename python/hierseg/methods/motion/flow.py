@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hierseg._base.checks import as_real_array
 from hierseg._base.extras import needs_extra
@@ -14,9 +14,13 @@ from hierseg.color import to_grey
 from hierseg.picture import ImageOptions, as_picture, stored_bands, value_ranges
 from hierseg.ranges import Sample, band_extremes
 
+Pixels = tuple[NDArray[np.intp], ...]  # rows and columns
+
 # OpenCV's DIS needs room for a pyramid of patches, and keeps coordinates in 16 bits.
 _MIN_FLOW_SIDE = 32
 _MAX_FLOW_SIDE = 32766
+_ENOUGH_CELLS = 250_000  # of the finest level of its pyramid
+_MIN_OBJECT_CELLS = 5_000
 _UNKNOWN_FLOW = 1e9  # the mark of .flo files
 _FIT_SAMPLES = 2000
 _FIT_ROUNDS = 10
@@ -78,8 +82,24 @@ class Frames:
     def greys(self) -> list[Floats]:
         return [to_grey(bands) for bands in self.colors]
 
+    def mismatches(self, pixels: Pixels, motion: Floats) -> Floats:
+        """Return how far each pixel's grey level is from that where a (2, H, W) motion takes it."""
+        from scipy import ndimage
 
-def dense_inverse_search(frames: Frames) -> Floats:
+        before, after = self.greys
+        ends = np.add(pixels, motion[:, pixels[0], pixels[1]])
+        found: Floats = ndimage.map_coordinates(after, ends, order=1, mode="nearest")
+        return np.abs(found - before[pixels])
+
+
+def some_pixels(region: Bools, count: int = 20_000) -> Pixels:
+    """Take up to so many pixels from all over a region."""
+    pixels = np.flatnonzero(region)
+    return np.unravel_index(pixels[:: len(pixels) // count + 1], region.shape)
+
+
+def dense_inverse_search(frames: Frames, area: int = 0) -> Floats:
+    """Find the flow; in a large frame, no more finely than an object of this `area` needs."""
     with needs_extra("flow"):
         import cv2
 
@@ -94,6 +114,14 @@ def dense_inverse_search(frames: Frames) -> Floats:
         np.pad((grey * 255 + 0.5).astype(np.uint8), padding, "edge") for grey in frames.greys
     )
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    level = search.getFinestScale()
+    while (
+        height * width > _ENOUGH_CELLS * 4**level
+        and area > _MIN_OBJECT_CELLS * 4 ** (level + 1)
+        and min(height, width) > _MIN_FLOW_SIDE * 2 ** (level + 1)
+    ):
+        level += 1
+    search.setFinestScale(level)
     across_and_down = search.calc(before, after, None)  # type: ignore[call-overload]
     return np.ascontiguousarray(across_and_down[:height, :width, ::-1], np.float32)
 
@@ -113,12 +141,11 @@ def as_flow(flow: ArrayLike, frames: Frames) -> tuple[Floats, Bools | None]:
 
 def shared_motion(planes: Floats, region: Bools) -> Floats:
     """Fit an affine flow to the majority of the `region`, by reweighted least squares."""
-    pixels = np.flatnonzero(region)
-    pixels = pixels[:: len(pixels) // _FIT_SAMPLES + 1]
-    positions = np.column_stack(np.unravel_index(pixels, region.shape))
+    pixels = some_pixels(region, _FIT_SAMPLES)
+    positions = np.column_stack(pixels)
     centre = positions.mean(axis=0)
-    design = np.column_stack([np.ones(len(pixels)), positions - centre])
-    observed = planes.reshape(2, -1)[:, pixels].T.astype(np.float64)
+    design = np.column_stack([np.ones(len(positions)), positions - centre])
+    observed = planes[:, pixels[0], pixels[1]].T.astype(np.float64)
     # Starting from the median keeps a second large motion from tilting the fit.
     model = np.vstack([np.median(observed, axis=0), np.zeros((2, 2))])
     with serial_blas:

@@ -8,18 +8,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hierseg._base.checks import check_choice
-from hierseg._base.types import Floats
+from hierseg._base.types import Bools, Floats
 from hierseg.methods.active_contour import Contour, active_contour
 from hierseg.methods.active_contour.contour import Callback
 from hierseg.methods.active_contour.features import as_start
-from hierseg.methods.motion.flow import Frames, as_flow, dense_inverse_search, shared_motion
+from hierseg.methods.motion.flow import (
+    Frames,
+    as_flow,
+    dense_inverse_search,
+    shared_motion,
+    some_pixels,
+)
 from hierseg.methods.motion.snapping import snapped
 from hierseg.picture import ImageOptions
 from hierseg.ranges import Sample, tight_ranges
 
 _MIN_FLOW_RANGE = 2.0  # pixels; finer bins would resolve only the errors of the flow
-_STILL = 0.05  # pixels
-_MIN_MOVING_SHARE = 0.005  # of the start
+_MIN_GAIN = 1e-4  # in mean grey level, by which the flow must beat the camera's motion
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +67,8 @@ def segment_motion(
         What moves the contour: the flow, or the first frame's grey levels too.
     flow : (H, W, 2) array_like, optional
         From `frame1` to `frame2`, in pixels, with its two components in either order. By default
-        `optical_flow` finds it, which needs the ``flow`` extra. Pixels where it is masked, or
+        it is found as by `optical_flow`, which needs the ``flow`` extra, and more coarsely for a
+        large object in frames of over a megapixel. Pixels where it is masked, or
         above 1e9 as in ``.flo`` files, are masked out.
     remove_camera_motion : bool
         Subtract the affine motion that most of the outside of `init` shares: pan, zoom and roll.
@@ -92,19 +98,16 @@ def segment_motion(
     check_choice(features, "features", ("flow", "flow+grey"))
     reading = ImageOptions(channel_axis=channel_axis, mask=mask, value_range=value_range)
     frames = Frames(frame1, frame2, reading)
-    as_start(init, frames.shape, frames.valid)  # fail before the slow part
+    start = as_start(init, frames.shape, frames.valid)  # fail before the slow part
+    is_estimated = flow is None
     if flow is None:
-        flow = dense_inverse_search(frames)
+        flow = dense_inverse_search(frames, int(np.count_nonzero(start)))
     planes, valid = as_flow(flow, frames)
     start = as_start(init, frames.shape, valid)
 
     camera = shared_motion(planes, ~start if valid is None else ~start & valid)
     relative = planes - camera if remove_camera_motion else planes
-    seen = start if valid is None else start & valid
-    if (
-        np.mean(abs(relative).max(axis=0)[seen] > _STILL) < _MIN_MOVING_SHARE
-        and remove_camera_motion
-    ):
+    if is_estimated and remove_camera_motion and _is_still(frames, planes, camera, start):
         relative = np.zeros_like(planes)  # or the contour would chase the errors of the flow
     bands = np.stack([*relative, *(frames.greys[:1] if features == "flow+grey" else [])])
     ranges = tight_ranges(Sample.of(bands, valid, name="features"))
@@ -135,6 +138,13 @@ def segment_motion(
         valid,
         np.stack(list(planes), axis=-1),
     )
+
+
+def _is_still(frames: Frames, flow: Floats, camera: Floats, start: Bools) -> bool:
+    """Whether the camera's motion explains the second frame as well as the whole flow does."""
+    pixels = some_pixels(start)
+    gains = frames.mismatches(pixels, camera) - frames.mismatches(pixels, flow)
+    return bool(gains.mean() < _MIN_GAIN)
 
 
 def _while_running(callback: Callback) -> Callback:

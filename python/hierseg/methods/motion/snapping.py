@@ -6,7 +6,7 @@ import numpy as np
 
 from hierseg._base.types import Bools, Floats
 from hierseg.methods.active_contour.contour import Contour, level_set_of
-from hierseg.methods.motion.flow import Frames, shared_motion
+from hierseg.methods.motion.flow import Frames, shared_motion, some_pixels
 from hierseg.methods.motion.pieces import Pieces, Settings
 from hierseg.picture import Picture
 
@@ -19,7 +19,6 @@ FITTED = Settings(
     stiffness=0.3,
 )
 
-_MAX_VOTERS = 20_000
 _SURE_VOTE = 0.03  # the difference in grey level
 _VETO = 0.65  # the contour's lead among the votes; spilt flow seldom has half
 
@@ -49,18 +48,9 @@ def _lead(mask: Bools, rival: Bools, frames: Frames, own: Floats, camera: Floats
     Each pixel on which they differ votes for the motion that finds its grey level again: the
     object's `own`, or the camera's. An object that differs by motion alone wins nearly all.
     """
-    from scipy import ndimage
-
-    disputed = np.flatnonzero(mask != rival)
-    pixels = np.unravel_index(disputed[:: len(disputed) // _MAX_VOTERS + 1], mask.shape)
-    before, after = frames.greys
-    leads = []
+    pixels, leads = some_pixels(mask != rival), []
     for order in (1, -1):  # a user's flow may have its components either way round
-        ends = (np.add(pixels, motion[::order, *pixels]) for motion in (own, camera))
-        as_object, as_ground = (
-            abs(ndimage.map_coordinates(after, end, order=1, mode="nearest") - before[pixels])
-            for end in ends
-        )
+        as_object, as_ground = (frames.mismatches(pixels, way[::order]) for way in (own, camera))
         votes = np.tanh((as_ground - as_object) / _SURE_VOTE)
         leads.append(np.where(mask[pixels], votes, -votes).sum() / (abs(votes).sum() + 1))
     return float(max(leads))
