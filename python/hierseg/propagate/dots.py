@@ -24,7 +24,6 @@ REACH = 2.0  # of a dot's depth
 _WIDEST_DOT = 0.04  # of the image's longest side
 _PADDING = 3.0  # pixels; being nearer than this to an outline says nothing more
 _MAX_DOTS = 32  # more fence each other in, and would each take a pass over the graph
-_MORE_GUESSES = 3  # at which dots came first
 _LEVELS = (0.2, 0.35, 0.5, 0.7)  # heights at which to look for a dot's region
 
 
@@ -65,17 +64,10 @@ def dot_by_dot(
     by_frame = seeds.max() == 2 and not is_free.any()
     if before is not None and (before == seeds)[is_free].all():
         return _mended(graph, before, seeds * (before == seeds), dots, by_frame)
-    stories = []
-    for founders in _likely_founders(graph, free, dots):
-        heeded = free.copy()
-        for dot in founders:
-            heeded[dot.basins] = dot.label
-        classes = _mended(graph, spread(graph, heeded, by_frame=by_frame), heeded, dots, by_frame)
-        # People click on errors, so the order that they took needs every dot.
-        stories.append((sum(not heeded[dot.basins].all() for dot in dots), classes))
-        if not stories[-1][0]:
-            break
-    return min(stories, key=lambda story: story[0])[1]
+    heeded = free.copy()
+    for dot in _founders(graph, free, dots):
+        heeded[dot.basins] = dot.label
+    return _mended(graph, spread(graph, heeded, by_frame=by_frame), heeded, dots, by_frame)
 
 
 def _mended(
@@ -96,11 +88,11 @@ def _mended(
     return classes
 
 
-def _likely_founders(graph: BasinGraph, heeded: Ints, dots: list[Dot]) -> list[list[Dot]]:
-    """Guess a few times at the first dot of each class without strokes: one with much room."""
+def _founders(graph: BasinGraph, heeded: Ints, dots: list[Dot]) -> list[Dot]:
+    """Guess at the first dot of each class without strokes: the one with the most room."""
     classes = np.setdiff1d([dot.label for dot in dots], heeded)
     if not len(classes):
-        return [[]]
+        return []
     cuts = [
         graph.tree.cut_table(graph.tree.join_heights <= level)[graph.leaves + 1]
         for level in _LEVELS
@@ -114,15 +106,8 @@ def _likely_founders(graph: BasinGraph, heeded: Ints, dots: list[Dot]) -> list[l
         in_region = np.exp(np.log(np.minimum(to_outlines, to_frame) + _PADDING).mean())
         return float(in_region * min(min(to_rivals) / 2, to_frame))
 
-    best, others = [], []
-    for place, label in enumerate(classes):
-        group = [dot for dot in dots if dot.label == label]
-        rooms = np.array([room(dot) for dot in group]) if len(group) > 1 else np.ones(1)
-        first, *rest = np.argsort(-rooms, kind="stable")
-        best.append(group[first])
-        others += [(rooms[index] / rooms[first], place, group[index]) for index in rest]
-    others.sort(key=lambda other: -other[0])
-    return [best] + [[*best[:at], dot, *best[at + 1 :]] for _, at, dot in others[:_MORE_GUESSES]]
+    groups = ([dot for dot in dots if dot.label == label] for label in classes)
+    return [max(group, key=room) if group[1:] else group[0] for group in groups]
 
 
 def _distance(graph: BasinGraph, dot: Dot, basins: Bools) -> float:
