@@ -191,3 +191,12 @@ def test_a_stack_of_planes_is_refused_until_its_axis_is_named(shape):
 @pytest.mark.parametrize("shape", [(64, 64, 40), (86, 83, 204), (128, 54, 51), (48, 64, 100)])
 def test_many_bands_are_not_a_stack(shape):
     assert as_picture(np.zeros(shape)).shape == shape[:2]
+
+
+@pytest.mark.parametrize("share", [0.02, 0.3, 0.8])
+@pytest.mark.parametrize(("fill", "dtype"), [(-9999, "f4"), (-9999, "i2"), (-32768, "i2")])
+def test_a_nodata_value_that_is_not_declared_flattens_nothing(fill, dtype, share):
+    heights = frame(np.random.default_rng(0), 300 * CELLS).astype(dtype)
+    is_gap = np.indices(heights.shape)[1] < share * heights.shape[1]
+    filled = as_picture(np.where(is_gap, np.array(fill, dtype), heights)).bands[0]
+    assert_allclose(filled[~is_gap], as_picture(heights, mask=~is_gap).bands[0][~is_gap], atol=0.04)

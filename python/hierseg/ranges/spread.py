@@ -29,6 +29,7 @@ _CORE_TAILS = 0.1, 0.3
 _BULK_TAILS = 0.02, 0.05
 _FENCE = 3  # widths of the core, beyond which lie the outliers
 _HEADROOM = 0.25  # widths of the bulk
+_FILLS = {-999, -9999, -99999, -999999, -32767, -32768, -(2**31)}  # with which people mark gaps
 
 
 class Spread:
@@ -46,6 +47,19 @@ class Spread:
         left: NDArray[Any] = self._left.astype(self._exact)
         self.values: Doubles = left.ravel() if self._valid.all() else left[self._valid]
         self.values.sort()
+        self._drop_fill()
+
+    def _drop_fill(self) -> None:
+        """Leave out a nodata value that nobody has declared, however many pixels it covers."""
+        fill, high = self.extremes
+        if fill not in _FILLS:
+            return
+        rest = self.values[bisect_right(self.values, fill, key=float) :]
+        if len(rest) < _MIN_POINTS or rest[0] == rest[-1]:
+            return
+        if fill < _widened((float(rest[0]), float(rest[-1])), _HEADROOM)[0]:
+            self.values, self.extremes = rest, (float(rest[0]), high)
+            self._valid &= (self._left != fill) & (self._right != fill)
 
     @cached_property
     def inliers(self) -> Span:
