@@ -241,6 +241,13 @@ def correct_and_measure_nuclei(viewer, widget, folder):
     assert viewer.layers["GFP selection"].data[*centres[[5, 9]].T].tolist() == [1, 2]
     assert rows.rowCount() == 2
 
+    widget.tool.choice.value = "look"
+    press_segment(widget)
+    assert not regions.visible
+    widget.undo.native.click()
+    assert regions.visible
+    assert_array_equal(regions.data, corrected.objects())
+
 
 def correct_a_volume(viewer, widget, folder):
     from qtpy.QtWidgets import QApplication

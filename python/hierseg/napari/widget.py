@@ -46,7 +46,7 @@ class HierarchyWidget(widgets.Container[widgets.Widget]):
         self.level = widgets.Slider(max=_SLIDER_STEPS, readout=False, label="level")
         self.regions = widgets.SpinBox(min=1, label="regions")
         self.min_area = widgets.SpinBox(max=10**9, step=10, label="least area")
-        self.undo = _button("Undo", lambda: self._travel(self._session.history.undo))
+        self.undo = _button("Undo", self._undo)
         self.redo = _button("Redo", lambda: self._travel(self._session.history.redo))
         self.keep = _button("Next object", self._keep_selection)
         self.scribble = _button("Paint scribbles", self._start_painting)
@@ -112,11 +112,16 @@ class HierarchyWidget(widgets.Container[widgets.Widget]):
 
     def _adopt(self, result: tuple[Plane, Hierarchy]) -> None:
         plane, hierarchy = result
-        if self._sessions:
-            self._session.hide()
-            if self._session.plane.layer is not plane.layer:
-                self.pixel_size.value = ""  # it was another image's
+        before = self._session if self._sessions else None
         self._sessions.append(Session(self._viewer, plane, hierarchy, self._fill_table))
+        self._take_over_from(before)
+
+    def _take_over_from(self, before: Session | None) -> None:
+        hierarchy = self._session.hierarchy
+        if before is not None:
+            before.hide()
+            if before.plane.layer is not self._session.plane.layer:
+                self.pixel_size.value = ""  # it was another image's
         self.pixel_size.native.setPlaceholderText(_pixel_size_of(hierarchy))
         with self.objects.changed.blocked():
             self.objects.value = hierarchy.provenance.model_kind == "objects"
@@ -152,7 +157,8 @@ class HierarchyWidget(widgets.Container[widgets.Widget]):
         history, is_selecting = self._session.history, self.tool.choice.value == "select"
         self.min_score.visible = self.objects.value
         self.level.visible = self.regions.visible = not self.objects.value
-        self.undo.enabled, self.redo.enabled = len(history.done) > 1, bool(history.undone)
+        self.undo.enabled = any(len(session.history.done) > 1 for session in self._sessions)
+        self.redo.enabled = bool(history.undone)
         self.keep.enabled = is_selecting and bool(history.now.inside)
         self.tool.reset()
         count = self._session.show(self._level, with_selection=is_selecting)
@@ -196,6 +202,13 @@ class HierarchyWidget(widgets.Container[widgets.Widget]):
     def _keep_selection(self) -> None:
         history = self._session.history
         self._travel(lambda: history.add(history.now.with_selection_kept()))
+
+    def _undo(self) -> None:
+        """Take back a click, or else the segmentation that has hidden earlier clicks."""
+        if len(self._session.history.done) > 1:
+            self._travel(self._session.history.undo)
+        else:
+            self._take_over_from(self._sessions.pop())
 
     def _travel(self, move: Callable[[], None]) -> None:
         """Move through the history, and keep the other regions of the cut as they are."""
