@@ -3,6 +3,7 @@
 import functools
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -187,3 +188,14 @@ def test_volumes_and_tiles_are_picked_by_their_nodes():
 def test_bad_prompts_are_explained(prompt, message):
     with pytest.raises(ValueError, match=message):
         Hierarchy([[1, 2, 0]], Tree(2, [[0, 1]], [0.5])).select(**prompt)
+
+
+def test_a_centroid_is_a_click():
+    image = np.zeros((64, 64))
+    image[16:48, 16:46] = 1
+    hierarchy = hierseg.segment(image)
+    table = pd.DataFrame(hierarchy.with_pixel_size(1, "um").region_table(n_regions=2))
+    centroid = table.nsmallest(1, "area").iloc[0][["row", "column"]]
+    assert (hierarchy.select(inside=[centroid]) == hierarchy.select(inside=[(32, 31)])).all()
+    assert hierarchy.node_at(*centroid) == hierarchy.node_at(32, 31)
+    assert hierarchy.discard(centroid).corrections == hierarchy.discard((32, 31)).corrections

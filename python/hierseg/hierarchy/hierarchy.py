@@ -460,7 +460,9 @@ class Hierarchy:
         """Return a node, which knows its mask, area, box, parent and children."""
         return Node(self, as_count(index, "index", minimum=0, maximum=len(self.parents) - 1))
 
-    def node_at(self, row: int, column: int, *more: int, threshold: float | None = None) -> Node:
+    def node_at(
+        self, row: float, column: float, *more: float, threshold: float | None = None
+    ) -> Node:
         """Return the node of ``cut(threshold=threshold)`` at a pixel, or a (plane, row, column)."""
         return Node(self, node_holding(self, self._basins, (row, column, *more), threshold))
 

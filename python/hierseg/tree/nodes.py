@@ -64,12 +64,21 @@ class Node:
 
 
 def as_pixels(pixels: ArrayLike, name: str, shape: tuple[int, ...]) -> NDArray[np.intp]:
-    """Check (..., axes) positions in an image or a volume."""
+    """Check (..., axes) positions in an image or a volume, and take the nearest pixels.
+
+    Examples
+    --------
+    >>> as_pixels([-0.3, 2.5], "centroid", (4, 4)).tolist()
+    [0, 3]
+    """
     array = np.asarray(pixels)
-    if array.dtype.kind not in "iu" or array.shape[-1:] != (len(shape),):
+    if array.dtype == object:  # as is a row of a table that has a column of text
+        array = np.array(array.tolist())
+    if array.dtype.kind not in "iuf" or array.shape[-1:] != (len(shape),):
         axes = ", ".join(("plane", "row", "column")[-len(shape) :])
-        raise TypeError(f"{name} must be ({axes}) in whole numbers, not {pixels!r}")
-    outside = array[((array < 0) | (array >= shape)).any(axis=-1)]
+        raise TypeError(f"{name} must be ({axes}) in numbers, not {pixels!r}")
+    nearest = np.floor(array + 0.5) if array.dtype.kind == "f" else array
+    outside = array[~((nearest >= 0) & (nearest < shape)).all(axis=-1)]
     if len(outside):
         raise ValueError(f"{name} {tuple(outside[0].tolist())} lies outside the shape {shape}")
-    return array.astype(np.intp)
+    return nearest.astype(np.intp)
