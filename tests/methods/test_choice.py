@@ -50,6 +50,14 @@ def test_a_lone_large_shape_is_a_region(noise):
         assert iou(labels != labels[0, 0], shape) > 0.97
 
 
+def test_a_lone_large_shape_is_a_region_in_tiles():
+    shape = np.pad(np.ones((200, 200), bool), 100)
+    image = 0.2 + 0.6 * shape + np.random.default_rng(0).normal(0, 0.02, shape.shape)
+    assert choice(image) == "objects"
+    labels = hierseg.segment_tiled(image, tile_size=256, progress=False).cut().compute()
+    assert iou(labels != labels[0, 0], shape) > 0.97
+
+
 def test_an_empty_field_has_no_objects():
     rows, columns = np.mgrid[-1:1:300j, -1:1:300j]
     for light in (0 * rows, 40 * rows, -60 * (rows**2 + columns**2)):

@@ -9,6 +9,7 @@ from hierseg._base.types import PathLike, Seed
 from hierseg._space import Place, bands_of, place_of
 from hierseg._space.place import with_pixel_size
 from hierseg.hierarchy import BasinsInMemory, Hierarchy, assemble
+from hierseg.methods.choice import finds_no_objects, has_sure_boundary
 from hierseg.methods.recipe import Recipe
 from hierseg.methods.registry import Method
 from hierseg.model import Model
@@ -17,8 +18,6 @@ from hierseg.picture.overview import Overview
 from hierseg.picture.scale import MAX_SCALE, resized
 from hierseg.picture.volume import as_volume, is_volume
 from hierseg.spectral import Affinity, Eigenproblem, SpectralStep
-
-_SURE_BOUNDARY = 0.5  # a height of the photo model: most people would draw it
 
 
 def segment(
@@ -103,16 +102,11 @@ def segment(
     place = with_pixel_size(place_of(image), spacing, unit, ndim=ndim)
     chosen = recipe.with_model(lambda: Overview.of(picture, place, bands_of(image)))
     hierarchy = _follow(chosen, picture, place)
-    if chosen is not recipe and _is_all_background(hierarchy):
-        # The objects model passes over a lone flat shape that is much of the image.
+    if chosen is not recipe and finds_no_objects(hierarchy):
         as_photo = _follow(recipe.for_kind("photo"), picture, place)
-        if as_photo.heights.max(initial=0) > _SURE_BOUNDARY:
+        if has_sure_boundary(as_photo):
             return as_photo
     return hierarchy
-
-
-def _is_all_background(hierarchy: Hierarchy) -> bool:
-    return hierarchy.provenance.model_kind == "objects" and not len(hierarchy.object_nodes().nodes)
 
 
 def _follow(recipe: Recipe, picture: Picture, place: Place) -> Hierarchy:

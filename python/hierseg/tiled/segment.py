@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from functools import partial
 from importlib.metadata import distributions
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,9 +20,11 @@ from hierseg.hierarchy.store import Folder, Run
 from hierseg.io.hidden import Alpha
 from hierseg.io.source import open_source
 from hierseg.io.stack import Stack, open_stack
+from hierseg.methods.choice import finds_no_objects, has_sure_boundary
 from hierseg.methods.detector import LocalDetector
 from hierseg.methods.recipe import Recipe
 from hierseg.methods.registry import TILED_METHODS, Method
+from hierseg.methods.segment import segment
 from hierseg.model import Model
 from hierseg.picture import Picture
 from hierseg.picture.overview import Overview
@@ -31,9 +33,9 @@ from hierseg.picture.windows import ALIGNMENT
 from hierseg.provenance import Provenance
 from hierseg.spectral import SpectralStep
 from hierseg.tiled.merging import default_max_basins, merge
-from hierseg.tiled.raster import Opened, holds_volume, open_raster, readable_in_windows
+from hierseg.tiled.raster import Opened, Raster, holds_volume, open_raster, readable_in_windows
 from hierseg.tiled.sample import draw_sample
-from hierseg.tiled.survey import survey
+from hierseg.tiled.survey import Survey, survey
 from hierseg.tiled.tiles import TileStore
 from hierseg.tiled.worker import Worker, at_scale
 
@@ -152,29 +154,54 @@ def segment_tiled(
     with readable_in_windows(raster, folder.path / ".input") as raster:
         found = survey(raster, grid, value_range, recipe.range_rule, progress=progress)
         raster.source.check_not_empty(any(found.has_data))
-        recipe = recipe.with_model(
+        chosen = recipe.with_model(
             lambda: Overview.of(found.thumbnail(), place, raster.bands, grid.shape)
         )
-        # One pixel tells the numbers of bands and axes, and is never reduced as a photograph is.
-        pixel = Picture(np.zeros((found.tones.n_bands, *[1] * len(grid.shape)), np.float32))
-        plan = recipe.plan([pixel], place)
-        sample = draw_sample(raster, found, recipe, place, generator) or [pixel]
-        detector = plan.detector([at_scale(part, plan.scale) for part in sample])
-        del sample
-        assert isinstance(detector, LocalDetector)
-        provenance = plan.provenance(detector, place)
-        tiles = TileStore(Run.of(folder, grid, found.digest, *_causes(detector, provenance)))
-        worker = Worker(tiles, found.tones, detector, plan.scale)
-        counts = worker.segment(raster, found.has_data, progress=progress)
-
-    max_basins = max_basins or default_max_basins(plan.model.kind, len(grid.shape))
-    basins, tree = merge(tiles, counts, detector, max_basins)
-    hierarchy = assemble(basins, tree, provenance)
+        job = _Job(raster, found, grid, place, folder, max_basins, generator, progress)
+        hierarchy, run = job.follow(chosen)
+        if chosen is not recipe and finds_no_objects(hierarchy):
+            # The thumbnail tells whether a second pass is worth its time.
+            glance = segment(
+                found.thumbnail().bands, model="photo", channel_axis=0, value_range=(0, 1)
+            )
+            if has_sure_boundary(glance):
+                hierarchy, run = job.follow(recipe.for_kind("photo"))
     if store is None:
-        basins.run.remove_others()
+        run.remove_others()
     else:
         hierarchy.save(store)
     return hierarchy
+
+
+class _Job(NamedTuple):
+    """A surveyed raster, and where its tiles go."""
+
+    raster: Raster
+    found: Survey
+    grid: Grid
+    place: Place
+    folder: Folder
+    max_basins: int | None
+    rng: np.random.Generator
+    progress: bool
+
+    def follow(self, recipe: Recipe) -> tuple[Hierarchy, Run]:
+        raster, found, ndim = self.raster, self.found, len(self.grid.shape)
+        # One pixel tells the numbers of bands and axes, and is never reduced as a photograph is.
+        pixel = Picture(np.zeros((found.tones.n_bands, *[1] * ndim), np.float32))
+        plan = recipe.plan([pixel], self.place)
+        sample = draw_sample(raster, found, recipe, self.place, self.rng) or [pixel]
+        detector = plan.detector([at_scale(part, plan.scale) for part in sample])
+        del sample
+        assert isinstance(detector, LocalDetector)
+        provenance = plan.provenance(detector, self.place)
+        run = Run.of(self.folder, self.grid, found.digest, *_causes(detector, provenance))
+        tiles = TileStore(run)
+        worker = Worker(tiles, found.tones, detector, plan.scale)
+        counts = worker.segment(raster, found.has_data, progress=self.progress)
+        max_basins = self.max_basins or default_max_basins(plan.model.kind, ndim)
+        basins, tree = merge(tiles, counts, detector, max_basins)
+        return assemble(basins, tree, provenance), basins.run
 
 
 def _causes(detector: LocalDetector, provenance: Provenance) -> tuple[object, ...]:
