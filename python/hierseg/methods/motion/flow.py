@@ -89,7 +89,7 @@ class Frames:
         before, after = self.greys
         ends = np.add(pixels, motion[:, pixels[0], pixels[1]])
         found: Floats = ndimage.map_coordinates(after, ends, order=1, mode="nearest")
-        return np.abs(found - before[pixels])
+        return np.asarray(np.abs(found - before[pixels]))
 
 
 def some_pixels(region: Bools, count: int = 20_000) -> Pixels:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from hierseg._base.checks import check_choice
 from hierseg._base.types import Bools, Floats
 from hierseg.methods.active_contour import Contour, active_contour
-from hierseg.methods.active_contour.contour import Callback
+from hierseg.methods.active_contour.contour import Callback, level_set_of
 from hierseg.methods.active_contour.features import as_start
 from hierseg.methods.motion.flow import (
     Frames,
@@ -106,25 +106,28 @@ def segment_motion(
     start = as_start(init, frames.shape, valid)
 
     camera = shared_motion(planes, ~start if valid is None else ~start & valid)
-    relative = planes - camera if remove_camera_motion else planes
     if is_estimated and remove_camera_motion and _is_still(frames, planes, camera, start):
-        relative = np.zeros_like(planes)  # or the contour would chase the errors of the flow
-    bands = np.stack([*relative, *(frames.greys[:1] if features == "flow+grey" else [])])
-    ranges = tight_ranges(Sample.of(bands, valid, name="features"))
-    ranges[:2] += np.maximum(_MIN_FLOW_RANGE - np.diff(ranges[:2]), 0) * [-0.5, 0.5]
-    contour = active_contour(
-        bands,
-        start,
-        smoothness=smoothness,
-        n_bins=n_bins,
-        bandwidth=bandwidth,
-        max_iter=max_iter,
-        tol=tol,
-        callback=_while_running(callback) if callable(callback) else callback,
-        channel_axis=0,
-        mask=valid,
-        value_range=ranges,
-    )
+        # A contour would chase the errors of the flow.
+        contour = Contour(level_set_of(start), "indistinct", 0, 1.0, valid)
+    else:
+        bands = planes - camera if remove_camera_motion else planes
+        if features == "flow+grey":
+            bands = np.stack([*bands, frames.greys[0]])
+        ranges = tight_ranges(Sample.of(bands, valid, name="features"))
+        ranges[:2] += np.maximum(_MIN_FLOW_RANGE - np.diff(ranges[:2]), 0) * [-0.5, 0.5]
+        contour = active_contour(
+            bands,
+            start,
+            smoothness=smoothness,
+            n_bins=n_bins,
+            bandwidth=bandwidth,
+            max_iter=max_iter,
+            tol=tol,
+            callback=_while_running(callback) if callable(callback) else callback,
+            channel_axis=0,
+            mask=valid,
+            value_range=ranges,
+        )
     if snap and contour.status in ("converged", "max_iter"):
         contour = snapped(contour, frames, planes, camera, start, valid)
     if callback is not None and contour.status != "stopped":
