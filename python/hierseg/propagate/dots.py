@@ -41,7 +41,8 @@ def find_dots(graph: BasinGraph, basins: Ints, drawn: Ints, seeds: Ints) -> tupl
     starts, stops = (
         side * graph.voxel for side in np.hsplit(_core.partition.measure(marks).boxes, 2)
     )
-    pixels = np.flatnonzero((marks > 0) & (basins > 0))
+    pixels = np.flatnonzero(marks > 0)
+    pixels = pixels[basins.take(pixels) > 0]
     mark_at, basin_at = marks.ravel()[pixels] - 1, basins.ravel()[pixels] - 1
     classes = np.zeros(len(starts), np.int32)
     classes[mark_at] = seeds[basin_at]
