@@ -15,6 +15,7 @@ from hierseg.cues import N_ORIENTATIONS, Cue, ring_gradient
 from hierseg.kmeans import fit_centres, nearest_centres
 from hierseg.methods.baselines import on_long_rows, soft_canny
 from hierseg.picture import ImageOptions, Picture, as_picture
+from hierseg.picture.filters import in_tiles
 from hierseg.textons import FilterBank, fit_textons, sample_pixels
 
 N_TEXTONS = 16
@@ -24,6 +25,7 @@ _SIGMAS = (1, math.sqrt(2), 2)
 _SURROUND = 1.6
 # Each radius, with the halvings of the half discs' grid and the step between the ring's samples.
 _DISCS = ((5, 1, 2), (10, 1, 3), (20, 2, 5))
+_REACH = 48  # of the largest disc, with its sharpening
 
 
 def pb_lite(
@@ -160,15 +162,18 @@ def label_contrast(
     """
     cues = [Cue(index, r, halvings) for index in range(len(maps)) for r, halvings, _ in _DISCS]
     weights = np.full((1, len(cues)), 1 / len(cues), np.float32)
-    channels = [np.asarray(labels, np.uint8) for labels in maps]
-    (sums,) = _core.contours.weighted_cues(channels, cues, weights, N_ORIENTATIONS)
-    np.clip(sums, 0, 1, out=sums)
-    total = _ring_contrast(maps) if rings else np.zeros_like(sums[0])
+
+    def of_half_discs(tile: Bytes) -> list[Floats]:
+        (sums,) = _core.contours.weighted_cues(list(tile), cues, weights, N_ORIENTATIONS)
+        np.clip(sums, 0, 1, out=sums)
+        return [sums.max(axis=0) if combine == "max" else np.einsum("kyx,kyx->yx", sums, sums)]
+
+    (total,) = in_tiles(of_half_discs, np.array(maps, np.uint8), reach=_REACH)
     if combine == "max":
-        return np.maximum(total, sums.max(axis=0), out=total)
-    total *= total
-    total += np.einsum("kyx,kyx->yx", sums, sums)
-    total /= len(sums) + rings
+        return np.maximum(total, _ring_contrast(maps), out=total) if rings else total
+    if rings:
+        total += _ring_contrast(maps) ** 2
+    total /= N_ORIENTATIONS + rings
     return np.sqrt(total, out=total)
 
 

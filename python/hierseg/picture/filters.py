@@ -4,13 +4,16 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from hierseg import _core
-from hierseg._base.types import Floats
+from hierseg._base.types import Bytes, Floats
 from hierseg._space.grid import relative
 from hierseg._threads import in_threads
+
+Planes = TypeVar("Planes", Floats, Bytes)
 
 _TILE_SIDE = 448
 
@@ -51,12 +54,13 @@ def resized(planes: Floats, shape: tuple[int, ...], *, cubic: bool = False) -> F
 
 
 def in_tiles(
-    function: Callable[[Floats], Sequence[Floats]], planes: Floats, *, reach: int, count: int = 1
+    function: Callable[[Planes], Sequence[Floats]], planes: Planes, *, reach: int, count: int = 1
 ) -> Sequence[Floats]:
     """Apply a function from (..., H, W) planes to `count` planes, a tile at a time.
 
     Its intermediate planes then stay in cache. If no value that it gives depends on pixels more
-    than `reach` away, the result is the same as in one piece.
+    than `reach` away, the result is the same as in one piece. What it is given starts on the grid
+    of any pooling up to 8 pixels.
     """
     height, width = planes.shape[-2:]
     side = max(_TILE_SIDE, 16 * reach)
@@ -69,7 +73,7 @@ def in_tiles(
         return [slice(length * i // n_tiles, length * (i + 1) // n_tiles) for i in range(n_tiles)]
 
     def apply(tile: tuple[slice, slice]) -> None:
-        seen = tuple(slice(max(span.start - reach, 0), span.stop + reach) for span in tile)
+        seen = tuple(slice(max(span.start - reach, 0) // 8 * 8, span.stop + reach) for span in tile)
         for result, part in zip(results, function(planes[..., *seen].copy()), strict=True):
             result[tile] = part[relative(tile, seen)]
 
