@@ -136,15 +136,19 @@ def test_ctrl_c_stops_a_kernel_that_would_run_for_an_hour():
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's count of resident pages")
 def test_memory_stays_flat_over_a_thousand_calls():
     code = """if True:
-        import numpy as np, hierseg
+        import gc, numpy as np, hierseg
         image = np.random.default_rng(0).random((24, 24, 3))
         for call in range(1200):
             hierseg.segment(image, method=["learned", "gpb", "swa"][call % 3]).cut()
-            if call in (200, 1199):
+            if call % 200 == 199:
+                gc.collect()
                 print(open("/proc/self/statm").read().split()[1])
     """
-    before, after = map(int, python(code, HIERSEG_NUM_THREADS="1").split())
-    assert (after - before) * os.sysconf("SC_PAGESIZE") < 5e6
+    # The allocator returns pages by the clock, and Linux joins them into huge ones at its leisure.
+    steady = {"MIMALLOC_PURGE_DELAY": "0", "MIMALLOC_ALLOW_THP": "0", "HIERSEG_NUM_THREADS": "1"}
+    sizes = np.int64(python(code, **steady).split()) * os.sysconf("SC_PAGESIZE")
+    # A leak adds to every stretch of calls, and an allocator's new block to one.
+    assert np.median(np.diff(sizes)) < 4e5, sizes
 
 
 def test_segmenting_imports_no_heavy_library():
