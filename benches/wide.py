@@ -12,6 +12,8 @@ import sys
 import time
 from fnmatch import fnmatch
 
+import numpy as np
+
 from harness import PROJECT, peak_megabytes, print_table
 from wide_calls import CALLS
 from wide_inputs import INPUTS, ORDINARY, SIZES, Scene
@@ -39,6 +41,12 @@ def seconds(prepare, scene, clock):
             return None
         times.append(clock() - start)
     return min(times)
+
+
+def seconds_a_gigabyte():
+    start = time.process_time()
+    np.ones(10**9 // 2, np.uint8)
+    return 2 * (time.process_time() - start)
 
 
 def cases(call, tables, sizes):
@@ -150,6 +158,7 @@ def main():
     names = [name for name in CALLS if any(fnmatch(name, pattern) for pattern in given.names)]
     sizes = [size for size in SIZES if round(math.prod(size) / 1e6, 2) <= given.megapixels]
     tables = given.table or TABLES
+    print(f"Fresh memory takes {seconds_a_gigabyte():.2f} s a GB, which large inputs pay.\n")
     times = measure(names, tables, sizes, cpu_time if given.cpu else time.perf_counter)
     if "awkward" in tables:
         print_awkward(times)

@@ -63,10 +63,15 @@ def _from_edges(s):
     return partial(hierseg.from_edges, s.edges, value_range=(0, 1), **s.options)
 
 
-def _evaluate(result):
-    return lambda s: partial(
-        hierseg.evaluate, [result(s)], [s.truth], kind="edges", truth_kind="labels"
-    )
+def _evaluate(result, pixels=None):
+    """By default the tolerance grows with the image, and so do the pairs for each pixel."""
+
+    def prepare(s):
+        options = {"tolerance": pixels / math.hypot(*s.shape)} if pixels else {}
+        options |= {"kind": "edges", "truth_kind": "labels"}
+        return partial(hierseg.evaluate, [result(s)], [s.truth], **options)
+
+    return prepare
 
 
 def _train(base):
@@ -160,6 +165,7 @@ CALLS = {
     "save": Call(lambda s: partial(s.hierarchy.save, s.path("a.npz"))),
     "load": Call(lambda s: partial(hierseg.Hierarchy.load, s.hierarchy_file)),
     "evaluate": Call(_evaluate(lambda s: s.hierarchy)),
+    "evaluate, within 4 pixels": Call(_evaluate(lambda s: s.hierarchy, 4), _MOSAIC, ()),
     "evaluate, dense map": Call(_evaluate(lambda s: s.edges), _MOSAIC),
     "evaluate_objects": Call(
         lambda s: partial(hierseg.evaluate_objects, s.truth, s.labels), ("mosaic",)
