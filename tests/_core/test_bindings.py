@@ -10,6 +10,7 @@ import pytest
 
 from binding_calls import CALLS, Rounds, Scene
 from hierseg import _core
+from mutations import pick
 
 ROUNDS = int(os.environ.get("HIERSEG_FUZZ_ROUNDS", "200"))
 LEAST_SHARE = 0.1  # of the spoiled calls, which must get past the checks and into the kernel
@@ -17,10 +18,6 @@ LEAST_SHARE = 0.1  # of the spoiled calls, which must get past the checks and in
 SMALL = [0, 1, 2, 3, 5, 8, 300, -1]
 WHOLE = [*SMALL, 2**31 - 1, 2**40, 2**63, 2**64 - 1]
 REAL = [0, 0.5, 1, 3, -1, 1e-30, 1e30, np.inf, -np.inf, np.nan]
-
-
-def pick(options, rng):
-    return options[rng.integers(len(options))]
 
 
 def spoiled_array(array, rng):

@@ -13,6 +13,7 @@ from hypothesis import given
 from hierseg import Hierarchy, Provenance
 from hierseg._base.files import atomic_path
 from hierseg.hierarchy import Correction
+from mutations import mutated_bytes
 from strategies import hierarchies
 
 # Never write this file again: it stands for the files that users already have.
@@ -169,21 +170,6 @@ def test_sizes_beyond_what_deflate_can_hold_are_refused(tmp_path):
         Hierarchy.load(tmp_path / "liar.npz")
 
 
-def mutated(content, rng):
-    content = bytearray(content)
-    place = rng.integers(len(content))
-    match rng.integers(4):
-        case 0:
-            del content[place:]
-        case 1:
-            content[place] ^= 1 << rng.integers(8)
-        case 2:
-            content[place] = rng.choice(list(b"0123456789-e.,([{'\"\xff"))
-        case _:
-            content[place : place + 4] = rng.bytes(4)
-    return bytes(content)
-
-
 @pytest.mark.filterwarnings("ignore")  # NumPy remarks on odd headers
 def test_fuzzed_files_are_refused_or_work(tmp_path):
     rng, path, parts = np.random.default_rng(0), tmp_path / "fuzzed.npz", members()
@@ -191,9 +177,9 @@ def test_fuzzed_files_are_refused_or_work(tmp_path):
     for attempt in range(1200):
         if attempt % 3:
             name = rng.choice(list(parts))
-            zipped(path, {name: mutated(parts[name], rng)})
+            zipped(path, {name: mutated_bytes(parts[name], rng)})
         else:
-            path.write_bytes(mutated(VERSION_1.read_bytes(), rng))
+            path.write_bytes(mutated_bytes(VERSION_1.read_bytes(), rng))
         try:
             hierarchy = Hierarchy.load(path)
         except ValueError:

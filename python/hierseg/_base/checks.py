@@ -3,6 +3,7 @@
 import math
 import numbers
 import os
+import sys
 from collections.abc import Collection
 from typing import Any
 
@@ -31,7 +32,7 @@ def as_number(
     """Check a finite number."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    if not math.isfinite(value):
+    if not abs(value) <= sys.float_info.max:  # `math.isfinite` overflows on a huge integer
         raise ValueError(f"{name} must be finite, not {value}")
     if not minimum <= float(value) <= maximum:
         allowed = f"at least {minimum}" if maximum == math.inf else f"from {minimum} to {maximum}"

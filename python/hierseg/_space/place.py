@@ -15,6 +15,7 @@ Transform = tuple[float, ...]
 
 # GDAL would also take a path or a URL and open it, which a file from elsewhere must not cause.
 _CRS = re.compile(r"\w+:[\w.:+]+|\s*\w+\s*\[.*|\s*\+(proj|init)=.*", re.DOTALL)
+_MAX_STEP = 1e20  # beyond any pixel in any unit, and its powers are still finite
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,6 +159,8 @@ def _as_spacing(spacing: tuple[float, ...]) -> tuple[float, ...]:
     steps = tuple(as_number(step, "spacing") for step in spacing)
     if min(steps) <= 0:
         raise ValueError(f"spacing must be above 0, not {steps}")
+    if min(steps) < 1 / _MAX_STEP or max(steps) > _MAX_STEP:
+        raise ValueError(f"spacing must be from {1 / _MAX_STEP:g} to {_MAX_STEP:g}, not {steps}")
     return steps
 
 

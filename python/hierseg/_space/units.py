@@ -19,7 +19,7 @@ _UNITS = {  # each one's length in metres, and its other names, of which OME-Zar
     "us-ft": (1200 / 3937, ("us survey foot",)),
 }
 _SPELLINGS = {name: unit for unit, (_, names) in _UNITS.items() for name in names}
-_NUMBER = r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
+_NUMBER = r"\s*+((?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)\s*+"  # possessive, to take linear time
 _UNIT = r"([^\W\d²³]+(?:-ft)?)"
 _AREA = re.compile(rf"{_NUMBER}(?:(ha)|{_UNIT}\^?(?:[2²]|([3³])))\s*")
 _LENGTHS = re.compile(rf"{_NUMBER}(?:x{_NUMBER})?(?:x{_NUMBER})?{_UNIT}?\s*")

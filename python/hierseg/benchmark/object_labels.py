@@ -64,7 +64,7 @@ def _read(path: PathLike) -> NDArray[Any]:
     """Read the labels of an image, or of a volume that is stored as pages or as an array."""
     if Path(path).suffix.lower() == ".npy":
         with naming(path):
-            return np.asarray(np.load(path))
+            return np.array(np.load(path, mmap_mode="r"))  # mapped, or its header sets the size
     is_volume = count_pages(path) > 1
     labels = open_label_stack(path).read()[..., 0] if is_volume else read_labels(path)
     # Maps, ours too, declare their background to be nodata. `partial` says if it is unlabelled.

@@ -10,6 +10,7 @@ import os
 import secrets
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import chain
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple, Self
 
@@ -56,11 +57,9 @@ def load(output: Path, name: str) -> list[Receipt]:
             receipts = list(_from_first_release(record, name, path.stat().st_mtime_ns))
         else:
             receipts = [_parsed(entry, name) for entry in record["receipts"]]
-    except (OSError, ValueError, TypeError, LookupError, AttributeError):
+        return receipts if all(map(_is_sound, receipts)) else []
+    except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError):
         return []
-    files = (PurePath(file) for receipt in receipts for file in receipt.files)
-    # A folder may come from someone else, and its record says what a run deletes.
-    return [] if any(f.anchor or ".." in f.parts or not f.parts for f in files) else receipts
 
 
 def save(output: Path, name: str, receipts: Sequence[Receipt]) -> None:
@@ -102,6 +101,23 @@ def first_release_marks(source: Path) -> FirstMarks:
     status = source.stat() if source.exists() else None
     facts = (source.resolve(), status and (status.st_size, status.st_mtime_ns))
     return FirstMarks(*(hashlib.sha256(ascii(fact).encode()).hexdigest() for fact in facts))
+
+
+def _is_sound(receipt: Receipt) -> bool:
+    """A folder may come from someone else, and its record says what a run deletes."""
+    states = chain(*receipt.files.values(), *receipt.inputs)
+    texts = [receipt.family, *receipt.marks, *receipt.places, *states]
+    return (
+        all(isinstance(text, str) for text in texts)
+        and all(isinstance(x, str | None) for x in (receipt.content, receipt.level, receipt.stamp))
+        and isinstance(receipt.date, int | None)
+        and all(map(_lies_inside, receipt.files))
+    )
+
+
+def _lies_inside(file: str) -> bool:
+    path = PurePath(file)
+    return bool(path.parts) and not (path.anchor or ".." in path.parts or 0 in os.fsencode(file))
 
 
 def _parsed(entry: dict[str, Any], name: str) -> Receipt:

@@ -24,6 +24,7 @@ _SIZES = {"equivalent_diameter": "Equivalent diameter", "minor_axis": "Minor axi
 _COLORS = {"number": "#0072b2", "area": "#d55e00", "volume": "#d55e00"}
 _PERCENTS = (16, 50, 84)
 _COLUMNS = ("image", "page", "size", "by", "unit", "count", *(f"D{p}" for p in _PERCENTS))
+_MAX_SIZE = 1e100
 _PANEL = 460, 400
 _LEFT, _TOP, _WIDTH, _HEIGHT = 60, 40, 370, 240  # of the axes in a panel
 _CURVE = np.linspace(0, 100, 2 * _HEIGHT + 1)
@@ -33,9 +34,9 @@ Measure = tuple[str, str]  # a unit, and "area" or "volume"
 Source = tuple[str, str, Measure]  # an image and its page
 
 
-def write_sizes(objects: Path, folder: Path) -> None:
+def write_sizes(found: dict[Source, Sample], folder: Path) -> None:
     """Write `FILES` for a table. Pixels are not pooled with lengths, nor areas with volumes."""
-    images = dict(_in_common_units(_read(objects)))
+    images = dict(_in_common_units(found))
     parts = defaultdict(list)
     for (_, _, unit), sample in images.items():
         parts[unit].append(sample)
@@ -55,7 +56,7 @@ def write_sizes(objects: Path, folder: Path) -> None:
         (folder / FILES[1]).write_text("\n".join(_plot(units)), encoding="utf-8")
 
 
-def _read(objects: Path) -> dict[Source, Sample]:
+def read_samples(objects: Path) -> dict[Source, Sample]:
     """Gather the whole objects of each image, page and unit."""
     found: dict[Source, array[float]] = defaultdict(lambda: array("d"))
     with objects.open(newline="", encoding="utf-8") as file:
@@ -64,7 +65,9 @@ def _read(objects: Path) -> dict[Source, Sample]:
                 weight = "volume" if row.get("volume") else "area"
                 is_physical = row.get(f"physical_{weight}")
                 prefix, unit = ("physical_", row["unit"]) if is_physical else ("", "px")
-                values = (float(row[prefix + name]) for name in (weight, *_SIZES))
+                values = [float(row[prefix + name]) for name in (weight, *_SIZES)]
+                if not all(0 <= value < _MAX_SIZE for value in values):
+                    raise ValueError(f"an object of {row['image']} has the sizes {values}")
                 found[row["image"], row.get("page", ""), (unit, weight)].extend(values)
     return {key: np.reshape(values, (-1, 1 + len(_SIZES))) for key, values in found.items()}
 

@@ -7,12 +7,14 @@ its other results, and the table is only ever their sum.
 import csv
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 
 from hierseg.cli import _sizes
 from hierseg.cli._digests import content_digest, members
 from hierseg.cli._outputs import Claim, Outputs, check_outputs
 from hierseg.cli._receipts import FOLDER
+from hierseg.io.formats import naming
 
 OBJECTS = "objects.csv"
 
@@ -50,7 +52,9 @@ def _update(output: Path, table: str, overwrite: bool) -> None:
             with outputs.writing(claim) as writing:
                 _join(output / _ROWS / table, writing.drafts / table)
                 if table == OBJECTS and (writing.drafts / table).exists():
-                    _sizes.write_sizes(writing.drafts / table, writing.drafts)
+                    with naming(output / _ROWS / table):
+                        samples = _sizes.read_samples(writing.drafts / table)
+                    _sizes.write_sizes(samples, writing.drafts)
 
 
 def _tables_in(files: Iterable[str]) -> set[str]:
@@ -73,10 +77,11 @@ def _join(rows: Path, table: Path) -> None:
         writer = csv.DictWriter(file, columns)
         writer.writeheader()
         for part in parts:
-            header = next(lines := _read(part))
-            writer.writerows(dict(zip(header, line, strict=True)) for line in lines)
+            writer.writerows(islice(_read(part), 1, None))
 
 
-def _read(path: Path) -> Iterator[list[str]]:
-    with path.open(newline="", encoding="utf-8") as file:
-        yield from csv.reader(file)
+def _read(path: Path) -> Iterator[dict[str, str]]:
+    """Yield each line by its columns, starting with the header."""
+    with path.open(newline="", encoding="utf-8") as file, naming(path):
+        header = next(lines := csv.reader(file), [])
+        yield from (dict(zip(header, line, strict=True)) for line in chain([header], lines))

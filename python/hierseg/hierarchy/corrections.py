@@ -28,3 +28,7 @@ class Correction:
             tuple(as_count(index, "a correction's pixel", minimum=0) for index in pixel)
             for pixel in self.pixels
         )
+        if len(self.pixels) != (1 if self.kind == "discard" else 2):
+            raise ValueError(f"a {self.kind} cannot have {len(self.pixels)} pixels")
+        if {len(pixel) for pixel in self.pixels} not in ({2}, {3}):
+            raise ValueError(f"a correction's pixels need 2 or 3 axes, not {self.pixels}")

@@ -18,6 +18,9 @@ from hierseg._space.grid import Grid, Window
 INDEX = "tiled-hierarchy.npz"
 RUN_NAME = re.compile(r"run-[0-9a-f]{16}")
 
+# Zarr trusts its metadata, and fails wherever they mislead it.
+_DAMAGE = ArithmeticError, AttributeError, LookupError, OSError, RuntimeError, TypeError, ValueError
+
 
 class Folder:
     """A folder of only our files. Without a path, it lasts as long as this object."""
@@ -77,7 +80,7 @@ class Run:
 
         try:
             self._open("r")
-        except (OSError, LookupError, TypeError, ValueError):
+        except _DAMAGE:
             shutil.rmtree(self.path, ignore_errors=True)
             zarr.create_array(
                 self.pieces_path,
@@ -95,9 +98,9 @@ class Run:
         """Read a tile that has `count` pieces."""
         try:
             pieces = np.asarray(self._open("r")[window], np.int32)
-            if pieces.max() != count:  # Zarr reads a missing chunk as zeros
+            if pieces.min() < 0 or pieces.max() != count:  # Zarr reads a missing chunk as zeros
                 raise ValueError("a chunk is missing, or belongs elsewhere")
-        except (OSError, RuntimeError, ValueError) as error:
+        except _DAMAGE as error:
             raise ValueError(
                 f"the tiles in {self.folder.path} are damaged, or were replaced since the "
                 f"hierarchy was loaded: {error}"
@@ -113,4 +116,7 @@ class Run:
         with needs_extra("tiled"):
             import zarr
 
-        return zarr.open_array(self.pieces_path, mode=mode)
+        pieces = zarr.open_array(self.pieces_path, mode=mode)
+        if (pieces.shape, pieces.chunks) != (self.grid.shape, self.grid.tile_shape):
+            raise ValueError("their shape is not the hierarchy's")
+        return pieces

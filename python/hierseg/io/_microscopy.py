@@ -21,9 +21,10 @@ _SCANNERS = ("bif", "ndpi", "qpi", "scn")  # whose resolution tags are measured,
 def calibration(spacing: Sequence[float], unit: str | None) -> Place:
     """Return a pixel's size, or nothing if the file holds a stand-in for one."""
     unit = (unit or "").strip()
-    if unit.lower() in _NO_UNITS or not all(0 < step < math.inf for step in spacing):
-        return NOWHERE
-    return Place(spacing=tuple(spacing), unit=as_unit(unit))
+    if unit.lower() not in _NO_UNITS:
+        with suppress(ValueError):
+            return Place(spacing=tuple(spacing), unit=as_unit(unit))
+    return NOWHERE
 
 
 def in_unit_of(place: Place, step: float, unit: str | None) -> float | None:

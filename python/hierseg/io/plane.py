@@ -22,6 +22,7 @@ RGB: tuple[Role, ...] = ("red", "green", "blue")
 MEASURED: tuple[Role, ...] = ("measured",)
 
 _MAX_VALUES = 4 * MAX_PIXELS
+_MAX_PAGES = 20_000_000
 _N_PATCHES, _PATCH_SIDE = 8, 128  # of a sample, along each axis
 
 
@@ -118,6 +119,13 @@ def check_declared_size(height: int, width: int, n_bands: int) -> None:
             f"it has {n_bands} bands of {height} x {width} pixels, over the limit of "
             f"{_MAX_VALUES:,} values; choose fewer bands, or use hierseg.segment_tiled"
         )
+
+
+def check_page_count(count: int) -> int:
+    """Refuse a header that declares more pages than can be listed."""
+    if count > _MAX_PAGES:
+        raise ValueError(f"it has {count:,} pages, over the limit of {_MAX_PAGES:,}; open a part")
+    return count
 
 
 def upright(values: NDArray[Any], orientation: int) -> NDArray[Any]:

@@ -11,6 +11,7 @@ from hierseg._space import Bands, GeoImage, Place
 from hierseg._space.bands import BandChoice
 from hierseg.io.formats import naming, open_plane, opened
 from hierseg.io.hidden import Alpha, are_unknown
+from hierseg.io.plane import check_page_count
 from hierseg.io.source import Source, open_source, with_alpha
 
 # By which images are picked from a folder. A file's format is told from its content.
@@ -114,7 +115,7 @@ def count_pages(path: PathLike, *, channel_axis: int | None = -1) -> int:
     1
     """
     with opened(Path(path), channel_axis) as decoder:
-        return decoder.n_pages
+        return check_page_count(decoder.n_pages)
 
 
 def as_result(image: NDArray[Any], place: Place, bands: Bands | None = None) -> NDArray[Any]:

@@ -18,7 +18,7 @@ from hierseg._threads import in_threads
 from hierseg.io._arrays import ArrayDecoder
 from hierseg.io.formats import check_samples, naming, opened
 from hierseg.io.hidden import Alpha
-from hierseg.io.plane import Decoder, PageAxes, Plane
+from hierseg.io.plane import Decoder, PageAxes, Plane, check_page_count
 from hierseg.io.source import Part, Source, as_source
 
 _WHOLE = (slice(None),) * 3
@@ -189,7 +189,7 @@ def _band_axis(source: Any, channel_axis: int | None, name: str) -> int | None:
 
 def _pages_of_volumes(all_series: Sequence[PageAxes]) -> list[Sequence[int]]:
     counts = [math.prod(series.lengths) for series in all_series]
-    if sum(counts) == 1:
+    if check_page_count(sum(counts)) == 1:
         raise ValueError("it holds one plane, not a volume")
     if max(counts) == 1:  # each page was written on its own
         return [range(len(counts))]

@@ -18,7 +18,9 @@ def surfaces(chords: Counts, spacing: Doubles) -> Doubles:
     from scipy.spatial import SphericalVoronoi
 
     lengths = np.linalg.norm(_STEPS * spacing, axis=1)
-    directions = _STEPS * spacing / lengths[:, None]
+    # Beyond this the shares no longer change, and the directions could not be told apart.
+    directions = _STEPS * np.maximum(spacing / spacing.max(), 1e-4)
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     cells = SphericalVoronoi(np.vstack([directions, -directions]), threshold=1e-12)
     shares = cells.calculate_areas()[: len(_STEPS)] / (2 * np.pi)
     # The entries along a line count a shadow, and a surface is four times its mean shadow.

@@ -30,7 +30,8 @@ def relative_heights(hierarchy: BasinTree) -> Doubles:
 def leaf_colors(hierarchy: BasinTree) -> Doubles:
     """Return each basin's Lab / 100, or zeros if the hierarchy has no colours."""
     count = hierarchy.n_basins
-    colors = hierarchy.attributes.get("color", np.zeros(count))[:count].reshape(count, -1)
+    colors = hierarchy.attributes.get("color", np.zeros(0))
+    colors = colors[:count].reshape(count, -1) if colors.size else np.zeros((count, 1))
     bands = np.nan_to_num(colors[:, np.arange(3) % colors.shape[1]].T).clip(0, 1)
     return to_lab(bands.astype(np.float32)).T.astype(np.float64) / 100
 
