@@ -251,10 +251,10 @@ def memory(folder, scene, counts):
         n_pieces, merging = alone(merge_copies, *tile, count, store := folder / str(count))
         image = repeated(pattern, count)
         pixels.append(math.prod(image.shape[:-1]))
-        found.append(
-            {"Merging and saving": merging}
-            | {name: alone(use, store, name, image) for name in USES}
-        )
+        found.append({"Merging and saving": merging})
+        for name in USES:
+            print(count, "tiles a side, so far:", found[-1], flush=True)
+            found[-1][name] = alone(use, store, name, image)
     loaded, rows = hierseg.Hierarchy.load(store), []
     for name, (seconds, _) in found[-1].items():
         peaks = [steps[name][1] for steps in found]

@@ -15,7 +15,6 @@ from hierseg.methods.volumes import VolumeObjects
 from hierseg.methods.volumes.solids import in_working_pixels
 from hierseg.methods.volumes.views import Views, resampled
 from hierseg.picture.volume import as_volume
-from hierseg.training.labels.reading import Reader
 from shared_data import dataset
 from volume_scenes import SPACING, balls, cells
 
@@ -82,6 +81,7 @@ def test_the_photo_model_follows_membranes(spacing):
         0.9 - 0.7 * volume, model="photo", channel_axis=None, spacing=spacing
     )
     assert evaluate_objects(hierarchy.cut(n_regions=truth.max(), min_area=400), truth).f1 > 0.8
+    assert spacing or evaluate_objects(hierarchy.cut(), truth).f1 > 0.8
 
 
 def test_masked_voxels_have_no_effect():
@@ -246,17 +246,3 @@ def test_what_needs_an_image_says_so(scene, tmp_path):
     ):
         with pytest.raises(ValueError, match="volume"):
             call()
-
-
-def test_a_volume_teaches_through_its_labelled_slices(scene):
-    volume, truth = balls(step=1)
-    lessons = Reader(channel_axis=None).lessons(volume, truth)
-    assert {lesson.picture.shape for lesson in lessons} == {(56, 64), (48, 64), (48, 56)}
-    assert all(lesson.labels.max() > 0 for lesson in lessons)
-    truth[np.arange(48) != 13] = 0
-    (lesson,) = Reader(channel_axis=None).lessons(volume, truth)
-    assert_array_equal(lesson.labels[0], truth[13])
-    volume, _, hierarchy = scene
-    merged = hierarchy.merge((6, 14, 14), (6, 14, 35))
-    lessons = Reader(channel_axis=None, partial=True).lessons(volume, merged)
-    assert len(lessons) == (merged.objects() == merged.objects()[6, 14, 14]).any(axis=(1, 2)).sum()

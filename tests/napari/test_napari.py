@@ -327,6 +327,55 @@ def train_and_segment_a_folder(viewer, widget, folder):
     assert hierseg.Model.load(paths[0]).base == hierseg.Model.shipped("objects").fingerprint
 
 
+def train_on_a_volume_and_segment_a_folder(viewer, widget, folder):
+    """The file names neither depth nor size, so the controls must say all."""
+    import tifffile
+
+    from hierseg.napari import processes
+    from hierseg.napari.training import CORRECTIONS, TrainingDialog
+    from volume_scenes import SPACING, balls
+
+    def briefly(path, arguments, train=processes.train_apart):
+        assert (arguments["images"].shape, arguments["spacing"]) == (volume.shape, SPACING)
+        return train(path, arguments | {"steps": 2})
+
+    def answer(dialog):
+        dialog.source.value = sources.pop()
+        return True
+
+    viewer.layers.clear()
+    (stacks := folder / "stacks").mkdir()
+    (volume, truth), sources = balls(), [CORRECTIONS, "outlines"]
+    tifffile.imwrite(stacks / "a.tif", volume, photometric="minisblack")
+    settings = widget.settings
+    (settings.image.value,) = viewer.open(stacks / "a.tif", plugin="napari")
+    settings.model.value, settings.volume.value, widget.tool.choice.value = (
+        "automatic",
+        True,
+        "look",
+    )
+    press_segment(widget)
+    widget.pixel_size.value = "1x0.5x0.5 um"
+    press_segment(widget)
+    viewer.add_labels(truth * (np.arange(24) % 5 == 1)[:, None, None], name="outlines")
+    paths = [str(folder / name) for name in ("balls.npz", "stacks", "solids", "none.npz")]
+    with (
+        mock.patch.object(TrainingDialog, "exec", answer),
+        mock.patch("magicgui.widgets.show_file_dialog", side_effect=paths),
+        mock.patch.object(processes, "train_apart", briefly),
+    ):
+        press(widget.training.train)
+        assert "Segment now uses balls.npz" in widget.status.text(), widget.status.text()
+        press(widget.training.folder)
+        assert "The results are in" in widget.status.text(), widget.status.text()
+        press(widget.training.train)
+        assert "labels nothing" in widget.status.text(), widget.status.text()
+    found = hierseg.read_volume(folder / "solids/labels/a.tif")
+    assert (found.spacing, found.max()) == (SPACING, 5)
+    assert_array_equal(found, hierseg.segment(volume, model=paths[0], spacing=SPACING).objects())
+    widget.pixel_size.value = ""
+
+
 if __name__ == "__main__":
     viewer, widget = open_plugin()
     photo = slide_and_scribble(viewer, widget, Path(sys.argv[1], "coffee.png"))
@@ -335,5 +384,6 @@ if __name__ == "__main__":
     correct_a_volume(viewer, widget, Path(sys.argv[1]))
     if importlib.util.find_spec("torch"):
         train_and_segment_a_folder(viewer, widget, Path(sys.argv[1]))
+        train_on_a_volume_and_segment_a_folder(viewer, widget, Path(sys.argv[1]))
         segment_with_a_large_model(viewer, widget)
     viewer.close()

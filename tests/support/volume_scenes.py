@@ -26,6 +26,17 @@ def cells():
     return walls.astype(np.float32), labels
 
 
+def tissue(seed, shape=(32, 40, 48)):
+    """Return a noisy volume of packed cells with dark walls and specks, and their labels."""
+    rng, places = np.random.default_rng(seed), np.moveaxis(np.indices(shape), 0, -1)
+    centres = rng.random((12, 3)) * shape
+    labels = 1 + np.linalg.norm(places[..., None, :] - centres, axis=-1).argmin(axis=-1)
+    walls = ndimage.maximum_filter(labels, 2) != ndimage.minimum_filter(labels, 2)
+    specks = ndimage.binary_dilation(rng.random(shape) < 0.001, iterations=2)
+    light = ndimage.gaussian_filter(200.0 - 150 * (walls | specks), 0.7)
+    return rng.normal(light, 12).clip(0, 255).astype(np.uint8), labels * ~walls
+
+
 def save_imagej(path, volume, axes="ZYX"):
     notes = {"axes": axes, "unit": "um", "spacing": SPACING[0]}
     tifffile.imwrite(path, volume, imagej=True, resolution=(2, 2), metadata=notes)

@@ -5,9 +5,11 @@ from typing import Any
 
 import click
 
+from hierseg._space import NOWHERE
 from hierseg.benchmark.truth import TruthKind
 from hierseg.cli._options import EXISTING_FILE, overwrite_option
 from hierseg.cli._outputs import file_claim, write_outputs
+from hierseg.cli._pixel_size import PixelSize
 from hierseg.cli._reading import Reading, image_options
 from hierseg.model import NAMES
 from hierseg.training import train
@@ -67,6 +69,11 @@ def _as_background(context: click.Context, option: click.Parameter, text: str | 
     help="Whether the labels number the regions, or draw the lines that enclose them.",
 )
 @image_options
+@click.option(
+    "--pixel-size",
+    metavar="SIZE",
+    help="A voxel's depth, height and width, as 2x0.5x0.5um.  [default: the file's]",
+)
 @click.option("--steps", type=click.IntRange(min=1), help="[default: by the amount of labels]")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @click.option("--device", help="Such as cpu or cuda:1.  [default: a GPU, if there is one]")
@@ -80,6 +87,7 @@ def command(
     background: int | Path | None,
     truth_kind: TruthKind,
     reading: Reading,
+    pixel_size: str | None,
     steps: int | None,
     seed: int,
     device: str | None,
@@ -115,6 +123,7 @@ def command(
                 alpha=reading.alpha,
                 channel_axis=reading.channel_axis,
                 value_range=reading.value_range,
+                spacing=PixelSize(pixel_size).of(NOWHERE, 3).spacing,
             )
         except KeyboardInterrupt as interruption:
             click.echo("".join(getattr(interruption, "__notes__", ())), err=True, nl=False)

@@ -46,9 +46,11 @@ class Training:
         viewer: napari.Viewer,
         settings: Settings,
         on_show: Callable[[], tuple[Session, Level] | None],
+        voxel_size: Callable[[], dict[str, Any]],
         tell: Callable[[str], object],
     ) -> None:
         self._viewer, self._settings, self._on_show, self._tell = viewer, settings, on_show, tell
+        self._voxel_size = voxel_size
         self.train = widgets.PushButton(text="Train…")
         self.folder = widgets.PushButton(text="Segment folder…")
         self.train.changed.connect(self._train)
@@ -68,6 +70,8 @@ class Training:
             return
         arguments = {"images": plane.image, "ground_truth": labels, "truth_kind": "labels"}
         arguments |= {"base": base, "partial": partial, "background": strokes}
+        if plane.ndim == 3:
+            arguments["spacing"] = self._voxel_size().get("spacing")
 
         def adopt(summary: str) -> None:
             self._settings.model_file.value, self._settings.model.value = Path(path), OWN
@@ -118,6 +122,8 @@ class Training:
         if has_objects := has_objects and keywords["method"] == "learned":
             keywords |= {"method": None, "min-score": level.min_score}
         keywords |= {"min-area": level.min_area or None, "bands": self._bands()}
+        if size := self._voxel_size():
+            keywords["pixel-size"] = "x".join(map(str, size["spacing"])) + (size["unit"] or "")
         options = [f"--{name}={value}" for name, value in keywords.items() if value is not None]
         if self._settings.volume.enabled:  # a stack is on show
             options.append("--volume" if self._settings.volume.value else "--no-volume")

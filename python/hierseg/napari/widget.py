@@ -69,7 +69,9 @@ class HierarchyWidget(widgets.Container[widgets.Widget]):
             self.pixel_size,
             _row(self.table, self.save_table, self.save),
         ]
-        self.training = Training(napari_viewer, self.settings, self._on_show, self.status.setText)
+        self.training = Training(
+            napari_viewer, self.settings, self._on_show, self._voxel_size, self.status.setText
+        )
         self.actions = _row(self.segment, self.training.train, self.training.folder)
         super().__init__(widgets=[*self.settings.controls, self.actions, *self._steering])
         self.native.layout().addWidget(self.status)
@@ -97,9 +99,7 @@ class HierarchyWidget(widgets.Container[widgets.Widget]):
     # Segmenting
 
     def _start(self) -> None:
-        plane, keywords = self.settings.plane(), self.settings.keywords()
-        if self._sessions and self._session.plane.layer is plane.layer and plane.ndim == 3:
-            keywords |= self._typed_size(3, place_of(plane.image))  # it gives the proportions
+        plane, keywords = self.settings.plane(), self.settings.keywords() | self._voxel_size()
         self.segment.enabled = False
         create_worker(
             lambda: (plane, hierseg.segment(plane.image, **keywords)),
@@ -226,6 +226,13 @@ class HierarchyWidget(widgets.Container[widgets.Widget]):
         if not (typed := self.pixel_size.value.strip()):
             return {}
         return dict(zip(("spacing", "unit"), split_length(typed, ndim, place.depth), strict=True))
+
+    def _voxel_size(self) -> dict[str, Any]:
+        """Return the keywords for a size that was typed for the chosen volume: its proportions."""
+        plane = self._session.plane if self._sessions else None
+        if plane is None or plane.ndim != 3 or plane.layer is not self.settings.image.value:
+            return {}
+        return self._typed_size(3, place_of(plane.image)) if self.settings.volume.value else {}
 
     def _calibrated(self) -> Hierarchy:
         hierarchy = self._session.hierarchy

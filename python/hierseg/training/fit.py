@@ -1,7 +1,7 @@
 """The whole of training, in order."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 from hierseg._base.checks import as_count
 from hierseg._base.extras import needs_extra
 from hierseg._base.types import PathLike
+from hierseg._space import NOWHERE
 from hierseg._space.bands import BandChoice
+from hierseg._space.place import with_pixel_size
 from hierseg.benchmark.truth import TruthKind
 from hierseg.io.hidden import Alpha
 from hierseg.model import Model, as_model, leaves_kind_open
@@ -42,6 +44,7 @@ def train(
     channel_axis: int | None = -1,
     mask: ArrayLike | None = None,
     value_range: ArrayLike | None = None,
+    spacing: Sequence[float] | None = None,
 ) -> Model:
     """Adapt a model to labelled images, of which one is enough. This needs the ``train`` extra.
 
@@ -81,6 +84,8 @@ def train(
         As for `hierseg.read_image`, for every image.
     channel_axis, mask, value_range
         As for `hierseg.segment`, for every image.
+    spacing : sequence of 3 floats, optional
+        The sides of every volume's voxels, if they are not cubes and the files do not say.
 
     Returns
     -------
@@ -108,6 +113,9 @@ def train(
         channel_axis=channel_axis,
         mask=mask,
         value_range=value_range,
+        spacing=None
+        if spacing is None
+        else with_pixel_size(NOWHERE, spacing, None, ndim=3).spacing,
         range_rule=image_ranges if start is None else start.range_rule,
     ).lessons(images, ground_truth)
     check_complete(lessons)

@@ -23,9 +23,11 @@ from hierseg.picture import Picture
 from hierseg.watershed import RegionGraph
 
 _EVEN_ODDS = 0.5  # of a learned border
-_MEMBRANE = 0.65  # the mean contour of a true border, if the network was trained on such images
+# The mean contour that parts solids, for a network that was trained on such images or on photos.
+_MEMBRANE, _OUTLINE = 0.65, 0.3
 _LINK_LEVEL = 0.4  # the strength of contour that parts the regions of a plane
-_SIGMA = 0.4  # three views smooth each other, and more blur would close thin regions
+# Less blur than an image gets keeps thin regions open, but leaves slivers that only stages remove.
+_SHARP = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +61,16 @@ class VolumeContours(VolumeDetector):
     def default_threshold(self) -> float:
         if self._has_stages:
             return _EVEN_ODDS
-        if self.views.is_resolved and self.flat.model.scale_rule == "native":
-            return float(self.calibrate(np.array([_MEMBRANE], np.float32))[0])
-        return self.flat.default_threshold
+        if not self.views.is_resolved:
+            return self.flat.default_threshold
+        level = _MEMBRANE if self.flat.model.scale_rule == "native" else _OUTLINE
+        return float(self.calibrate(np.array([level], np.float32))[0])
 
     def calibrate(self, strength: Floats) -> Floats:
         return strength if self._has_stages else self.flat.calibrate(strength)
 
     def examine(self, picture: Picture) -> Findings:
-        contours = self._contours(picture)
+        contours = self._contours(picture, is_sharp=self._has_stages)
         graph = self.views.flooded(contours, 0, picture.mask)
         is_across, level = self._is_across(graph), _LINK_LEVEL
         if self._has_stages and not is_across.all():
@@ -85,7 +88,7 @@ class VolumeContours(VolumeDetector):
 
     def first_stage(self, picture: Picture) -> Stage:
         """Return the basins with the borders that are scored: all that the views show."""
-        contours = self._contours(picture)
+        contours = self._contours(picture, is_sharp=True)
         graph = self.views.flooded(contours, 0, picture.mask)
         return self._stage(graph, ~self._is_across(graph), contours, picture)
 
@@ -107,7 +110,7 @@ class VolumeContours(VolumeDetector):
         sums = np.pad(sums, [(0, 0), (0, 5 + EMBEDDING.channels - sums.shape[1])])
         return Stage.first(RegionGraph(graph.basins, *(part[kept] for part in graph[1:])), sums)
 
-    def _contours(self, volume: Picture) -> Floats:
+    def _contours(self, volume: Picture, *, is_sharp: bool) -> Floats:
         """A membrane that lies in a slab does not show in it, so views count by their 4th power."""
         views, grid = self.views, self.views.grid(volume.shape)
         network = image_network(self.flat.model, self.flat.device)
@@ -115,7 +118,8 @@ class VolumeContours(VolumeDetector):
         def see(slab: Picture) -> list[Floats]:
             if not views.is_resolved:
                 return [contour_maps(network, slab)[0]]
-            return [np.square(np.square(contour_maps(network, slab, _SIGMA)[0])) / np.float32(3)]
+            found = contour_maps(network, slab, _SHARP) if is_sharp else contour_maps(network, slab)
+            return [np.square(np.square(found[0])) / np.float32(3)]
 
         contours = np.zeros(grid, np.float32)
         for axis in views.axes:

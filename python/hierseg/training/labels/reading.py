@@ -1,6 +1,8 @@
 """Images and labels as lessons, checked before any long work starts."""
 
 import math
+import operator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
@@ -14,6 +16,7 @@ from hierseg._base.types import Bools
 from hierseg._space import NOWHERE, Place
 from hierseg._space.bands import BandChoice
 from hierseg._space.grid import Window
+from hierseg._space.place import with_pixel_size
 from hierseg.benchmark.folders import describe
 from hierseg.benchmark.truth import TRUTH_KINDS, TruthKind
 from hierseg.io import read_mask
@@ -30,7 +33,14 @@ from hierseg.ranges import RangeRule, image_ranges
 from hierseg.training.labels.drawings import Drawing, read_drawing
 from hierseg.training.labels.lesson import UNKNOWN, Lesson
 from hierseg.training.labels.pairs import Pair, pair_up
-from hierseg.training.labels.volumes import as_rows, blocks, holds_volume, slices, without_sheets
+from hierseg.training.labels.volumes import (
+    as_rows,
+    blocks,
+    holds_volume,
+    slices,
+    time_points,
+    without_sheets,
+)
 
 MIN_SIDE = 32
 MAX_PIXELS = 500_000_000  # in all, since they are held in memory
@@ -51,6 +61,7 @@ class Reader:
     channel_axis: int | None = -1
     mask: ArrayLike | None = None
     value_range: ArrayLike | None = None
+    spacing: Sequence[float] | None = None
     range_rule: RangeRule = field(default_factory=lambda: image_ranges)
 
     def lessons(self, images: Any, ground_truth: Any) -> list[Lesson]:
@@ -65,18 +76,28 @@ class Reader:
             ground_truth,
             strokes,
             partial=bool(self.partial),
-            channel_axis=self.channel_axis,
+            channel_axis=None if self.spacing and self.channel_axis == -1 else self.channel_axis,
         )
         for pair in pairs:
-            is_deep = holds_volume(pair.image, self.channel_axis)
-            found, drawing = self._slices(pair) if is_deep else self._lesson(pair, room)
-            lessons += found
-            room -= sum(lesson.labels[0].size for lesson in found)
-            is_marked |= drawing.ground is not None and bool(drawing.ground.any())
+            for found, drawing in self._read(pair, room):
+                lessons += found
+                room -= sum(lesson.labels[0].size for lesson in found)
+                is_marked |= drawing.ground is not None and bool(drawing.ground.any())
         if self.background is not None and not is_marked:
             what = describe(strokes, "it") if strokes is not None else f"label {self.background}"
             raise ValueError(f"background is given, but {what} marks no pixel")
         return lessons
+
+    def _read(self, pair: Pair, room: int) -> Iterator[tuple[list[Lesson], Drawing]]:
+        if not holds_volume(pair.image, self.channel_axis, self.spacing):
+            yield self._lesson(pair, room)
+            return
+        volumes = (self._slices(*one) for one in time_points(pair, self.channel_axis))
+        labelled = filter(operator.itemgetter(0), volumes)
+        if (first := next(labelled, None)) is None:
+            raise ValueError(f"{_truth_name(pair)} labels nothing")
+        yield first
+        yield from labelled
 
     def _lesson(self, pair: Pair, room: int) -> tuple[list[Lesson], Drawing]:
         source = open_source(
@@ -113,9 +134,10 @@ class Reader:
         is_in_doubt = self.partial is None and not drawing.is_vouched_for
         return [Lesson(picture, labels, pair.name, overview, is_in_doubt)], drawing
 
-    def _slices(self, pair: Pair) -> tuple[list[Lesson], Drawing]:
+    def _slices(self, pair: Pair, time: int | None) -> tuple[list[Lesson], Drawing]:
         stack = open_stack(
             pair.image,
+            time=time,
             channel_axis=self.channel_axis,
             bands=self.bands,
             nodata=self.nodata,
@@ -126,22 +148,22 @@ class Reader:
             raise ValueError(f"{pair.name} has shape {stack.shape}; planes must reach {MIN_SIDE}")
         options: dict[str, Any] = {"mask": self.mask, "value_range": self.value_range}
         volume = as_volume(stack.whole(), channel_axis=3, rule=self.range_rule, **options)
-        name = describe(pair.truth, f"the ground truth of {pair.name}")
-        drawing = self._read_drawing(as_rows(pair.truth, stack.shape, name), NOWHERE, name)
+        name, place = _truth_name(pair), with_pixel_size(stack.place, self.spacing, None, ndim=3)
+        drawing = self._read_drawing(as_rows(pair.truth, stack.shape, name, time), NOWHERE, name)
         labels = drawing.settled(partial=bool(self.partial))[0].reshape(stack.shape)
         if drawing.ground is None or not drawing.ground.any():
             labels = without_sheets(labels)
         if pair.strokes is not None:
-            strokes = np.ma.filled(as_rows(pair.strokes, stack.shape, "background"), 0) != 0
+            strokes = np.ma.filled(as_rows(pair.strokes, stack.shape, "background", time), 0) != 0
             labels[strokes.reshape(stack.shape) & (labels <= 0)] = 0
             drawing = drawing._replace(ground=strokes)
         if volume.mask is not None:
             labels[~volume.mask] = UNKNOWN
-        if not (found := slices(volume, labels, stack.place, MIN_SIDE)):
-            raise ValueError(f"{name} labels nothing")
+        if not (found := slices(volume, labels, place, MIN_SIDE)):
+            return [], drawing
         overview = Overview.of(found[0][1], stack.place, stack.bands)
         is_in_doubt = self.partial is None and not drawing.is_vouched_for
-        parts = blocks(volume, labels, stack.place, MIN_SIDE)
+        parts = blocks(volume, labels, place, MIN_SIDE)
         return [
             Lesson(picture, own, f"{pair.name}, {where}", overview, is_in_doubt, parts)
             for where, picture, own in found
@@ -158,7 +180,7 @@ class Reader:
             labels, ground = outlines.painted(window)
             return Drawing(labels[None], ground=ground), window
         _check_room(window, room)
-        name = describe(pair.truth, f"the ground truth of {pair.name}")
+        name = _truth_name(pair)
         drawing = self._read_drawing(pair.truth, source.place, name)
         if (shape := drawing.labels.shape[1:]) != source.shape:
             raise ValueError(f"{pair.name} has shape {source.shape}, but {name} has {shape}")
@@ -173,6 +195,10 @@ class Reader:
             partial=bool(self.partial),
             ground_label=int(self.background) if isinstance(self.background, Integral) else None,
         )
+
+
+def _truth_name(pair: Pair) -> str:
+    return describe(pair.truth, f"the ground truth of {pair.name}")
 
 
 def _as_strokes(strokes: Any, shape: tuple[int, int]) -> Bools:

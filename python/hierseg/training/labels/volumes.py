@@ -10,11 +10,12 @@ from hierseg._base.types import Ints
 from hierseg._space import Place
 from hierseg.benchmark.folders import holds_hierarchy
 from hierseg.hierarchy import Hierarchy
-from hierseg.io import count_pages
+from hierseg.io import count_pages, count_volumes
 from hierseg.io.stack import open_label_stack
 from hierseg.picture import Picture
 from hierseg.picture.volume import is_volume
 from hierseg.training.labels.lesson import Block, even_slices, spread
+from hierseg.training.labels.pairs import Pair
 
 _SLICES = 32  # across each axis; neighbours teach much the same
 _MAX_STRETCH = 1.5  # of a voxel, up to which it is seen from the side too
@@ -25,16 +26,31 @@ _MAX_SHEETS = 0.35  # of the voxels
 _MAX_POCKETS = 0.2  # of the sheets: what lies too far from any label to be a line
 
 
-def holds_volume(image: Any, channel_axis: int | None) -> bool:
+def holds_volume(image: Any, channel_axis: int | None, spacing: object) -> bool:
     if is_path(image):
         return count_pages(image, channel_axis=channel_axis) > 1
-    return is_volume(image, channel_axis)
+    return is_volume(image, channel_axis, spacing)
 
 
-def as_rows(truth: Any, shape: tuple[int, ...], name: str) -> Any:
+def time_points(pair: Pair, channel_axis: int | None) -> list[tuple[Pair, int | None]]:
+    """List the volumes in a pair's file, each with its own name and its time."""
+    count = count_volumes(pair.image, channel_axis=channel_axis) if is_path(pair.image) else 1
+    if count == 1:
+        return [(pair, None)]
+    truth = pair.truth
+    if not is_path(truth) or holds_hierarchy(truth) or count_volumes(truth) != count:
+        raise ValueError(
+            f"{pair.name} holds {count} volumes, so its labels must be a file with as many; or "
+            "pass one of them, as from read_volume"
+        )
+    return [(pair._replace(name=f"{pair.name}, time {time}"), time) for time in range(count)]
+
+
+def as_rows(truth: Any, shape: tuple[int, ...], name: str, time: int | None) -> Any:
     """Return a volume's labels as one tall image, unless they are a hierarchy."""
     if is_path(truth):
-        truth = Hierarchy.load(truth) if holds_hierarchy(truth) else open_label_stack(truth).whole()
+        is_tree = holds_hierarchy(truth)
+        truth = Hierarchy.load(truth) if is_tree else open_label_stack(truth, time=time).whole()
     if np.shape(truth) != shape:
         raise ValueError(f"{name} must have the volume's shape {shape}, not {np.shape(truth)}")
     return truth if isinstance(truth, Hierarchy) else np.asanyarray(truth).reshape(-1, shape[2])
