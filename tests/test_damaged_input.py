@@ -50,6 +50,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 EFFORT = int(os.environ.get("HIERSEG_FUZZ_ROUNDS", "200")) / 200
 MAP = Place(crs=CRS, transform=TRANSFORM)
 LABELS = np.int32(scene(0) > 50) + (scene(0) > 200)
+SQUARE = Hierarchy(np.int32([[1, 2]]), Tree(2, [[0, 1]], [0.5]))
 
 _MAX_SECONDS, _MAX_BYTES = 3, 2**32
 # What Python says of a value that nothing had checked.
@@ -322,6 +323,12 @@ def test_billions_of_pages_are_refused_before_they_are_listed(read):
         read("a.zarr")
 
 
+@pytest.mark.parametrize("number", [10**400, np.float32("inf"), np.nan], ids=["int", "inf", "nan"])
+def test_a_number_beyond_any_float_is_refused(number):
+    with pytest.raises(ValueError, match="threshold must be finite"):
+        SQUARE.cut(threshold=number)
+
+
 def test_colours_without_bands_count_as_none():
     hierarchy = hierseg.segment(scene(0), model="photo")
     tree = hierarchy.tree.with_attributes({"color": np.zeros((len(hierarchy.parents), 0))})
@@ -331,7 +338,6 @@ def test_colours_without_bands_count_as_none():
 _NUMBERS = st.sampled_from([*map(str, NUMBERS), "1e999", "٣", ".", "1e-320"])
 _UNITS = st.sampled_from(["", "um", "µm", "km", "nm", "ha", "px", "us-ft", "x", "e"])
 _POWERS = st.sampled_from(["", "2", "^2", "²", "3", "³"])
-SQUARE = Hierarchy(np.int32([[1, 2]]), Tree(2, [[0, 1]], [0.5]))
 
 
 @given(st.text() | st.tuples(_NUMBERS, _UNITS, _POWERS).map("".join))

@@ -3,7 +3,6 @@
 import math
 import numbers
 import os
-import sys
 from collections.abc import Collection
 from typing import Any
 
@@ -32,7 +31,11 @@ def as_number(
     """Check a finite number."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    if not abs(value) <= sys.float_info.max:  # `math.isfinite` overflows on a huge integer
+    try:
+        is_finite = math.isfinite(value)
+    except OverflowError:  # an integer beyond any float
+        is_finite = False
+    if not is_finite:
         raise ValueError(f"{name} must be finite, not {value}")
     if not minimum <= float(value) <= maximum:
         allowed = f"at least {minimum}" if maximum == math.inf else f"from {minimum} to {maximum}"

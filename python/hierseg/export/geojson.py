@@ -68,7 +68,7 @@ def _as_geometries(polygons: NDArray[np.object_]) -> list[dict[str, Any]]:
     parts, owners = shapely.get_parts(polygons, return_index=True)
     rings, ring_parts = shapely.get_rings(parts, return_index=True)
     points, point_rings = shapely.get_coordinates(rings, return_index=True)
-    nested = points.tolist()
+    nested: list[Any] = points.tolist()
     for holders, count in (
         (point_rings, len(rings)),
         (ring_parts, len(parts)),

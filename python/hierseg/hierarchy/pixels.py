@@ -11,7 +11,7 @@ from hierseg.tree.nodes import as_pixels
 
 
 def node_holding(
-    hierarchy: BasinTree, basins: Basins, pixel: tuple[int, ...], threshold: float | None
+    hierarchy: BasinTree, basins: Basins, pixel: tuple[float, ...], threshold: float | None
 ) -> int:
     """Return the node that is a pixel's region in the cut at a threshold."""
     basin = basins.at(as_pixels(pixel, "the pixel", hierarchy.shape))

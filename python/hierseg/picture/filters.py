@@ -73,9 +73,9 @@ def in_tiles(
         return [slice(length * i // n_tiles, length * (i + 1) // n_tiles) for i in range(n_tiles)]
 
     def apply(tile: tuple[slice, slice]) -> None:
-        seen = tuple(slice(max(span.start - reach, 0) // 8 * 8, span.stop + reach) for span in tile)
-        for result, part in zip(results, function(planes[..., *seen].copy()), strict=True):
-            result[tile] = part[relative(tile, seen)]
+        rows, columns = (slice(max(s.start - reach, 0) // 8 * 8, s.stop + reach) for s in tile)
+        for result, part in zip(results, function(planes[..., rows, columns].copy()), strict=True):
+            result[tile] = part[relative(tile, (rows, columns))]
 
     list(in_threads(apply, list(itertools.product(spans(height, width), spans(width, height)))))
     return list(results)
