@@ -22,7 +22,8 @@ MAX_GROWTH, MAX_AWKWARDNESS = 12, 5
 TABLES = ("awkward", "sizes", "memory")
 
 _SHARES = {"12 bands": 4}  # as many values as so many photographs
-_MAX_RUNS, _ENOUGH_SECONDS = 7, 0.1
+_MAX_RUNS = 7
+_ENOUGH_SECONDS = 0.6, 0.1  # for one run, which may have paid for fresh memory, and for several
 
 
 def cpu_time():
@@ -33,7 +34,7 @@ def cpu_time():
 def seconds(prepare, scene, clock):
     """The best of a few runs if they are short; None if the input is refused."""
     times = []
-    while len(times) < _MAX_RUNS and sum(times) < _ENOUGH_SECONDS:
+    while len(times) < _MAX_RUNS and sum(times) < _ENOUGH_SECONDS[len(times) > 1]:
         call, start = prepare(scene), clock()
         try:
             call()
