@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 import rasterio
 import roifile
+import tifffile
 import zarr
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -321,6 +322,15 @@ def test_billions_of_pages_are_refused_before_they_are_listed(read):
     zarr.create_array("a.zarr", shape=(2**16, 2**16, 4, 4), dtype="u1", **axes)
     with limited_memory(), pytest.raises(ValueError, match="pages, over the limit"):
         read("a.zarr")
+
+
+@pytest.mark.parametrize("name", ["SizeZ", "PlaneCount"])
+def test_billions_of_planes_in_an_ome_tiff_are_refused(name):
+    read = ome_tiff()
+    xml = re.sub(rf' {name}="\d+"', f' {name}="{2**31}"', tifffile.tiffcomment("a.ome.tif"))
+    tifffile.tiffcomment("a.ome.tif", xml.encode())
+    with limited_memory(), pytest.raises(ValueError, match="pages, over the limit"):
+        read()
 
 
 @pytest.mark.parametrize("number", [10**400, np.float32("inf"), np.nan], ids=["int", "inf", "nan"])

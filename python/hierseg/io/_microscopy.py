@@ -3,7 +3,7 @@
 import html
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any
@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 from hierseg._space import NOWHERE, Place
 from hierseg._space.units import as_unit, conversion
+from hierseg.io.plane import check_page_count
 
 # ImageJ gives any photograph with nominal dots per inch the unit "inch".
 _NO_UNITS = ("", "pixel", "pixels", "inch", "reference frame")
@@ -106,9 +107,24 @@ def ome_siblings(xml: str | None, path: Path) -> list[Path]:
         root = ElementTree.fromstring(xml or "<none/>")
     except ElementTree.ParseError:  # tifffile then reads it as a plain TIFF
         return []
+    check_page_count(sum(_declared_planes(root)))  # tifffile lists them all, found or not
     others = (item for item in root.iterfind(".//{*}UUID") if item.text != root.get("UUID"))
     names = sorted({item.get("FileName", path.name) for item in others} - {path.name})
     for name in names:
         if PurePath(name).anchor or ".." in PurePath(name).parts:
             raise ValueError(f"it names the file {name}, which lies outside its folder")
     return [path.resolve().parent / name for name in names]
+
+
+def _declared_planes(root: ElementTree.Element) -> Iterator[int]:
+    """Yield for each image the most planes that its sizes, or its list of pages, claim."""
+
+    def count(element: ElementTree.Element, name: str) -> int:
+        with suppress(ValueError):
+            return abs(int(element.get(name, 1)))
+        return 1
+
+    for pixels in root.iterfind(".//{*}Pixels"):
+        runs = pixels.findall("{*}TiffData")
+        listed = (count(run, name) for run in runs for name in ("PlaneCount", "NumPlanes"))
+        yield max([math.prod(count(pixels, f"Size{axis}") for axis in "ZCT"), *listed])
