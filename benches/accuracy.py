@@ -90,7 +90,7 @@ def approximations():
             (textons, "_N_ITER", 10),
         ],
         "every pair of pixels in the affinity": [(spectral, "_PAIR_SPACING", 1)],
-        "exact eigenvectors": [(spectral, "_TOLERANCE", 1e-3), (spectral, "_RESOLUTION", 1e-6)],
+        "exact eigenvectors": [(spectral, "_ROUGH", spectral._EXACT)],
         "basins of unsmoothed mPb": [(spectral, "_BASIN_SIGMA", 0.1)],
     }
 

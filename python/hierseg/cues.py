@@ -111,6 +111,6 @@ def cue_sums(bands: Floats, textons: Bytes, weights: Floats) -> list[Floats]:
     """Return the `weighted_cues` as separate arrays, each of which can be freed alone."""
     lab = to_lab(np.broadcast_to(bands, (3, *textons.shape)))[: len(bands)]
     colors = zip(lab, _LOWEST, _HIGHEST, _BIN_WIDTHS, strict=False)
-    channels = (*colors, np.asarray(textons, np.uint8))
+    labels = np.asarray(textons, np.uint8)
     cues = COLOR_CUES if len(bands) == 3 else GREY_CUES
-    return _core.contours.weighted_cues(channels, cues, weights, N_ORIENTATIONS)
+    return _core.contours.weighted_cues([*colors, labels], cues, weights, N_ORIENTATIONS)

@@ -35,7 +35,7 @@ def fit_centres(points: Floats, n_centres: int, *, n_iter: int = 10, rng: Seed =
     """
     n_centres = as_count(n_centres, "n_centres", maximum=256)
     generator = np.random.default_rng(rng)
-    points = np.require(points, np.float32, "AF")
+    points = np.require(points, np.float32, ["A", "F"])
     centres = points[generator.choice(len(points), n_centres, replace=len(points) < n_centres)]
     for _ in range(n_iter):
         nearest, sums = _core.contours.assign_to_centres(points, centres)

@@ -44,7 +44,7 @@ def gpb(
         The name of a shipped model, or weights from `hierseg.train`.
     eigenproblem : {"basins", "pixels"}
         Solve it on the watershed basins of mPb, or on pixels as the paper does, which takes
-        about 20 s for a small photograph.
+        about 10 s for a small photograph.
     affinity : {"logistic", "exponential"}
         The curve behind Berkeley's published results, or the paper's ``exp(-c / 0.1)``.
     rng : int or numpy.random.Generator

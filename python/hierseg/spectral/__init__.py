@@ -10,7 +10,7 @@ from hierseg import _core
 from hierseg._base.checks import as_count, as_floats, as_labels, check_choice
 from hierseg._base.types import Doubles, Floats, Ints
 from hierseg.picture.filters import gaussian
-from hierseg.spectral._solver import lowest_modes
+from hierseg.spectral._solver import Precision, lowest_modes
 from hierseg.watershed import catchment_basins
 
 if TYPE_CHECKING:
@@ -27,8 +27,10 @@ _BASIN_SIGMA = 0.5  # more smoothing means fewer basins and a faster solve, but 
 _TYPICAL_SPB = 20
 _LEAST_EIGENVALUE = 1e-5  # below those of any photograph
 _EIGENVALUES_BY_AREA = 50  # their usual spacing times the pixels, taking a strip as 100 wide
-_TOLERANCE = 0.3  # leaves a photograph's eigenvalues right to a few percent
-_RESOLUTION = 5e-4  # modes below this cut almost for nothing, and any mix of them does as well
+_EXACT = Precision(tolerance=1e-3, resolution=1e-6)
+# This leaves a photograph's eigenvalues right to a few percent. Modes below the resolution cut
+# almost for nothing, and any mix of them does as well.
+_ROUGH = Precision(tolerance=0.3, resolution=5e-4)
 
 
 def affinity_matrix(
@@ -98,10 +100,9 @@ def eigenvectors(
     >>> bool(vectors[0, 0] * vectors[-1, 0] < 0)
     True
     """
-    rows = np.float32(matrix.data), np.int32(matrix.indices), np.int32(matrix.indptr)
-    return lowest_modes(
-        rows, as_count(count, "count"), spacing=3e-4, tolerance=1e-3, resolution=1e-6
-    )
+    columns, starts = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+    rows = matrix.data.astype(np.float32), columns, starts
+    return lowest_modes(rows, as_count(count, "count"), _EXACT, spacing=3e-4)
 
 
 @dataclass(frozen=True)
@@ -122,16 +123,17 @@ class SpectralStep:
         that cut the image best from drowning the rest.
         """
         if self.eigenproblem == "pixels":
-            basins, spacing = _own_basins(strength), 1
+            # Each pixel on a contour is nearly a mode, and a rough solve would mix those.
+            basins, spacing, precision = _own_basins(strength), 1, _EXACT
         else:
-            basins, spacing = catchment_basins(gaussian(strength, _BASIN_SIGMA)), _PAIR_SPACING
+            basins = catchment_basins(gaussian(strength, _BASIN_SIGMA))
+            spacing, precision = _PAIR_SPACING, _ROUGH
         links = np.require(contours, np.float32, "A"), basins, self.affinity == "logistic", spacing
         values, vectors = lowest_modes(
             _core.contours.affinity(*links),
             N_EIGENVECTORS,
+            precision,
             spacing=_EIGENVALUES_BY_AREA / max(basins.size, 100 * max(basins.shape)),
-            tolerance=_TOLERANCE,
-            resolution=_RESOLUTION,
         )
         # The floor bounds the gain of a part that the contours cut off entirely.
         spans = np.ptp(vectors, axis=0) * np.sqrt(np.maximum(values, _LEAST_EIGENVALUE))

@@ -5,6 +5,7 @@ Rayleigh-Ritz step then parts those, and tells where the next pass's filter shou
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,16 +20,22 @@ _GROWTH = 10  # a pass gains e to this power on the lowest mode; much more would
 _MAX_PASSES = 12
 
 
+class Precision(NamedTuple):
+    """Residuals end under `tolerance` times the last eigenvalue, or under the `resolution`."""
+
+    tolerance: float
+    resolution: float  # bounds the time where eigenvalues are near 0
+
+
 def lowest_modes(
-    matrix: SparseRows, count: int, *, spacing: float, tolerance: float, resolution: float
+    matrix: SparseRows, count: int, precision: Precision, *, spacing: float
 ) -> tuple[Doubles, Doubles]:
     """Solve ``(D - W) v = lambda D v`` for up to `count` eigenpairs after the trivial one.
 
-    A good guess at the `spacing` of the eigenvalues saves passes. Residuals end under `tolerance`
-    times the last eigenvalue, or under the `resolution`, which so bounds the time.
+    A good guess at the `spacing` of the eigenvalues saves passes.
     """
     size, width = len(matrix[2]) - 1, math.ceil(2 * count / _LANES) * _LANES
-    wanted = slice(1, count + 1)
+    wanted, (tolerance, resolution) = slice(1, count + 1), precision
     with serial_blas:
         if size <= 2 * width:
             values, vectors = _all_modes(matrix)
