@@ -126,7 +126,7 @@ def train(
         from hierseg.training.adapt.teacher import Teacher
 
     serves_gpb = is_automatic or start is None or bool(start.part("gpb"))
-    n_complete = sum(not lesson.is_partial for lesson in lessons)
+    n_complete = sum(not (x.is_partial or x.blocks) for x in lessons)  # gPb refuses volumes
     model, summary = Teacher(
         base=start,
         steps=steps,

@@ -108,7 +108,8 @@ class VolumeContours(VolumeDetector):
         stacks = [(contours[None], 1), (picture.bands[: 3 + EMBEDDING.channels], 1)]
         sums = _core.partition.areas_and_sums(graph.basins, stacks) * math.prod(self.views.steps)
         sums = np.pad(sums, [(0, 0), (0, 5 + EMBEDDING.channels - sums.shape[1])])
-        return Stage.first(RegionGraph(graph.basins, *(part[kept] for part in graph[1:])), sums)
+        basins, pairs, strengths, lengths = graph
+        return Stage.first(RegionGraph(basins, pairs[kept], strengths[kept], lengths[kept]), sums)
 
     def _contours(self, volume: Picture, *, is_sharp: bool) -> Floats:
         """A membrane that lies in a slab does not show in it, so views count by their 4th power."""
