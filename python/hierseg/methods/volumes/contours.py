@@ -22,7 +22,8 @@ from hierseg.model.photo import EMBEDDING, stage_names
 from hierseg.picture import Picture
 from hierseg.watershed import RegionGraph
 
-_EVEN_ODDS = 0.5  # of a learned border
+# Of a learned border. Below even odds, since a false merge costs more than a few false splits.
+_CHANCE = 0.4
 # The mean contour that parts solids, for a network that was trained on such images or on photos.
 _MEMBRANE, _OUTLINE = 0.65, 0.3
 _LINK_LEVEL = 0.4  # the strength of contour that parts the regions of a plane
@@ -60,7 +61,7 @@ class VolumeContours(VolumeDetector):
     @property
     def default_threshold(self) -> float:
         if self._has_stages:
-            return _EVEN_ODDS
+            return _CHANCE
         if not self.views.is_resolved:
             return self.flat.default_threshold
         level = _MEMBRANE if self.flat.model.scale_rule == "native" else _OUTLINE
@@ -76,7 +77,7 @@ class VolumeContours(VolumeDetector):
         if self._has_stages and not is_across.all():
             first = self._stage(graph, ~is_across, contours, picture)
             stages = [self.flat.model.networks[name] for name in self.stage_names]
-            strengths, level = np.zeros_like(graph.strengths), _EVEN_ODDS
+            strengths, level = np.zeros_like(graph.strengths), _CHANCE
             strengths[~is_across] = rescored(first, stages).strengths
             graph = graph._replace(strengths=strengths)
         if not is_across.any():
@@ -120,11 +121,12 @@ class VolumeContours(VolumeDetector):
             if not views.is_resolved:
                 return [contour_maps(network, slab)[0]]
             found = contour_maps(network, slab, _SHARP) if is_sharp else contour_maps(network, slab)
-            return [np.square(np.square(found[0])) / np.float32(3)]
+            return [np.square(np.square(found[0]))]
 
         contours = np.zeros(grid, np.float32)
         for axis in views.axes:
             views.look(volume, axis, see, [[contours]])
         if views.is_resolved:
+            contours /= 3
             np.sqrt(np.sqrt(contours, out=contours), out=contours)
         return resampled(contours, volume.shape)
