@@ -149,13 +149,15 @@ def profile(call):
 
 def measured_gain(call, seconds):
     """Return the ratio of the wall-clock times on one thread and on all."""
-
-    def alone():
-        with hierseg.limit_threads(1):
-            call()
-
-    times = race({"one": alone, "all": call}, 5 if seconds < 1 else 1, warm_up=seconds < 1)
-    return times["one"] / times["all"]
+    gains, counts = [], (1, _core.runtime.thread_count())
+    for _ in range(3):
+        times = []
+        for count in counts:
+            # A change of the count starts new threads, whose first call also pays for memory.
+            with hierseg.limit_threads(count):
+                times += race({"call": call}, 5 if seconds < 1 else 1).values()
+        gains.append(times[0] / times[1])
+    return np.median(gains)
 
 
 def figures(work, chain):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("HIERSEG_DATA", PROJECT.parent / "shared" / "data"))
+PHOTOS = sorted((DATA / "bsds500" / "images" / "val").glob("*.jpg"))[5::10]
 
 
 def race(calls, repeats=5, clock=time.perf_counter, *, warm_up=True):

@@ -7,7 +7,6 @@ val image of particles failed without it.
 """
 
 import argparse
-import time
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ from skimage import feature, filters, segmentation
 import hierseg
 from harness import print_table
 from hierseg.io import read_values
-from object_sets import FITTED, PARTIAL, SETS, UNSEEN, files, print_times
+from object_sets import FITTED, PARTIAL, SETS, UNSEEN, files
 
 # In diameters, and the best of a small grid on the train splits.
 BLUR, SHADING, DISTANCE_BLUR, SPACING, SMALLEST = 0.05, 4, 0.05, 0.3, 0.55
@@ -76,7 +75,7 @@ def main():
     parser.add_argument(
         "--peer", action="append", default=[], metavar="NAME=FOLDER", help="FOLDER/SET/IMAGE.png"
     )
-    parser.add_argument("--skip", nargs="+", choices=("hierseg", "Otsu", "time"), default=[])
+    parser.add_argument("--skip", nargs="+", choices=("hierseg", "Otsu"), default=[])
     options = parser.parse_args()
 
     def objects(image):
@@ -98,12 +97,6 @@ def main():
     rows = with_means((name, figures(name)) for name in SETS if name in options.sets)
     cells = ((name, *(f"{figure:.3f}" for figure in row)) for name, row in rows)
     print_table((f"{options.figure}, {options.split}", *methods), cells)
-    if not {"hierseg", "time"} & set(options.skip):
-        print()
-        with hierseg.limit_threads(1):
-            print_times("hierseg, one thread", objects)
-        print()
-        print_times("hierseg, all cores", objects, time.perf_counter)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""`segment` and `from_edges` beside their peers on BSDS photographs, and each stage's time."""
+"""On BSDS photographs: `from_edges` beside Higra, and the time of each stage of `segment`."""
 
 import collections
 import cProfile
@@ -7,13 +7,10 @@ import statistics
 
 import higra
 import numpy as np
-from skimage.segmentation import felzenszwalb
 
 import hierseg
-from harness import DATA, peak_megabytes, print_table, race
+from harness import PHOTOS, peak_megabytes, print_table, race
 from hierseg.picture.filters import gaussian
-
-PATHS = sorted((DATA / "bsds500" / "images" / "val").glob("*.jpg"))[5::10]
 
 # Each stage, and the functions whose cumulative time it is.
 STAGES = {
@@ -44,12 +41,7 @@ def calls_on(image):
     edges = hierseg.gpb(image).max(axis=-1)
     down, across = (gaussian(np.float32(image.mean(axis=-1)), 1, order=o) for o in ((1, 0), (0, 1)))
     maps = {"gPb": edges, "gradient": np.hypot(down, across) / 100}
-    calls = {
-        "felzenszwalb": lambda: felzenszwalb(image, scale=100),
-        "learned": lambda: hierseg.segment(image),
-        "photo-large": lambda: hierseg.segment(image, model="photo-large", device="cpu"),
-        "gpb": lambda: hierseg.segment(image, method="gpb"),
-    }
+    calls = {}
     for name, edge_map in maps.items():
         calls[f"from_edges, {name}"] = lambda edge_map=edge_map: hierseg.from_edges(edge_map)
         calls[f"mean_pb_hierarchy, {name}"] = lambda edge_map=edge_map: higra_from_edges(edge_map)
@@ -67,15 +59,14 @@ def stage_times(images, method):
 
 
 def peak_memory(method):
-    image = f"hierseg.read_image({str(PATHS[0])!r})"
+    image = f"hierseg.read_image({str(PHOTOS[0])!r})"
     return peak_megabytes(f"import hierseg; hierseg.segment({image}, method={method!r})")
 
 
 def main():
-    images = [hierseg.read_image(path) for path in PATHS]
+    images = [hierseg.read_image(path) for path in PHOTOS]
     races = [race(calls_on(image), repeats=3) for image in images]
-    peers = dict.fromkeys(("learned", "photo-large", "gpb"), "felzenszwalb")
-    peers |= {f"from_edges, {name}": f"mean_pb_hierarchy, {name}" for name in ("gPb", "gradient")}
+    peers = {f"from_edges, {name}": f"mean_pb_hierarchy, {name}" for name in ("gPb", "gradient")}
     rows = []
     for ours, peer in peers.items():
         times = [statistics.median(seconds[name] for seconds in races) for name in (ours, peer)]
