@@ -17,7 +17,7 @@ from hierseg.hierarchy.pick.unions import Parts
 from hierseg.provenance import Provenance
 from hierseg.training.pick.clicks import next_click
 from hierseg.tree import Tree
-from hierseg.tree.spans import Spans, grown_by
+from hierseg.tree.spans import Spans
 from shared_data import dataset
 from strategies import generators, hierarchies
 from tiled_scenes import PHOTO, tiled
@@ -59,7 +59,9 @@ def test_spans_agree_with_walks_up_the_tree(hierarchy, rng):
     np.testing.assert_array_equal(spans.holding(nodes[: tree.n_leaves]), holds)
     values = rng.random(len(nodes))
     np.testing.assert_allclose(spans.summed_above(values), holds @ values)
-    for node, found in zip(nodes, grown_by(tree, areas, nodes, [2.5])[0], strict=True):
+    for node, found in zip(
+        nodes, _core.tree.grown_by(tree.parents, np.int64(areas), nodes, [2.5])[0], strict=True
+    ):
         above = tree.parents[node]
         while areas[above] < 2.5 * areas[node] and tree.parents[above] != above:
             above = tree.parents[above]

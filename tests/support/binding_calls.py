@@ -120,6 +120,7 @@ CALLS = {
     "tree.average_linkage": lambda s: (s.n, s.pairs, *s.floats(2, len(s.pairs)), 0.7),
     "tree.best_disjoint": lambda s: (s.parents, s.doubles(len(s.parents)) - 0.5, s.n),
     "tree.color_density": lambda s: (s.doubles(9, 3), s.ints(2, 9), s.doubles(9), s.ints(2, 9, 2)),
+    "tree.grown_by": lambda s: (s.parents, np.arange(len(s.parents)), np.arange(s.n), [1.0, 2.0]),
     "tree.leaf_regions": lambda s: (s.n, s.joins),
     "tree.meeting_joins": lambda s: (s.n, s.joins, s.pairs),
     "tree.min_cut": lambda s: (s.pairs, s.doubles(len(s.pairs)), s.doubles(s.n) - 0.5),

@@ -131,3 +131,19 @@ def test_the_means_of_nodes_are_their_sums_over_their_areas():
     sums, areas = rng.random((5, 3)), rng.random(5)
     expected = tree.accumulate(sums) / tree.accumulate(areas)[:, None]
     np.testing.assert_allclose(_core.tree.node_means(tree.parents, sums, areas), expected, 1e-6)
+
+
+@pytest.mark.parametrize("reach", [1, 5, 300])
+def test_a_node_grows_into_its_first_ancestor_of_some_area(reach):
+    rng, leaves = np.random.default_rng(reach), np.arange(1, 300)
+    joins = np.column_stack([leaves, rng.integers(np.maximum(leaves - reach, 0), leaves)])
+    joins = (rng.permutation(joins) if reach > 1 else joins)[:-3]
+    tree, factors = Tree(300, joins, np.zeros(len(joins))), [1, 1.2, 5, 1000]
+    areas, nodes = np.int64(tree.accumulate(rng.integers(1, 9, 300))), np.arange(len(tree.parents))
+    expected = np.tile(tree.parents, (len(factors), 1))
+    for _ in nodes:
+        is_short = areas[expected] < np.outer(factors, areas)
+        expected[is_short] = tree.parents[expected[is_short]]
+    np.testing.assert_array_equal(
+        _core.tree.grown_by(tree.parents, areas, nodes, factors), expected
+    )

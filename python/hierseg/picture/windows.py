@@ -38,6 +38,8 @@ def blend_windows(
     if height * width <= _MAX_WHOLE and max(height, width) <= _MAX_STRIP:
         return detect(picture)
     windows = list(itertools.product(_spans(height, width, side), _spans(width, height, side)))
+    if len(windows) == 1:
+        return detect(picture)
     windows = [window for window in windows if mask is None or mask[window].any()] or windows[:1]
 
     totals: list[Floats] = []

@@ -55,14 +55,3 @@ class Spans:
         steps = np.bincount(self.starts, values, self.n_leaves + 1)
         steps -= np.bincount(self.stops, values, self.n_leaves + 1)
         return np.asarray(np.cumsum(steps)[self.starts[: self.n_leaves]], np.float64)
-
-
-def grown_by(tree: Tree, areas: NDArray[Any], nodes: Indices, factors: list[float]) -> Indices:
-    """Return for each factor each node's first ancestor of so many times its area, or its root."""
-    jumps = [tree.parents]
-    while ((further := jumps[-1][jumps[-1]]) != jumps[-1]).any():
-        jumps.append(further)
-    goals, reached = np.outer(factors, areas[nodes]), np.tile(nodes, (len(factors), 1))
-    for jump in reversed(jumps):
-        reached = np.where(areas[jump[reached]] < goals, jump[reached], reached)
-    return tree.parents[reached].astype(np.intp)

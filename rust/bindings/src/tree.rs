@@ -10,7 +10,8 @@ mod snap;
 pub mod module {
     #[pymodule_export]
     use super::forest::{
-        accumulate, leaf_regions, meeting_joins, node_means, parents, spanning_forest, ucm2,
+        accumulate, grown_by, leaf_regions, meeting_joins, node_means, parents, spanning_forest,
+        ucm2,
     };
     #[pymodule_export]
     use super::linkage::{average_linkage, partial_linkage, pool_borders};

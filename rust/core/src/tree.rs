@@ -1,5 +1,6 @@
 //! Merge trees over the basins of a partition, and choices made on them.
 
+pub mod ancestors;
 pub mod forest;
 pub mod graph;
 pub mod linkage;

@@ -153,3 +153,17 @@ def test_tiles_and_windows_find_the_objects_of_the_whole(monkeypatch):
     monkeypatch.setattr(detector, "_MAX_WHOLE", 1000)
     monkeypatch.setattr(detector, "_WINDOW_SIDE", 256)
     assert f1(segment(image), labels) == 1
+
+
+@pytest.mark.parametrize(("diameter", "scale"), [(7, 2), (13, 1.5), (30, 1)])
+def test_small_objects_are_enlarged_as_far_as_they_need(diameter, scale):
+    image, labels = discs([diameter] * 8)
+    hierarchy = segment(image)
+    assert (hierarchy.provenance.scale, f1(hierarchy, labels)) == (scale, 1)
+
+
+@pytest.mark.parametrize("shape", [(1, 300), (5, 300)])
+def test_a_thin_strip_is_cut_at_its_steps(shape):
+    image = np.random.default_rng(0).normal(0.3, 0.01, shape) + 0.4 * (np.arange(300) >= 120)
+    labels = segment(image).cut(n_regions=2)
+    assert np.abs((labels == labels[0, 0]).sum(axis=1) - 120).max() <= 1

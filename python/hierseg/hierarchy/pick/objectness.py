@@ -1,14 +1,17 @@
 """How much each node of a photograph's tree is like one object, judged without the pixels."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from hierseg import _core
 from hierseg._base.types import Doubles, Floats
+from hierseg._threads import in_batches
 from hierseg.color import to_lab
 from hierseg.hierarchy.pick.scorers import Perceptron
 from hierseg.tree import BasinTree
-from hierseg.tree.spans import Indices, grown_by
+from hierseg.tree.spans import Indices
 
 _PHOTO_SIDE = 550  # in working pixels; a larger image holds more objects, not larger ones
 _SMALLEST = 1e-4  # of a photograph's area
@@ -73,30 +76,44 @@ def inside_features(hierarchy: BasinTree, sums: Doubles, boxes: Doubles) -> list
 
 def node_features(hierarchy: BasinTree) -> tuple[Indices, Floats]:
     """Return the nodes that are large enough to be objects, and a column of numbers for each."""
+    nodes, describe = _describer(hierarchy)
+    return nodes, describe(slice(None))
+
+
+def _describer(hierarchy: BasinTree) -> tuple[Indices, Callable[[slice], Floats]]:
+    """Return those nodes, and a function for the features of some of them."""
     tree, areas, heights = hierarchy.tree, hierarchy.areas, relative_heights(hierarchy)
-    nodes = np.flatnonzero(areas >= _SMALLEST * photo_side(hierarchy) ** 2)
+    large = np.flatnonzero(areas >= _SMALLEST * photo_side(hierarchy) ** 2)
+    grown = _core.tree.grown_by(tree.parents, areas, large, [1, 1.2, 2, 5])
     starts, stops = np.hsplit(hierarchy.boxes[: tree.n_leaves], 2)
     spreads = np.insert((stops - starts) ** 2 / 16, 1, 0, axis=1)  # of an ellipse in the box
     sums = tree.accumulate(leaf_sums(hierarchy, (starts + stops) / 2, spreads))
-    colors = sums[:, 6:9] / sums[:, :1]
-    features = inside_features(hierarchy, sums[nodes], hierarchy.boxes[nodes].astype(np.float64))
-
+    colors = np.divide(sums[:, 6:9].T, sums[:, 0], order="C")
     # A merge weighs as much as its smaller side, so that specks do not count.
-    lesser = np.pad(np.minimum(*areas[tree.children.T]), (tree.n_leaves, 0))
-    seams = np.column_stack([lesser * heights, lesser * heights**3, lesser > 0])
-    mean_seam, strong_seam, n_merges = tree.summed_below(seams)[nodes].T
-    features += [heights[nodes], (lesser / areas)[nodes], np.log1p(n_merges)]
-    features += [mean_seam / areas[nodes], strong_seam / areas[nodes]]
-    for ancestors in grown_by(tree, areas, nodes, [1, 1.2, 2, 5]):
-        added = np.maximum(areas[ancestors] - areas[nodes], 1) / areas[ancestors]
-        contrast = np.linalg.norm(colors[ancestors] - colors[nodes], axis=1) / added
-        features += [np.where(ancestors == nodes, 1, heights[ancestors]), added, np.sqrt(contrast)]
-    return nodes, np.array(features, np.float32)
+    lesser = np.concatenate([np.zeros(tree.n_leaves), np.minimum(*areas[tree.children.T])])
+    seams = lesser * heights
+    seams = tree.summed_below(np.column_stack([seams, seams * heights * heights, lesser > 0]))
+
+    def describe(batch: slice) -> Floats:
+        nodes = large[batch]
+        own, color, boxes = areas[nodes], colors.take(nodes, 1), hierarchy.boxes.take(nodes, 0)
+        features = inside_features(hierarchy, sums.take(nodes, 0), boxes.astype(np.float64))
+        mean_seam, strong_seam, n_merges = seams.take(nodes, 0).T
+        features += [heights[nodes], lesser[nodes] / own, np.log1p(n_merges)]
+        features += [mean_seam / own, strong_seam / own]
+        for ancestors in grown[:, batch]:
+            added = np.maximum(areas[ancestors] - own, 1) / areas[ancestors]
+            contrast = np.sqrt(np.square(colors.take(ancestors, 1) - color).sum(axis=0)) / added
+            above = np.where(ancestors == nodes, 1, heights[ancestors])
+            features += [above, added, np.sqrt(contrast)]
+        return np.array(features, np.float32)
+
+    return large, describe
 
 
 def objectness(hierarchy: BasinTree, scorer: Perceptron) -> Floats:
     """Predict each node's best IoU with an object."""
-    nodes, features = node_features(hierarchy)
+    nodes, describe = _describer(hierarchy)
     scores = np.zeros(len(hierarchy.parents), np.float32)
-    scores[nodes] = scorer(features)
+    scores[nodes] = in_batches(lambda batch: scorer(describe(batch)), len(nodes), cost=2)
     return scores

@@ -30,8 +30,8 @@ N_SAMPLES = 12
 
 _WINDOW_SIDE = 2048
 _MAX_WINDOWS = 8  # at once; each takes much memory, and shares its own work among the cores
-_MAX_WHOLE = 4096**2  # pixels; a larger picture goes in windows, so that memory stays flat
-_LEVEL_COST = 8  # of a pixel in the network, against one in a light pass
+_MAX_WHOLE = 3600**2  # pixels; a larger picture goes in windows, so that memory stays flat
+_MIN_ENLARGED = 16  # pixels; in a narrower strip, the frame makes every object thin
 
 
 class _Seen(NamedTuple):
@@ -81,13 +81,14 @@ class Objects(LocalDetector):
             pyramids = list(zip(*levels, strict=True))
             return list(in_threads(partial(fused, gate, standings=standings), pyramids))
 
-        scales = octaves(max(min(part.shape) for part in parts))
+        side = max(min(part.shape) for part in parts)
+        scales = octaves(side)
         levels = _levels(network, contrasts, scales)
         standings = np.array([standing(level) for level in levels])
         maps = blended(levels, standings)
-        if (scale := enlargement(maps, standings)) > 1:
-            levels = [*_levels(network, contrasts, [scale]), maps]
-            scales, standings = [scale, *scales], np.vstack([standing(levels[0]), standings])
+        if side >= _MIN_ENLARGED and (larger := enlargement(maps, standings)) > 1:
+            levels = [*_levels(network, contrasts, [larger]), maps]
+            scales, standings = [larger, *scales], np.vstack([standing(levels[0]), standings])
             maps = blended(levels, standings)
         return cls(model, stretch, tuple(scales), standings, device, _Seen(parts[0], maps[0]))
 
@@ -178,9 +179,9 @@ class Objects(LocalDetector):
 def _levels(
     network: ImageNetwork, contrasts: Sequence[Floats], scales: Sequence[float]
 ) -> list[list[Maps]]:
-    """Return for each scale the maps of all pictures. The small levels run beside the large."""
+    """Return for each scale the maps of all pictures, found side by side if those are large."""
     jobs = [(contrast, scale) for scale in scales for contrast in contrasts]
-    size = _LEVEL_COST * sum(contrast[0].size for contrast in contrasts)
+    size = sum(contrast[0].size for contrast in contrasts)
     maps = list(in_threads(lambda job: maps_at(network, *job), jobs, size=size))
     return [maps[first : first + len(contrasts)] for first in range(0, len(maps), len(contrasts))]
 

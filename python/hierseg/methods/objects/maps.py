@@ -76,4 +76,4 @@ def _steps(contrast: Floats, scale: float) -> Maps:
     squares[1:] += np.square(np.diff(smooth, axis=1)).max(axis=0)
     squares[:, 1:] += np.square(np.diff(smooth, axis=2)).max(axis=0)
     masks = np.array([squares / (squares + np.float32(_CLEAR_STEP**2)), np.zeros_like(squares)])
-    return Maps(masks, np.zeros((4, *((n + 1) // 2 for n in squares.shape)), np.float32), scale)
+    return Maps(masks, _core.image.zeros(4, [(n + 1) // 2 for n in contrast.shape[1:]]), scale)

@@ -1,5 +1,6 @@
-//! Bindings of `hierseg_core::tree::forest`.
+//! Bindings of `hierseg_core::tree::{forest, ancestors}`.
 
+use hierseg_core::tree::ancestors;
 use hierseg_core::tree::forest::{self, Meetings};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
@@ -80,6 +81,21 @@ pub fn node_means<'py>(
     let size = 16 * parents.len();
     let means = run_sized(py, size, |context| forest::node_means(&parents, sums, &areas, context))?;
     Ok(means.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn grown_by<'py>(
+    py: Python<'py>,
+    parents: PyReadonlyArray1<'py, i32>,
+    areas: PyReadonlyArray1<'py, i64>,
+    nodes: PyReadonlyArray1<'py, i64>,
+    factors: Vec<f64>,
+) -> PyResult<Out<'py, i64, 2>> {
+    let (parents, areas, nodes) = (slice(&parents), slice(&areas), slice(&nodes));
+    let grown = run_sized(py, 64 * nodes.len(), |context| {
+        ancestors::grown_by(&parents, &areas, &nodes, &factors, context)
+    })?;
+    Ok(grown.into_pyarray(py))
 }
 
 #[pyfunction]
