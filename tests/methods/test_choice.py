@@ -65,6 +65,10 @@ def test_an_empty_field_has_no_objects():
         assert not hierseg.segment(field).objects().any()
 
 
+def test_a_strip_too_thin_for_objects_is_a_photo():
+    assert choice(data.gravel()[:7]) == choice(data.gravel()[:, :1]) == "photo"
+
+
 def test_what_no_camera_takes_has_objects():
     picture = as_picture(SAMPLES["photo"][0])
     assert choose_kind(Overview.of(picture, Place(crs="EPSG:32633"), None)) == "photo"

@@ -4,6 +4,8 @@ The chooser scores a thumbnail. Where it is in doubt, the objects model must fin
 there; fewer will do in an image with a place, a pixel size or measured channels.
 """
 
+import math
+
 import numpy as np
 
 from hierseg._base.checks import MAX_PHOTO_PIXELS
@@ -17,6 +19,7 @@ from hierseg.picture.overview import Overview
 from hierseg.tree.selection import best_disjoint
 
 _MAX_CAMERA_BANDS = 4
+_MIN_SIDE = 8  # pixels; the objects model finds nothing in a thinner strip
 # The chooser's scores lie near -1 for plain photographs, and near 1 for plain objects.
 _SURELY_OBJECTS = 0.15
 _LIKELY_OBJECTS_IF_GREY = -0.15  # most micrographs are grey, and few photographs
@@ -46,8 +49,10 @@ def has_sure_boundary(hierarchy: Hierarchy) -> bool:
 
 def _has_objects(overview: Overview) -> bool:
     thumbnail = overview.thumbnail
-    if len(thumbnail) > _MAX_CAMERA_BANDS or overview.n_pixels > MAX_PHOTO_PIXELS:
+    if len(thumbnail) > _MAX_CAMERA_BANDS or math.prod(overview.shape) > MAX_PHOTO_PIXELS:
         return True
+    if min(overview.shape[-2:]) < _MIN_SIDE:
+        return False
     score = Chooser.shipped().score(thumbnail)
     if score > _SURELY_OBJECTS:
         return True

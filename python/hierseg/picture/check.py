@@ -130,7 +130,8 @@ def value_ranges(
 
 def scaled(stored: NDArray[Any], ranges: Doubles) -> Floats:
     """Bring (C, H, W) values from their (C, 2) ranges into [0, 1]."""
-    return _core.image.scale(as_stored(stored), np.asarray(ranges, np.float64))
+    rows = stored.swapaxes(1, 2) if stored.shape[2] == 1 else stored  # the core works by rows
+    return _core.image.scale(as_stored(rows), np.asarray(ranges, np.float64)).reshape(stored.shape)
 
 
 def stored_bands(

@@ -1,6 +1,5 @@
 """A glance at a whole image, which costs the same whatever its size."""
 
-import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,7 +17,7 @@ class Overview(NamedTuple):
     """What the choice of a model goes by."""
 
     thumbnail: Floats  # (C, 256, 256); not averaged, so that fine detail still shows, as grain
-    n_pixels: int
+    shape: tuple[int, ...]
     is_measured: bool  # whether it has a place, a pixel size, or bands that are not colours
 
     @classmethod
@@ -32,7 +31,7 @@ class Overview(NamedTuple):
         """Take in a picture, which may be the thumbnail of an image of some other `shape`."""
         thumbnail = _core.image.pick(picture.bands, *map(thumbnail_lines, picture.shape))
         has_channels = bands is not None and len(bands.names) > 1 and not bands.are_colors
-        return cls(thumbnail, math.prod(shape or picture.shape), bool(place) or has_channels)
+        return cls(thumbnail, shape or picture.shape, bool(place) or has_channels)
 
 
 def thumbnail_lines(length: int) -> NDArray[np.intp]:

@@ -27,6 +27,8 @@ def band_extremes(bands: NDArray[Any], valid: Bools | None, *, name: str = "imag
     """Return the (C, 2) least and greatest valid values, after checking that they are finite."""
     if valid is not None and not valid.any():
         return np.zeros((len(bands), 2))
+    if bands.shape[2] == 1:  # the core works by rows
+        bands, valid = bands.swapaxes(1, 2), None if valid is None else valid.T
     extremes = _core.image.extremes(as_stored(bands), valid)
     if not np.isfinite(extremes).all():
         raise ValueError(
