@@ -1,9 +1,9 @@
 """The ``hierseg`` program. Each public module here defines one subcommand, as ``command``."""
 
-import atexit
 import gc
 import importlib
 import pkgutil
+import sys
 from typing import Any
 
 import click
@@ -19,7 +19,10 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
+        is_cold = "numpy" not in sys.modules
         module = importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}")
+        if is_cold:  # these modules stay, and searching them for garbage slows a short run
+            gc.freeze()
         command: click.Command = module.command
         return command
 
@@ -36,5 +39,3 @@ class _Commands(click.Group):
 @click.version_option(package_name="hierseg")
 def main() -> None:
     """Turn images into hierarchies of regions."""
-    # Collecting the garbage of a process that is ending would take a tenth of a short run.
-    atexit.register(gc.freeze)
