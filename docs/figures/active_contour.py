@@ -1,4 +1,4 @@
-"""The film of the active contours page."""
+"""Draw docs/images/active-contour.gif."""
 
 import sys
 from pathlib import Path

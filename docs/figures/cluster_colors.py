@@ -1,4 +1,4 @@
-"""The pictures of the colour clustering page."""
+"""Draw the pictures of colour clustering in docs/companions.md."""
 
 from pathlib import Path
 

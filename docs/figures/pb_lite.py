@@ -1,4 +1,4 @@
-"""The pictures of the pb-lite page, and its scores on BSDS500 val."""
+"""Draw pb-lite's pictures, and print its scores on BSDS500 val."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Draw the pictures of the README and the tutorial, and the calibration plot."""
+"""Draw the pictures of the README and docs/index.md, and the calibration plot."""
 
 import os
 from pathlib import Path
