@@ -23,12 +23,20 @@ _LEARNING_RATE = 1e-2
 
 
 def fit_stages(
-    stages: Sequence[Stage], judges: Sequence[Judge], rng: np.random.Generator, steps: int = _STEPS
+    stages: Sequence[Stage],
+    judges: Sequence[Judge],
+    rng: np.random.Generator,
+    *,
+    steps: int = _STEPS,
+    area_power: float = 0.25,
 ) -> list[Network]:
-    """Fit each stage to the regions that the stages before it leave in the training images."""
+    """Fit each stage to the regions that the stages before it leave in the training images.
+
+    An error between large regions spoils more of a cut, by the `area_power` of the smaller one.
+    """
     networks = []
     for _ in range(N_STAGES):
-        rows = [_describe(*pair) for pair in zip(stages, judges, strict=True)]
+        rows = [_describe(*pair, area_power) for pair in zip(stages, judges, strict=True)]
         # If the stages so far merge everything, this one learns from what the last one saw.
         if any(rows):
             columns = [np.concatenate(parts) for parts in zip(*filter(None, rows), strict=True)]
@@ -38,14 +46,13 @@ def fit_stages(
     return networks
 
 
-def _describe(stage: Stage, judge: Judge) -> tuple[Floats, ...]:
+def _describe(stage: Stage, judge: Judge, area_power: float) -> tuple[Floats, ...]:
     pairs, pools, features = stage.borders()
     if not len(pairs):
         return ()
     lengths = np.bincount(pools + 1, stage.graph.lengths)[1:].astype(np.float32)
-    # An error between large regions spoils more of a cut.
     smaller = np.bincount(stage.regions, stage.sums[:, 0])[pairs].min(axis=1)
-    stakes = lengths * smaller.astype(np.float32) ** 0.25
+    stakes = lengths * smaller.astype(np.float32) ** area_power
     shares = judge(stage.regions, pairs.T)
     is_known = ~np.isnan(shares)
     return (features.T[is_known], shares[is_known], stakes[is_known]) if is_known.any() else ()

@@ -18,6 +18,7 @@ from hierseg.training.targets import Overlaps, bulk_labels, count_overlaps
 
 _MAX_BLOCKS = 6
 _STEPS = 400  # a block has few large borders, which more steps would learn by heart
+_AREA_POWER = 0.6  # and their errors outweigh those of all the small ones
 _NOISE = 0.4  # of the deviation of the values
 
 
@@ -46,7 +47,7 @@ def with_volume_merging(
             advance(0.9 / len(blocks))
         for names, found in examples.items():
             firsts, judges = zip(*found, strict=True)
-            networks = fit_stages(firsts, judges, rng, _STEPS)
+            networks = fit_stages(firsts, judges, rng, steps=_STEPS, area_power=_AREA_POWER)
             model = model.with_parts(dict(zip(names, networks, strict=True)))
     return model
 
