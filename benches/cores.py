@@ -148,16 +148,13 @@ def profile(call):
 
 
 def measured_gain(call, seconds):
-    """Return the ratio of the wall-clock times on one thread and on all."""
-    gains, counts = [], (1, _core.runtime.thread_count())
-    for _ in range(3):
-        times = []
-        for count in counts:
-            # A change of the count starts new threads, whose first call also pays for memory.
-            with hierseg.limit_threads(count):
-                times += race({"call": call}, 5 if seconds < 1 else 1).values()
-        gains.append(times[0] / times[1])
-    return np.median(gains)
+    """Return the ratio of the least wall-clock times on one thread and on all."""
+    times = {1: [], _core.runtime.thread_count(): []}
+    for count in [*times] * 3:
+        # A change of the count starts new threads, whose first call also pays for memory.
+        with hierseg.limit_threads(count):
+            times[count] += race({"call": call}, 3 if seconds < 1 else 1).values()
+    return min(times[1]) / min(times[max(times)])
 
 
 def figures(work, chain):

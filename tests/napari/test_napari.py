@@ -383,7 +383,7 @@ if __name__ == "__main__":
     correct_and_measure_nuclei(viewer, widget, Path(sys.argv[1]))
     correct_a_volume(viewer, widget, Path(sys.argv[1]))
     if importlib.util.find_spec("torch"):
-        train_and_segment_a_folder(viewer, widget, Path(sys.argv[1]))
         train_on_a_volume_and_segment_a_folder(viewer, widget, Path(sys.argv[1]))
+        train_and_segment_a_folder(viewer, widget, Path(sys.argv[1]))
         segment_with_a_large_model(viewer, widget)
     viewer.close()
