@@ -23,7 +23,7 @@ TABLES = ("awkward", "sizes", "memory")
 
 _SHARES = {"12 bands": 4}  # as many values as so many photographs
 _MAX_RUNS = 7
-_ENOUGH_SECONDS = 0.6, 0.1  # for one run, which may have paid for fresh memory, and for several
+_ENOUGH_SECONDS = 3, 0.1  # for one run, which may have paid for fresh memory, and for several
 
 
 def cpu_time():

@@ -144,7 +144,7 @@ CALLS = {
         ("enlarged",),
     ),
     "fragments": Call(lambda s: partial(_teapot_model().segment, s.image), _MOSAIC),
-    "tiles": Call(_tiled(model="photo", tile_size=1024), _MOSAIC, _FEW),
+    "tiles": Call(_tiled(model="photo"), _MOSAIC, _FEW),
     # A hierarchy's levels and objects
     "cut": Call(_cut),
     "ucm2": Call(lambda s: s.hierarchy.ucm2),

@@ -63,6 +63,11 @@ def test_any_shape_and_bands(shape):
     assert are_connected(hierarchy.cut())
 
 
+def test_a_strip_goes_to_the_small_model():
+    used = [segment(photo()[:rows, :64]).provenance.model for rows in (7, 8)]
+    assert used == [Model.shipped(name).fingerprint for name in ("photo", "photo-large")]
+
+
 def test_masked_values_have_no_effect():
     image, mask = photo(8), disc(photo(8).shape[:2], 22)
     hierarchy = segment(image, mask=mask)

@@ -381,3 +381,10 @@ def test_damage_to_the_index_is_noticed(plain, tmp_path, change):
         write_archive(tmp_path / INDEX, "tiled hierarchy", 2, header | change, arrays)
     with pytest.raises(ValueError, match="not a readable"):
         Hierarchy.load(tmp_path)
+
+
+def test_a_thin_strip_has_longer_tiles():
+    strip = np.repeat(np.arange(8) % 2, 2500)[None].repeat(3, axis=0)
+    labels = hierseg.segment_tiled(strip, model="photo", progress=False).cut(n_regions=8)
+    assert labels.chunks == ((3,), (16384, 3616))
+    assert_array_equal(labels[1, 1250::2500].compute(), np.arange(1, 9))

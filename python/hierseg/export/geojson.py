@@ -1,15 +1,14 @@
 """Regions as a GeoJSON feature collection (RFC 7946)."""
 
-import gc
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hierseg._space.place import Place, as_place
+from hierseg.export._garbage import without_collections
 from hierseg.export.attributes import Attributes
 from hierseg.export.polygons import to_polygons
 
@@ -50,7 +49,7 @@ def to_geojson(
         polygons = on_the_globe(polygons, place, np.shape(labels))
     rows = Attributes(table, labels, place).of(np.fromiter(outlines, np.int32))
     columns = {name: _as_json(column) for name, column in rows.items()}
-    with _without_collections():
+    with without_collections():
         features = [
             {
                 "type": "Feature",
@@ -82,18 +81,6 @@ def _as_geometries(polygons: NDArray[np.object_]) -> list[dict[str, Any]]:
         else {"type": "MultiPolygon", "coordinates": own}
         for own in nested
     ]
-
-
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """Each vertex is a list, and Python would search all of them for cycles again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _as_json(column: NDArray[Any]) -> list[Any]:

@@ -12,11 +12,13 @@ from hierseg import _core
 from hierseg._base.checks import as_labels, as_number
 from hierseg._base.extras import needs_extra
 from hierseg._space.place import Place, as_place
+from hierseg.export._garbage import without_collections
 
 if TYPE_CHECKING:
     from shapely import MultiPolygon, Polygon
 
 
+@without_collections()
 def to_polygons(
     labels: ArrayLike,
     *,

@@ -16,10 +16,10 @@ from hierseg.model.chooser import Chooser
 from hierseg.model.model import Kind
 from hierseg.picture import Picture
 from hierseg.picture.overview import Overview
+from hierseg.picture.scale import is_strip
 from hierseg.tree.selection import best_disjoint
 
 _MAX_CAMERA_BANDS = 4
-_MIN_SIDE = 8  # pixels; the objects model finds nothing in a thinner strip
 # The chooser's scores lie near -1 for plain photographs, and near 1 for plain objects.
 _SURELY_OBJECTS = 0.15
 _LIKELY_OBJECTS_IF_GREY = -0.15  # most micrographs are grey, and few photographs
@@ -51,7 +51,7 @@ def _has_objects(overview: Overview) -> bool:
     thumbnail = overview.thumbnail
     if len(thumbnail) > _MAX_CAMERA_BANDS or math.prod(overview.shape) > MAX_PHOTO_PIXELS:
         return True
-    if min(overview.shape[-2:]) < _MIN_SIDE:
+    if is_strip(overview.shape):  # in which the objects model finds nothing
         return False
     score = Chooser.shipped().score(thumbnail)
     if score > _SURELY_OBJECTS:

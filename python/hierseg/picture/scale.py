@@ -13,6 +13,7 @@ from hierseg.picture import Picture
 from hierseg.picture.specks import Specks
 from hierseg.tree.forest import stable_order
 
+_MIN_BREADTH = 8  # pixels
 MAX_SCALE = 4
 
 _WORKING_PIXELS = 180_000  # about the size of the photographs that the methods were fitted to
@@ -110,3 +111,8 @@ def _absorb(is_kept: Bools, pairs: Ints) -> Ints:
     chain = np.column_stack([kept[:-1], kept[1:]])
     links = _core.tree.spanning_forest(len(is_kept), np.concatenate([chain, pairs]))
     return _core.tree.leaf_regions(len(is_kept), pairs.compress(links[len(chain) :], axis=0))
+
+
+def is_strip(shape: tuple[int, ...]) -> bool:
+    """Tell whether an image is so thin that a network would see little but its own padding."""
+    return min(shape[-2:]) < _MIN_BREADTH

@@ -40,6 +40,7 @@ from hierseg.tiled.tiles import TileStore
 from hierseg.tiled.worker import Worker, at_scale
 
 _MIN_SCALE = 1 / 8
+_MAX_SIDE = 2**14
 _BLOCK_SIDE = 256
 
 
@@ -90,8 +91,8 @@ def segment_tiled(
         the objects model searches as in `hierseg.segment`.
     tile_size : int, optional
         The side of a tile, a multiple of 16. By default 2048, or less for many bands or a
-        `scale` above 1. In a volume it is 256 voxels along the finest axis, and as long along the
-        others.
+        `scale` above 1, and more in a thin strip. In a volume it is 256 voxels along the finest
+        axis, and as long along the others.
     max_basins : int, optional
         If the raster has more basins, the regions of the finest cut that has no more replace them,
         as by `Hierarchy.coarsen`, though never above 0.8 of the default threshold. By default 20
@@ -142,7 +143,8 @@ def segment_tiled(
     if isinstance(image, Stack):
         recipe, grid = recipe.for_volumes(), Grid(raster.shape, _block_sides(tile_size, place))
     else:
-        grid = Grid(raster.shape, _as_tile_size(tile_size, raster.n_bands, scale or 1))
+        side = _usual_side(raster.shape, raster.n_bands, scale or 1)
+        grid = Grid(raster.shape, _as_tile_size(side if tile_size is None else tile_size))
     if math.prod(grid.counts) > MAX_TILES:
         raise ValueError(
             f"image of shape {grid.shape} would have more than {MAX_TILES:,} tiles of {grid.side} "
@@ -211,18 +213,22 @@ def _causes(detector: LocalDetector, provenance: Provenance) -> tuple[object, ..
     return FORMAT_VERSION, release, recipe
 
 
-def _as_tile_size(tile_size: int | None, n_bands: int, scale: float) -> int:
-    if tile_size is None:
-        side = 2048 if n_bands <= 6 else 1024 if n_bands <= 32 else 512
-        return side >> max(math.ceil(math.log2(scale)), 0)
-    if as_count(tile_size, "tile_size", minimum=64, maximum=2**14) % ALIGNMENT:
+def _usual_side(shape: tuple[int, ...], n_bands: int, scale: float) -> int:
+    side = 2048 if n_bands <= 6 else 1024 if n_bands <= 32 else 512
+    side >>= max(math.ceil(math.log2(scale)), 0)
+    # The tiles of a strip are longer, since each has a cost of its own.
+    return min(side * max(side // min(shape), 1), _MAX_SIDE)
+
+
+def _as_tile_size(tile_size: int) -> int:
+    if as_count(tile_size, "tile_size", minimum=64, maximum=_MAX_SIDE) % ALIGNMENT:
         raise ValueError(f"tile_size must be a multiple of {ALIGNMENT}, not {tile_size}")
     return int(tile_size)
 
 
 def _block_sides(tile_size: int | None, place: Place) -> tuple[int, ...]:
     """Make cubes, since a halo is equally long in all directions."""
-    side = _as_tile_size(_BLOCK_SIDE if tile_size is None else tile_size, 1, 1)
+    side = _as_tile_size(_BLOCK_SIDE if tile_size is None else tile_size)
     spacing = place.spacing or (1, 1, 1)
     as_count(side, "a volume's tile_size", maximum=1024)
     return tuple(ALIGNMENT * math.ceil(side * min(spacing) / step / ALIGNMENT) for step in spacing)

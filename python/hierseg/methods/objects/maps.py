@@ -12,11 +12,11 @@ from hierseg.model.encoder import ImageNetwork
 from hierseg.model.network import sigmoid
 from hierseg.picture import Picture
 from hierseg.picture.filters import gaussian, resized
+from hierseg.picture.scale import is_strip
 from hierseg.picture.windows import blend_windows
 
 _WINDOW_SIDE = 1024
 _ENCODED_SIDE = 512  # an encoder's attention costs the square of a window's area
-_MIN_SIDE = 8  # pixels; in a narrower picture, any dash would pass for an object cut by the frame
 _STEP_SIGMA = 1
 _CLEAR_STEP = 0.1  # in contrast from one pixel to the next, which is as likely an outline as not
 
@@ -48,7 +48,7 @@ class Maps(NamedTuple):
 def maps_at(network: ImageNetwork, contrast: Floats, scale: float) -> Maps:
     """Run the network on a resized copy of one or three stretched bands."""
     shape = contrast.shape[1:]
-    if min(shape) < _MIN_SIDE:
+    if is_strip(shape):  # any dash in it would pass for an object cut by the frame
         return _steps(contrast, scale)
     if scale != 1:
         shape = tuple(2 * math.ceil(side * scale / 2) for side in shape)
@@ -70,7 +70,7 @@ def maps_at(network: ImageNetwork, contrast: Floats, scale: float) -> Maps:
 
 
 def _steps(contrast: Floats, scale: float) -> Maps:
-    """Take the steps in a thin strip as outlines. The network would mostly see its padding."""
+    """Take the steps in a thin strip as outlines."""
     smooth = np.array([gaussian(band, _STEP_SIGMA) for band in contrast])
     squares = np.zeros(smooth.shape[1:], np.float32)
     squares[1:] += np.square(np.diff(smooth, axis=1)).max(axis=0)
