@@ -22,8 +22,8 @@ MAX_GROWTH, MAX_AWKWARDNESS = 12, 5
 TABLES = ("awkward", "sizes", "memory")
 
 _SHARES = {"12 bands": 4}  # as many values as so many photographs
-_MAX_RUNS = 7
-_ENOUGH_SECONDS = 3, 0.1  # for one run, which may have paid for fresh memory, and for several
+# So many runs, while they take less than so many seconds. The first two may pay for fresh memory.
+_RUNS = (3, 5), (7, 0.1)
 
 
 def cpu_time():
@@ -34,7 +34,7 @@ def cpu_time():
 def seconds(prepare, scene, clock):
     """The best of a few runs if they are short; None if the input is refused."""
     times = []
-    while len(times) < _MAX_RUNS and sum(times) < _ENOUGH_SECONDS[len(times) > 1]:
+    while any(len(times) < count and sum(times) < total for count, total in _RUNS):
         call, start = prepare(scene), clock()
         try:
             call()

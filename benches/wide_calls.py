@@ -176,7 +176,7 @@ CALLS = {
     "volume: cut": Call(_cut, **_IN_3D),
     "volume: region_table": Call(_region_table, **_IN_3D),
     "volume: split": Call(lambda s: partial(s.hierarchy.split, *s.clicks[:2]), **_IN_3D),
-    "volume: tiles": Call(_tiled(tile_size=64), ("3D cells",), (), SIZES[1:3]),
+    "volume: tiles": Call(_tiled(), ("3D cells",), (), SIZES[1:]),
     # Training, with so few steps that what depends on the images shows
     "train, objects": Call(_train("objects"), _CELLS, ("noise",), SIZES[1:3]),
     "train, photo": Call(_train("photo"), _CELLS, ("noise",), SIZES[1:3]),
