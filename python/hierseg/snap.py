@@ -104,7 +104,9 @@ def snap(
     is_figure, margins = _core.tree.min_sum(hierarchy.parents, evidence, ties)
     greatest = np.maximum(hierarchy.areas[:n_basins], 1) * (1 + stiffness)
     confidence = np.minimum(np.abs(margins[:n_basins]) / greatest, 1, dtype=np.float32)
-    return FigureGround(np.pad(is_figure, (1, 0))[basins], np.pad(confidence, (1, 0))[basins])
+    # The core paints whole numbers, here with the bits of floats.
+    painted = _core.partition.relabel(basins, np.pad(confidence, (1, 0)).view(np.int32))
+    return FigureGround(np.pad(is_figure, (1, 0))[basins], painted.view(np.float32))
 
 
 def _as_scores(soft_mask: ArrayLike, value_range: tuple[float, float] | None) -> Floats:
@@ -121,11 +123,13 @@ def _as_scores(soft_mask: ArrayLike, value_range: tuple[float, float] | None) ->
         raise ValueError("soft_mask holds NaN or infinity; pass np.ma.masked_invalid(soft_mask)")
     ends = _sure_values(known) if value_range is None else _as_ends(value_range)
     with np.errstate(over="ignore", invalid="ignore"):  # masked values may be anything
-        floats = values.astype(np.float32)
+        scores = values.astype(np.float32)
         if ends is None:
-            scores = np.tanh(floats / 2)
+            np.tanh(scores / 2, out=scores)
         else:
-            scores = np.clip((floats - (ends[0] + ends[1]) / 2) * (2 / (ends[1] - ends[0])), -1, 1)
+            scores -= (ends[0] + ends[1]) / 2
+            scores *= 2 / (ends[1] - ends[0])
+            scores.clip(-1, 1, out=scores)
     if unknown is not None:
         scores[unknown] = 0
     return scores.reshape(shape)
