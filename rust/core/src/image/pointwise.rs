@@ -64,11 +64,12 @@ pub fn sigmoid(logit: f32) -> f32 {
     1.0 / (1.0 + exp(-logit))
 }
 
+/// Adding this rounds to a whole number, which then lies in the lowest bits.
+pub(super) const ROUNDER: f32 = (3 << 22) as f32;
+
 /// The exponential from -80 to 80, in operations that compilers turn into vectors.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
-    // Adding this rounds to a whole number, which then lies in the lowest bits.
-    const ROUNDER: f32 = (3 << 22) as f32;
     // The first part of ln 2 has so few bits that its multiples are exact.
     const LN_2_HIGH: f32 = 355.0 / 512.0;
     const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;

@@ -6,6 +6,8 @@
 
 use ndarray::{Array4, ArrayView4};
 
+use crate::image::pointwise::ROUNDER;
+
 /// The channels in a quad.
 pub const QUAD: usize = 4;
 pub const MAX_BYTE: f32 = 255.0;
@@ -14,8 +16,6 @@ pub const MAX_PRODUCTS: usize = 1 << 16;
 
 /// AVX2 adds each two products in 16 bits, so their weights may add up to 128. Rounding adds 2.
 const MAX_PAIR: f32 = 126.0;
-/// Adding this leaves the nearest integer in the low bits of a float.
-const ROUNDER: f32 = 12_582_912.0;
 
 /// The bits that a value, which is not negative, has at its `place` in a quad.
 #[inline(always)]
