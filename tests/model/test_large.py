@@ -68,6 +68,11 @@ def test_a_strip_goes_to_the_small_model():
     assert used == [Model.shipped(name).fingerprint for name in ("photo", "photo-large")]
 
 
+def test_tiles_keep_the_large_model():
+    tiled = hierseg.segment_tiled(photo()[:64, :64], model="photo-large", progress=False)
+    assert tiled.provenance.model == Model.shipped("photo-large").fingerprint
+
+
 def test_masked_values_have_no_effect():
     image, mask = photo(8), disc(photo(8).shape[:2], 22)
     hierarchy = segment(image, mask=mask)

@@ -15,7 +15,7 @@ from hierseg.model.model import Kind
 from hierseg.model.objects import WORKING_DIAMETER
 from hierseg.picture import Picture
 from hierseg.picture.overview import Overview
-from hierseg.picture.scale import choose_scale, is_strip
+from hierseg.picture.scale import choose_scale
 from hierseg.ranges import RangeRule, image_ranges
 from hierseg.spectral import SpectralStep
 
@@ -80,6 +80,13 @@ class Recipe:
         """Take the shipped model of a kind, unless the model is settled."""
         return replace(self, model=as_model(self.model or self.family, kind))
 
+    def for_strips(self) -> Self:
+        """Spare a thin strip the shipped photo model's encoder, which works on 32 rows at least."""
+        model = self.model
+        if model and model.kind == "photo" and model.encoder and model.base is None:
+            return replace(self, model=Model.shipped("photo"))
+        return self
+
     def for_volumes(self) -> Self:
         """Settle the model for a volume, which is never a photograph."""
         if self.method != "learned":
@@ -100,8 +107,6 @@ class Recipe:
                 scale = 1
         if model.kind == "objects" or voxel:
             return Plan(self.method, model, 1, self.spectral, self.rng, scale, self.device, voxel)
-        if model.encoder and model.base is None and all(is_strip(one.shape) for one in sample):
-            model = Model.shipped("photo")  # the encoder would work on 32 rows for each
         if scale is None:
             # A map's pixels have a size on the ground.
             is_reduced = model.scale_rule == "photo" and not place.is_on_map

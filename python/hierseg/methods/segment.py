@@ -15,7 +15,7 @@ from hierseg.methods.registry import Method
 from hierseg.model import Model
 from hierseg.picture import Picture, as_picture
 from hierseg.picture.overview import Overview
-from hierseg.picture.scale import MAX_SCALE, resized
+from hierseg.picture.scale import MAX_SCALE, is_strip, resized
 from hierseg.picture.volume import as_volume, is_volume
 from hierseg.spectral import Affinity, Eigenproblem, SpectralStep
 
@@ -112,6 +112,8 @@ def segment(
 def _follow(recipe: Recipe, picture: Picture, place: Place) -> Hierarchy:
     is_turned = picture.is_narrow
     picture = picture.transposed() if is_turned else picture
+    if not picture.is_volume and is_strip(picture.shape):
+        recipe = recipe.for_strips()
     plan = recipe.plan([picture], place)
     working = picture if picture.is_volume else resized(picture, plan.scale)
     detector = plan.detector([working])
