@@ -17,6 +17,7 @@ from sklearn.metrics import rand_score
 import hierseg
 from hierseg import _core
 from hierseg.benchmark import GroundTruth, label_boundaries, match_pixels, thin
+from seams import grain_of
 from strategies import generators, hierarchies
 
 # Sides on both sides of a word's 64 bits, and images narrow enough to be laid on their side.
@@ -42,7 +43,8 @@ def test_thinning_treats_every_neighbourhood_as_scikit_image_does(turn):
 def test_matching_is_valid_and_as_large_as_scipys(simd_level, rng, shape, radius, n_pixels):
     shares = n_pixels * rng.uniform(0.7, 1, (2, 1, 1)) / math.prod(shape)
     predicted, human = rng.random((2, *shape)) < np.minimum(shares, 0.6)
-    ours, theirs = np.hsplit(_core.benchmark.match_pixels(predicted, human, radius), 2)
+    with grain_of(rng.choice([1, 40, None])):  # the smaller, the sooner searches give way to pushes
+        ours, theirs = np.hsplit(_core.benchmark.match_pixels(predicted, human, radius), 2)
 
     graph = sparse.csr_array(cdist(np.argwhere(predicted), np.argwhere(human)) <= radius)
     assert len(ours) == (maximum_bipartite_matching(graph) >= 0).sum()
@@ -52,12 +54,14 @@ def test_matching_is_valid_and_as_large_as_scipys(simd_level, rng, shape, radius
         assert len(np.unique(pixels, axis=0)) == len(pixels)
 
 
+@pytest.mark.parametrize("grain", [64, None])
 @pytest.mark.parametrize("radius", [2, 3, 8, 12])
-def test_matching_is_as_large_as_scipys_where_pixels_must_move_far(radius):
+def test_matching_is_as_large_as_scipys_where_pixels_must_move_far(radius, grain):
     rng, shape = np.random.default_rng(radius), (100, 300)
     slope = np.linspace(-0.02, 0.02, shape[1])
     predicted, human = (rng.random(shape) < 0.2 + sign * slope for sign in (1, -1))
-    ours, theirs = np.hsplit(_core.benchmark.match_pixels(predicted, human, radius), 2)
+    with grain_of(grain):
+        ours, theirs = np.hsplit(_core.benchmark.match_pixels(predicted, human, radius), 2)
 
     first, second = KDTree(np.argwhere(predicted)), KDTree(np.argwhere(human))
     near = first.sparse_distance_matrix(second, radius, output_type="ndarray")

@@ -3,6 +3,8 @@
 //! The image is cut into vertical strips one word wide, each stored from top to bottom. One
 //! vector of words is thus a tile of 16 rows by 32 columns.
 
+use std::sync::OnceLock;
+
 use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 use ndarray::{Array2, ArrayView2};
@@ -123,5 +125,36 @@ impl Bitmap {
             }
         }
         places
+    }
+}
+
+/// The set pixels of a bitmap, numbered by their *ranks* in the order of their places.
+pub struct Pixels {
+    pub bitmap: Bitmap,
+    pub count: usize,
+    places: OnceLock<Vec<usize>>,
+    /// The number of pixels before each word.
+    ranks: Vec<u32>,
+}
+
+impl Pixels {
+    #[inline(always)]
+    pub fn new(bitmap: Bitmap) -> Self {
+        let (mut ranks, mut count) = (vec![0; bitmap.words.len()], 0);
+        for (rank, word) in ranks.iter_mut().zip(&bitmap.words) {
+            *rank = count;
+            count += word.count_ones();
+        }
+        Self { bitmap, count: count as usize, places: OnceLock::new(), ranks }
+    }
+
+    pub fn places(&self) -> &[usize] {
+        self.places.get_or_init(|| self.bitmap.places())
+    }
+
+    #[inline(always)]
+    pub fn rank(&self, place: usize) -> usize {
+        let (word, bit) = (place / WORD_BITS, place % WORD_BITS);
+        (self.ranks[word] + (self.bitmap.words[word] & ((1 << bit) - 1)).count_ones()) as usize
     }
 }

@@ -6,9 +6,9 @@ use fearless_simd::{Simd, dispatch};
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
-use super::bitmap::{Bitmap, Layout};
+use super::bitmap::{Bitmap, Layout, Pixels};
 use super::disc::Disc;
-use super::matching::{Matcher, SINGLE};
+use super::matching::for_each_pair;
 use super::thinning;
 use crate::base::grid::{column_as_row, ensure_indexable};
 use crate::{Context, Result, ensure};
@@ -32,17 +32,12 @@ pub fn match_pixels(
 ) -> Result<Array2<i32>> {
     let disc = disc_for(predicted.dim(), &[human], radius)?;
     let layout = disc.layout;
-    let (predicted, humans) =
-        (layout.pack(predicted, identity), layout.pack(human, identity).places());
-    let partners = dispatch!(context.level, simd => {
-        let mut matcher = Matcher::new(simd, &disc, &predicted);
-        matcher.run(&humans, context).map(|_| matcher.partners)
-    })?;
-    let pairs: Vec<[i32; 4]> = (partners.into_iter().zip(humans))
-        .filter(|&(partner, _)| partner != SINGLE)
-        .map(|(partner, human)| (layout.pixel(partner), layout.pixel(human)))
-        .map(|((y, x), (v, u))| [y, x, v, u].map(|coordinate| coordinate as i32))
-        .collect();
+    let sets = [human, predicted].map(|image| Pixels::new(layout.pack(image, identity)));
+    let mut pairs = Vec::new();
+    dispatch!(context.level, simd => for_each_pair(simd, &disc, sets.each_ref(), context, |places| {
+        let [(v, u), (y, x)] = places.map(|place| layout.pixel(place));
+        pairs.push([y, x, v, u].map(|coordinate| coordinate as i32));
+    }))?;
     Ok(pairs.into())
 }
 
@@ -60,7 +55,7 @@ pub fn boundary_counts(
     let people = Vec::from_iter(people.iter().map(|&person| column_as_row(person)));
     let disc = disc_for(strength.dim(), &people, radius)?;
     let people: Vec<_> = (people.par_iter())
-        .map(|&person| dispatch!(context.level, _ => disc.layout.pack(person, identity)).places())
+        .map(|&person| dispatch!(context.level, _ => Pixels::new(disc.layout.pack(person, identity))))
         .collect();
     let (places, sizes) = strongest_first(strength, thresholds, &disc.layout);
     let runs: Vec<_> = sizes.chunk_by(|a, b| a == b).collect();
@@ -112,18 +107,18 @@ fn strongest_first(
 fn count<S: Simd>(
     simd: S,
     mut predicted: Bitmap,
-    people: &[Vec<usize>],
+    people: &[Pixels],
     disc: &Disc,
     context: &Context,
 ) -> Result<[usize; 4]> {
     thinning::thin(simd, &mut predicted, &disc.layout, context)?;
-    let mut matcher = Matcher::new(simd, disc, &predicted);
-    let mut unmatched = predicted.clone();
-    let mut n_recalled = 0;
-    for humans in people {
-        n_recalled += matcher.run(humans, context)?;
-        unmatched.words.iter_mut().zip(&matcher.free.words).for_each(|(word, free)| *word &= free);
+    let (predicted, mut matched, mut n_recalled) = (Pixels::new(predicted), disc.layout.blank(), 0);
+    for person in people {
+        for_each_pair(simd, disc, [person, &predicted], context, |[_, place]| {
+            matched.insert(place);
+            n_recalled += 1;
+        })?;
     }
-    let (n_humans, n_predicted) = (people.iter().map(Vec::len).sum(), predicted.count());
-    Ok([n_recalled, n_humans, n_predicted - unmatched.count(), n_predicted])
+    let n_humans = people.iter().map(|person| person.count).sum();
+    Ok([n_recalled, n_humans, matched.count(), predicted.count])
 }

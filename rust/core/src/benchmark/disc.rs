@@ -89,6 +89,31 @@ impl Disc {
         (corner, self.layout.tile(simd, bitmap, corner) & u32x16::from_slice(simd, &patch.mask))
     }
 
+    /// The places of the set pixels in a patch of the disc around `centre`.
+    #[inline(always)]
+    pub fn places<S: Simd>(
+        &self,
+        simd: S,
+        patch: &Patch,
+        bitmap: &Bitmap,
+        centre: usize,
+    ) -> impl Iterator<Item = usize> + use<S> {
+        let (corner, bits) = self.read(simd, patch, bitmap, centre);
+        let (mut rows, mut bits, layout) =
+            (bits.simd_ne(0).to_bitmask(), bits.to_array(), self.layout);
+        // One loop over rows and their bits mispredicts less often than two.
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let row = (rows != 0).then(|| rows.trailing_zeros() as usize)?;
+                let column = bits[row].trailing_zeros();
+                bits[row] &= bits[row] - 1;
+                rows ^= u64::from(bits[row] == 0) << row;
+                Some(layout.step(corner, row as isize, column as isize))
+            },
+        )
+    }
+
     /// The squared distance to the nearest set pixel around `centre`, and that pixel's place.
     #[inline(always)]
     pub fn nearest<S: Simd>(

@@ -1,24 +1,22 @@
-//! A largest one-to-one matching between a person's boundary pixels and predicted ones.
+//! A largest one-to-one matching between two sets of pixels, of which the smaller *seeks*.
 //!
 //! The nearest pairs are matched first. Short augmenting paths then make the matching a
 //! largest one. The graph is never built: a pixel's neighbours are read off a bitmap, a tile
 //! of the disc at a time.
 //!
 //! In a large image, one search for a path could cover much of it, and so could the next. So
-//! searches are first cut short, which leaves each free pixel to a person's pixel that is near it.
+//! searches are cut short, and what they leave is settled all at once, by [`pushing`].
+
+mod pushing;
 
 use fearless_simd::prelude::*;
 
-use super::bitmap::{Bitmap, WORD_BITS};
+use super::bitmap::{Bitmap, Pixels};
 use super::disc::Disc;
 use crate::{Context, Result};
 
 /// Stands for the partner of a pixel that has none.
-pub const SINGLE: usize = 0;
-
-/// The visits after which the first searches give up, and the factor for each further round.
-const FIRST_BUDGET: usize = 2048;
-const BUDGET_GROWTH: usize = 8;
+const SINGLE: usize = 0;
 
 /// Ranks distances for the queue: exactly up to 8 pixels, and in eighths of a pixel beyond.
 #[inline(always)]
@@ -30,30 +28,52 @@ fn step_of(squared_distance: u64) -> usize {
     }
 }
 
-/// A predicted pixel that a search has reached, and whose holder would need another.
+/// Calls `visit` with the two places of each pair, in the order of the `sets`.
+#[inline(always)]
+pub fn for_each_pair<S: Simd>(
+    simd: S,
+    disc: &Disc,
+    sets: [&Pixels; 2],
+    context: &Context,
+    mut visit: impl FnMut([usize; 2]),
+) -> Result<()> {
+    // A search ends the sooner, the more there is to find.
+    let is_turned = sets[1].count < sets[0].count;
+    let [seeking, sought] = if is_turned { [sets[1], sets[0]] } else { sets };
+    let mut matcher = Matcher::new(simd, disc, seeking, sought);
+    matcher.run(context)?;
+    for (&seeker, partner) in matcher.seekers.iter().zip(matcher.partners) {
+        if partner != SINGLE {
+            visit(if is_turned { [partner, seeker] } else { [seeker, partner] });
+        }
+    }
+    Ok(())
+}
+
+/// A sought pixel that a search has reached, and whose holder would need another.
 #[derive(Clone, Copy)]
 struct Visit {
     place: usize,
-    /// The human pixel that wants it, and the index of the visit that stands for that one.
+    /// The seeker that wants it, and the index of the visit that stands for that one.
     wanted_by: (u32, u32),
 }
 
-/// Matches one predicted map with one person after another.
-pub struct Matcher<'a, S> {
+struct Matcher<'a, S> {
     simd: S,
     disc: &'a Disc,
-    predicted: &'a Bitmap,
-    /// The number of predicted pixels before each word.
-    ranks: Vec<u32>,
-    /// The predicted pixels that the last matching left over.
-    pub free: Bitmap,
-    /// The place of each human pixel's partner, or [`SINGLE`].
-    pub partners: Vec<usize>,
-    /// By rank, the human pixel that holds each predicted pixel that is not free.
+    seeking: &'a Pixels,
+    /// Their places.
+    seekers: &'a [usize],
+    sought: &'a Pixels,
+    /// The sought pixels that nobody holds.
+    free: Bitmap,
+    /// The place of each seeker's partner, or [`SINGLE`].
+    partners: Vec<usize>,
+    /// By rank, the seeker that holds each sought pixel that is not free.
     holders: Vec<u32>,
-    /// The predicted pixels that a search may still pass through.
+    /// The sought pixels that a search may still pass through.
     open: Bitmap,
-    /// For each step of distance, human pixels and the partners that they would like.
+    /// For each step of distance, seekers and the partners that they would like.
     queue: Vec<Vec<(u32, usize)>>,
     visits: Vec<Visit>,
     /// The step between the visits that go ahead in a search.
@@ -62,79 +82,70 @@ pub struct Matcher<'a, S> {
 
 impl<'a, S: Simd> Matcher<'a, S> {
     #[inline(always)]
-    pub fn new(simd: S, disc: &'a Disc, predicted: &'a Bitmap) -> Self {
-        let mut ranks = vec![0; predicted.words.len()];
-        let mut count = 0;
-        for (rank, word) in ranks.iter_mut().zip(&predicted.words) {
-            *rank = count;
-            count += word.count_ones();
-        }
+    fn new(simd: S, disc: &'a Disc, seeking: &'a Pixels, sought: &'a Pixels) -> Self {
+        let seekers = seeking.places();
         Self {
             simd,
             disc,
-            predicted,
-            ranks,
-            free: predicted.clone(),
-            partners: Vec::new(),
-            holders: vec![0; count as usize],
-            open: predicted.clone(),
+            seeking,
+            seekers,
+            sought,
+            free: sought.bitmap.clone(),
+            partners: vec![SINGLE; seekers.len()],
+            holders: vec![0; sought.count],
+            open: disc.layout.blank(),
             queue: vec![Vec::new(); step_of(disc.squared_radius) + 1],
             visits: Vec::new(),
             stride: (disc.squared_radius.isqrt() as usize / 4).max(1),
         }
     }
 
-    /// Matches the pixels at the places `humans`, and returns the number of pairs.
     #[inline(always)]
-    pub fn run(&mut self, humans: &[usize], context: &Context) -> Result<usize> {
-        self.free.words.copy_from_slice(&self.predicted.words);
-        self.partners.clear();
-        self.partners.resize(humans.len(), SINGLE);
-        let (mut single, mut budget) = (self.match_nearest_first(humans, context)?, FIRST_BUDGET);
-        loop {
-            self.open.words.copy_from_slice(&self.predicted.words);
+    fn run(&mut self, context: &Context) -> Result<()> {
+        let mut single = self.match_nearest_first(context)?;
+        for budget in [context.grain / 8, context.grain / 2] {
+            self.open.words.copy_from_slice(&self.sought.bitmap.words);
             let mut is_settled = true;
-            for &human in &single {
+            for &seeker in &single {
                 context.check()?;
-                is_settled &= self.augment(humans, human, budget);
+                is_settled &= self.augment(seeker, budget);
             }
             if is_settled {
-                break;
+                return Ok(());
             }
-            single.retain(|&human| self.partners[human as usize] == SINGLE);
-            budget = budget.saturating_mul(BUDGET_GROWTH);
+            single.retain(|&seeker| self.partners[seeker as usize] == SINGLE);
         }
-        Ok(self.partners.iter().filter(|&&place| place != SINGLE).count())
+        self.push_and_relabel(context)
     }
 
-    /// Returns the human pixels whose every possible partner went to another.
+    /// Returns the seekers whose every possible partner went to another.
     #[inline(always)]
-    fn match_nearest_first(&mut self, humans: &[usize], context: &Context) -> Result<Vec<u32>> {
-        for (human, &centre) in (0..).zip(humans) {
+    fn match_nearest_first(&mut self, context: &Context) -> Result<Vec<u32>> {
+        for (seeker, &centre) in (0..).zip(self.seekers) {
             context.check()?;
-            self.bid(human, centre);
+            self.bid(seeker, centre);
         }
         let mut outbid = Vec::new();
         for step in 0..self.queue.len() {
-            while let Some((human, place)) = self.queue[step].pop() {
+            while let Some((seeker, place)) = self.queue[step].pop() {
                 context.check()?;
                 if self.free.contains(place) {
                     self.free.remove(place);
-                    self.pair(human, place);
-                } else if !self.bid(human, humans[human as usize]) {
-                    outbid.push(human);
+                    self.pair(seeker, place);
+                } else if !self.bid(seeker, self.seekers[seeker as usize]) {
+                    outbid.push(seeker);
                 }
             }
         }
         Ok(outbid)
     }
 
-    /// Queues a human pixel for the nearest free one, and tells whether there is any.
+    /// Queues a seeker for the nearest free one, and tells whether there is any.
     #[inline(always)]
-    fn bid(&mut self, human: u32, centre: usize) -> bool {
+    fn bid(&mut self, seeker: u32, centre: usize) -> bool {
         let nearest = self.disc.nearest(self.simd, &self.free, centre);
         if let Some((squared_distance, place)) = nearest {
-            self.queue[step_of(squared_distance)].push((human, place));
+            self.queue[step_of(squared_distance)].push((seeker, place));
         }
         nearest.is_some()
     }
@@ -144,7 +155,7 @@ impl<'a, S: Simd> Matcher<'a, S> {
     /// What a failed search has visited leads to no free pixel, now or later, so it stays closed.
     /// So does what one that gave up has visited, until the next round.
     #[inline(always)]
-    fn augment(&mut self, humans: &[usize], root: u32, budget: usize) -> bool {
+    fn augment(&mut self, root: u32, budget: usize) -> bool {
         self.visits.clear();
         self.visits.push(Visit { place: SINGLE, wanted_by: (root, 0) });
         // Successive visits lie side by side and reach nearly the same pixels, so a sample of them
@@ -163,21 +174,13 @@ impl<'a, S: Simd> Matcher<'a, S> {
                     continue;
                 }
             }
-            let human = match self.visits[current].place {
+            let seeker = match self.visits[current].place {
                 SINGLE => root,
-                place => self.holders[self.rank(place)],
+                place => self.holders[self.sought.rank(place)],
             };
-            let (centre, wanted_by) = (humans[human as usize], (human, current as u32));
+            let (centre, wanted_by) = (self.seekers[seeker as usize], (seeker, current as u32));
             for patch in &self.disc.patches {
-                let (corner, bits) = self.disc.read(self.simd, patch, &self.open, centre);
-                let (mut rows, mut bits) = (bits.simd_ne(0).to_bitmask(), bits.to_array());
-                // One loop over rows and their bits mispredicts less often than two.
-                while rows != 0 {
-                    let row = rows.trailing_zeros() as usize;
-                    let column = bits[row].trailing_zeros();
-                    bits[row] &= bits[row] - 1;
-                    rows ^= u64::from(bits[row] == 0) << row;
-                    let place = self.disc.layout.step(corner, row as isize, column as isize);
+                for place in self.disc.places(self.simd, patch, &self.open, centre) {
                     if self.free.contains(place) {
                         let nearest = self.disc.nearest(self.simd, &self.free, centre);
                         let place = nearest.map_or(place, |found| found.1);
@@ -192,7 +195,7 @@ impl<'a, S: Simd> Matcher<'a, S> {
         true
     }
 
-    /// Gives a free pixel to the human one that wants it, whose partner goes to the one before.
+    /// Gives a free pixel to the seeker that wants it, whose partner goes to the one before.
     #[inline(always)]
     fn shift_partners(&mut self, mut last: Visit) {
         self.visits[1..].iter().for_each(|visit| self.open.insert(visit.place));
@@ -204,15 +207,9 @@ impl<'a, S: Simd> Matcher<'a, S> {
     }
 
     #[inline(always)]
-    fn pair(&mut self, human: u32, place: usize) {
-        let rank = self.rank(place);
-        self.holders[rank] = human;
-        self.partners[human as usize] = place;
-    }
-
-    #[inline(always)]
-    fn rank(&self, place: usize) -> usize {
-        let (word, bit) = (place / WORD_BITS, place % WORD_BITS);
-        (self.ranks[word] + (self.predicted.words[word] & ((1 << bit) - 1)).count_ones()) as usize
+    fn pair(&mut self, seeker: u32, place: usize) {
+        let rank = self.sought.rank(place);
+        self.holders[rank] = seeker;
+        self.partners[seeker as usize] = place;
     }
 }
