@@ -4,8 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hierseg import _core
+from hierseg.ridges import structure_tensor
 from hierseg.watershed import catchment_basins, crack_strengths, oriented_watershed
 from scenes import disc
+from seams import each_way
 from strategies import generators, label_images, shapes
 
 
@@ -54,3 +56,15 @@ def test_cracks_read_the_nearest_orientation_on_their_stronger_side(rng, shape, 
     turns = cracks.angles() * count / np.pi
     expected = planes.reshape(count, -1)[np.int32(turns + 0.5) % count, cracks.pixels()].max(axis=0)
     assert (crack_strengths(cracks, planes) == expected)[abs(turns % 1 - 0.5) > 1e-4].all()
+
+
+@given(generators, shapes())
+def test_cracks_are_discounted_where_they_cross_a_ridge(rng, shape):
+    strength = rng.random(shape, np.float32)
+    cracks = _core.partition.Cracks(catchment_basins(strength))
+    tensor, twice, pixels = structure_tensor(strength, 1), 2 * cracks.angles(), cracks.pixels()
+    crests = np.where(np.greater_equal(*strength.take(pixels)), *pixels)
+    cosine, sine, energy = (plane.take(crests) for plane in tensor)
+    crossing = np.clip(-(cosine * np.cos(twice) + sine * np.sin(twice)) / (energy + 1e-6), 0, 1)
+    for found in each_way(lambda: cracks.along_ridges(strength, tensor)):
+        np.testing.assert_allclose(found, strength.take(crests) * (1 - crossing**2), atol=1e-5)

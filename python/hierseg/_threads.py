@@ -162,7 +162,7 @@ def in_threads(
 
 def batches(count: int, *, cost: float = 1) -> list[slice]:
     """Cut ``range(count)`` into tasks. An item of `cost` 1 takes some hundred operations."""
-    size = round(_BATCH / cost)
+    size = max(round(_BATCH / cost), 1)
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
@@ -178,7 +178,7 @@ def paste(target: NDArray[Any], source: NDArray[Any]) -> None:
     def copy(batch: slice) -> None:
         target[:, batch] = source[:, batch]
 
-    cost = min(target[:, :1].size / _VALUES_PER_COST, _BATCH)
+    cost = target[:, :1].size / _VALUES_PER_COST
     list(in_threads(copy, batches(target.shape[1], cost=cost) if target.size else []))
 
 
@@ -189,7 +189,7 @@ def blanked(values: NDArray[Any], mask: Bools, blank: float) -> NDArray[Any]:
     def fill(batch: slice) -> None:
         result[batch] = np.where(mask[batch], values[batch], blank)
 
-    cost = min(values[0].size / _VALUES_PER_COST, _BATCH)
+    cost = values[0].size / _VALUES_PER_COST
     list(in_threads(fill, batches(len(values), cost=cost)))
     return result
 

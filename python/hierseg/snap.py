@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from hierseg import _core
 from hierseg._base.checks import as_number, as_real_array
 from hierseg._base.types import Bools, Floats
+from hierseg._threads import batches
+from hierseg.picture.filters import resized
 from hierseg.ranges import full_scale
 from hierseg.tree import BasinTree
 
@@ -94,19 +96,20 @@ def snap(
     scores = _as_scores(soft_mask, value_range)
     if not stretch:
         _check_aspect(scores.shape, hierarchy.shape)
-    scores = _stretched(scores, hierarchy.shape)
+    planes = resized(scores[None], hierarchy.shape)
     basins, n_basins = np.asarray(hierarchy.basins), hierarchy.n_basins
     evidence = np.zeros(len(hierarchy.parents))
-    evidence[:n_basins] = _core.partition.label_sums(basins, scores[None], 1)[:, 0]
+    evidence[:n_basins] = _core.partition.label_sums(basins, planes, 1)[:, 0]
     outlines = hierarchy.heights[hierarchy.parents].astype(np.float64)
     unit = _SOFTENING * max(hierarchy.default_threshold, 1e-6)
     ties = stiffness * hierarchy.areas * np.exp(-outlines / unit)
     is_figure, margins = _core.tree.min_sum(hierarchy.parents, evidence, ties)
     greatest = np.maximum(hierarchy.areas[:n_basins], 1) * (1 + stiffness)
     confidence = np.minimum(np.abs(margins[:n_basins]) / greatest, 1, dtype=np.float32)
-    # The core paints whole numbers, here with the bits of floats.
-    painted = _core.partition.relabel(basins, np.pad(confidence, (1, 0)).view(np.int32))
-    return FigureGround(np.pad(is_figure, (1, 0))[basins], painted.view(np.float32))
+    # The core paints whole numbers: here the bits of floats, whose sign marks the figure.
+    signed = np.pad(np.where(is_figure[:n_basins], -confidence, confidence), (1, 0))
+    painted = _core.partition.relabel(basins, signed.view(np.int32)).view(np.float32)
+    return FigureGround(np.signbit(painted), np.abs(painted, out=painted))
 
 
 def _as_scores(soft_mask: ArrayLike, value_range: tuple[float, float] | None) -> Floats:
@@ -122,17 +125,18 @@ def _as_scores(soft_mask: ArrayLike, value_range: tuple[float, float] | None) ->
     if not np.isfinite(known).all():
         raise ValueError("soft_mask holds NaN or infinity; pass np.ma.masked_invalid(soft_mask)")
     ends = _sure_values(known) if value_range is None else _as_ends(value_range)
+    (scores,), given = _core.image.zeros(1, shape), values.reshape(shape)
     with np.errstate(over="ignore", invalid="ignore"):  # masked values may be anything
-        scores = values.astype(np.float32)
-        if ends is None:
-            np.tanh(scores / 2, out=scores)
-        else:
-            scores -= (ends[0] + ends[1]) / 2
-            scores *= 2 / (ends[1] - ends[0])
-            scores.clip(-1, 1, out=scores)
+        for rows in batches(shape[0], cost=shape[1] / 16):
+            part = given[rows].astype(np.float32)
+            if ends is None:
+                np.tanh(part / 2, out=scores[rows])
+            else:
+                part -= (ends[0] + ends[1]) / 2
+                np.clip(part * (2 / (ends[1] - ends[0])), -1, 1, out=scores[rows])
     if unknown is not None:
-        scores[unknown] = 0
-    return scores.reshape(shape)
+        scores[unknown.reshape(shape)] = 0
+    return np.asarray(scores)
 
 
 def _sure_values(values: NDArray[Any]) -> tuple[float, float] | None:
@@ -159,16 +163,6 @@ def _as_ends(value_range: tuple[float, float]) -> tuple[float, float]:
     if np.shape(value_range) != (2,) or value_range[0] == value_range[1]:
         raise ValueError(f"value_range must be two numbers, (ground, figure), not {value_range!r}")
     return as_number(value_range[0], "value_range"), as_number(value_range[1], "value_range")
-
-
-def _stretched(scores: Floats, shape: tuple[int, ...]) -> Floats:
-    if scores.shape == shape:
-        return scores
-    from PIL import Image
-
-    return np.asarray(
-        Image.fromarray(scores).resize((shape[1], shape[0]), Image.Resampling.BILINEAR)
-    )
 
 
 def _check_aspect(mask_shape: tuple[int, ...], shape: tuple[int, ...]) -> None:

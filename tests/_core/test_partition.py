@@ -212,3 +212,15 @@ def test_each_voxel_takes_the_label_with_the_most_votes(depth, new_depth, rng, r
     for chosen in each_way(lambda: partition.resample_labels(labels, coarse, fine)):
         won = np.take_along_axis(votes, chosen.reshape(-1, 1), 1)[:, 0]
         np.testing.assert_allclose(won, votes.max(axis=1), rtol=1e-4)
+
+
+@given(generators, shapes | st.tuples(st.integers(2, 40), st.just(1)))
+def test_measures_are_those_of_each_labels_pixels(rng, shape):
+    labels = np.int32(np.unique_inverse(rng.integers(3, size=shape)).inverse_indices + 1)
+    regions = partition.measure(labels)
+    for index in range(labels.max()):
+        pixels = np.argwhere(labels == index + 1)
+        assert regions.boxes[index].tolist() == [*pixels.min(axis=0), *pixels.max(axis=0) + 1]
+        np.testing.assert_allclose(regions.centroids[index], pixels.mean(axis=0))
+        expected = np.cov(pixels.T, bias=True)[np.triu_indices(len(shape))]
+        np.testing.assert_allclose(regions.covariances[index], expected, atol=1e-9)

@@ -12,6 +12,7 @@ from skimage.measure import label
 
 from hierseg import Hierarchy, Provenance
 from hierseg.tree import Tree
+from seams import each_way
 from strategies import generators, hierarchies, hierarchy_of
 
 min_areas = st.sampled_from([0, 2, 7.5, 30, 1e9])
@@ -113,6 +114,24 @@ def test_thresholding_ucm2_gives_the_regions_of_cut(hierarchy, data):
     threshold = min(data.draw(thresholds(hierarchy)), 1 if valid.all() else 0.999)
     regions = patches(hierarchy.ucm2() <= threshold)[1::2, 1::2] * valid
     np.testing.assert_array_equal(patches(regions), patches(hierarchy.cut(threshold=threshold)))
+
+
+@given(hierarchies())
+def test_contour_maps_follow_from_the_distances_of_neighbours(hierarchy):
+    pixels, basins = np.moveaxis(np.indices(hierarchy.shape), 0, -1), hierarchy.basins
+
+    def cracks(first, second):
+        heights = np.fmin(hierarchy.distance(pixels[first], pixels[second]), 1)
+        return heights * (basins[first] != basins[second])
+
+    inner = np.zeros([2 * side - 1 for side in hierarchy.shape], np.float32)
+    beside = inner[::2, 1::2] = cracks(np.s_[:, :-1], np.s_[:, 1:])
+    below = inner[1::2, ::2] = cracks(np.s_[:-1], np.s_[1:])
+    inner[1::2, 1::2] = np.max([beside[:-1], beside[1:], below[:, :-1], below[:, 1:]], axis=0)
+    expected = np.pad(inner, 1, "edge")
+    for ucm2, boundaries in each_way(lambda: (hierarchy.ucm2(), hierarchy.boundaries())):
+        np.testing.assert_array_equal(ucm2, expected)
+        np.testing.assert_array_equal(boundaries, expected[2::2, 2::2])
 
 
 def test_boundaries_sample_the_corners_of_ucm2():

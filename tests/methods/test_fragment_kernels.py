@@ -10,7 +10,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from hierseg import _core
-from hierseg.methods.fragments.frames import Frame, Planes, Pose, to_image
+from hierseg.methods.fragments.frames import (
+    CELL,
+    Frame,
+    Planes,
+    Pose,
+    edge_cells,
+    mirror,
+    mirrored_cells,
+    to_image,
+)
 from strategies import generators
 
 core = _core.methods.fragments
@@ -186,3 +195,10 @@ def test_the_kernels_refuse_bad_arguments():
     ]:
         with pytest.raises(ValueError, match=reason):
             call()
+
+
+@given(generators, st.integers(8, 30), st.integers(2, 9))
+def test_the_cells_of_a_mirror_image_follow_from_those_of_the_view(rng, height, n_cells):
+    view = rng.random((3, height, n_cells * CELL), np.float32)
+    expected = edge_cells(mirror(view))
+    np.testing.assert_allclose(mirrored_cells(edge_cells(view)) ** 2, expected**2, atol=1e-5)

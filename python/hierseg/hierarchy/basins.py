@@ -41,6 +41,9 @@ class Basins(Protocol):
     def ucm2(self, tree: Tree) -> Floats:
         """Draw the heights of a tree over these basins on the cracks between them."""
 
+    def boundaries(self, tree: Tree) -> Floats:
+        """Return the corners of `ucm2` that lie below and to the right of the pixels."""
+
     def near(self, leaves: Bools) -> "BasinsInMemory":
         """Load a part of the labels that holds the marked basins and the pixels around them."""
 
@@ -111,7 +114,14 @@ class BasinsInMemory:
         return BasinsInMemory(self.paint(table))
 
     def ucm2(self, tree: Tree) -> Floats:
-        return _core.tree.ucm2(self.labels, tree.n_leaves, tree.joins, tree.join_heights)
+        return self._contour_map(tree, only_corners=False)
+
+    def boundaries(self, tree: Tree) -> Floats:
+        return self._contour_map(tree, only_corners=True)
+
+    def _contour_map(self, tree: Tree, *, only_corners: bool) -> Floats:
+        joins, heights = tree.joins, tree.join_heights
+        return _core.tree.contour_map(self.labels, tree.n_leaves, joins, heights, only_corners)
 
     def near(self, leaves: Bools) -> Self:
         return self

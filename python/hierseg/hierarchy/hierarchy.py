@@ -235,7 +235,7 @@ class Hierarchy:
 
     def boundaries(self) -> Floats:
         """Return the (H, W) boundary strength that the BSDS benchmark scores."""
-        return self._flat("boundaries").ucm2()[2::2, 2::2].copy()
+        return self._flat("boundaries")._basins.boundaries(self.tree)
 
     # Objects
 

@@ -87,6 +87,9 @@ class BasinsOnDisk:
         shared_tree = delayed(tree, traverse=False)
         return blocks.map_blocks(_ucm2_block, shared_tree, chunks=chunks, meta=meta)
 
+    def boundaries(self, tree: Tree) -> Any:
+        return self.ucm2(tree)[2::2, 2::2]
+
     def near(self, leaves: Bools) -> BasinsInMemory:
         starts, stops = np.hsplit(self.piece_boxes[leaves[self.piece_basins - 1]], 2)
         starts, stops = np.maximum(starts.min(axis=0) - 1, 0), stops.max(axis=0) + 1
@@ -135,7 +138,7 @@ def _paint_tile(run: Run, window: Window, values: Ints) -> Ints:
 
 def _ucm2_block(basins: Ints, tree: Tree, block_info: Any = None) -> Floats:
     """Draw a tile's cells, given its basins and the row and column after them."""
-    cells = _core.tree.ucm2(basins, tree.n_leaves, tree.joins, tree.join_heights)
+    cells = BasinsInMemory(basins).ucm2(tree)
     top, left = (int(index > 0) for index in block_info[None]["chunk-location"])
     height, width = block_info[None]["chunk-shape"]
     return cells[top : top + height, left : left + width]

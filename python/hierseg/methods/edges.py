@@ -12,7 +12,7 @@ from hierseg._base.checks import as_real_array, check_shape
 from hierseg._base.types import Bools, Floats, Ints
 from hierseg._space import place_of
 from hierseg._space.place import with_pixel_size
-from hierseg._threads import in_batches, in_threads
+from hierseg._threads import in_threads
 from hierseg.cues import N_ORIENTATIONS
 from hierseg.hierarchy import BasinsInMemory, Hierarchy, assemble
 from hierseg.picture import Picture, as_picture, stored_bands
@@ -148,7 +148,8 @@ def _image_graph(
         basins = _as_basins(superpixels, picture)
     cracks = _core.partition.Cracks(basins)
     if len(planes) == 1:
-        strengths = _along_ridges(strength if spectral else landscape, cracks)
+        ridges = strength if spectral else landscape
+        strengths = cracks.along_ridges(ridges, structure_tensor(ridges, _ORIENTATION_SIGMA))
     else:
         strengths = crack_strengths(cracks, planes)
     if spectral:
@@ -198,22 +199,6 @@ def _with_gaps_bridged(strength: Floats) -> Floats:
 
     list(in_threads(tilt, list(np.ndindex(strength.shape[:-2]))))
     return tilted
-
-
-def _along_ridges(strength: Floats, cracks: _core.partition.Cracks) -> Floats:
-    """Read the strength on each crack, discounted where the crack cuts across a ridge's flank."""
-    pixels, angles = cracks.pixels(), cracks.angles()
-    tensor = structure_tensor(strength, _ORIENTATION_SIGMA)
-
-    def read(batch: slice) -> Floats:
-        (first, second), twice = pixels[:, batch], 2 * angles[batch]
-        crest = np.where(strength.take(first) >= strength.take(second), first, second)
-        cosine, sine, energy = (plane.take(crest) for plane in tensor)
-        # 1 across a clean ridge; 0 along it, or where slopes have no one direction.
-        crossing = np.clip(-(cosine * np.cos(twice) + sine * np.sin(twice)) / (energy + 1e-6), 0, 1)
-        return np.asarray(strength.take(crest) * (1 - crossing * crossing))
-
-    return in_batches(read, len(angles), cost=1 / 4)
 
 
 def _spectral_window(picture: Picture) -> list[Floats]:

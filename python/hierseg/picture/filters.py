@@ -66,7 +66,7 @@ def in_tiles(
     side = max(_TILE_SIDE, 16 * reach)
     if height * width <= 2 * side**2:
         return function(planes)
-    results = np.empty((count, height, width), np.float32)
+    results = _core.image.zeros(count, (height, width))
 
     def spans(length: int, breadth: int) -> list[slice]:
         n_tiles = max(round(length * min(breadth, side) / side**2), 1)

@@ -19,5 +19,5 @@ pub mod module {
     #[pymodule_export]
     use super::network::Network;
     #[pymodule_export]
-    use super::reshape::{add_windows, mirrored, resize, zeros};
+    use super::reshape::{add_windows, mirrored, resize, resize_box, zeros};
 }

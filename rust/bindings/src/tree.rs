@@ -10,8 +10,8 @@ mod snap;
 pub mod module {
     #[pymodule_export]
     use super::forest::{
-        accumulate, grown_by, leaf_regions, meeting_joins, node_means, parents, spanning_forest,
-        ucm2,
+        accumulate, contour_map, grown_by, leaf_regions, meeting_joins, node_means, parents,
+        spanning_forest,
     };
     #[pymodule_export]
     use super::linkage::{average_linkage, partial_linkage, pool_borders};

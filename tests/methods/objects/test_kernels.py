@@ -21,6 +21,16 @@ def test_resizing_agrees_with_pillow(rows, columns, height, width):
     np.testing.assert_allclose(resized(planes, (height, width)), np.array(wanted), atol=1e-5)
 
 
+@given(generators, shapes(40), shapes(40))
+def test_resizing_a_box_agrees_with_pillow(rng, shape, new_shape):
+    planes = rng.random((1, *shape), np.float32)
+    corners = np.float32(rng.uniform([[0], [0.55]], [[0.45], [1]], (2, 2)) * shape)
+    box = tuple(corners[:, ::-1].ravel().tolist())
+    wanted = Image.fromarray(planes[0]).resize(new_shape[::-1], Image.Resampling.BILINEAR, box)
+    for found in each_way(lambda: _core.image.resize_box(planes, corners.tolist(), new_shape)):
+        np.testing.assert_allclose(found[0], wanted, atol=1e-4)
+
+
 @given(generators, shapes(30), st.sampled_from([(1, 2), (1, 4), (2, 1), (4, 1), (3, 2), (2, 3)]))
 def test_the_usual_ratios_of_resizing_agree_with_pillow(rng, shape, ratio):
     before, after = (tuple(factor * side for side in shape) for factor in ratio)

@@ -67,9 +67,11 @@ class Planes:
     """(C, H, W) values that can be seen through any frame."""
 
     def __init__(self, values: Floats, *, outside: float) -> None:
-        self.shape: Shape = values.shape[1], values.shape[2]
-        self._images = [Image.fromarray(plane) for plane in values]
-        self._outside = outside
+        self._values, self._outside = np.ascontiguousarray(values), outside
+
+    @property
+    def shape(self) -> Shape:
+        return self._values.shape[1:]
 
     @classmethod
     def of_picture(cls, picture: Picture) -> "Planes":
@@ -78,20 +80,20 @@ class Planes:
 
     def shrink(self, factor: int) -> None:
         """Average blocks of `factor` pixels each way, to save memory."""
-        self._images = [image.reduce(factor) for image in self._images]
-        self.shape = self._images[0].height, self._images[0].width
+        reduced = [Image.fromarray(plane).reduce(factor) for plane in self._values]
+        self._values = np.array(reduced, np.float32)
 
     def view(self, pose: Pose, frame: Frame) -> Floats:
         """Resample the planes into a frame around `pose`."""
         step = pose.radius / frame.radius
         rows, top, bottom = _overlap(pose.row, step, frame.shape[0], self.shape[0])
         columns, left, right = _overlap(pose.column, step, frame.shape[1], self.shape[1])
-        values = np.full((len(self._images), *frame.shape), self._outside, np.float32)
+        values = _core.image.zeros(len(self._values), frame.shape)
+        values[:] = self._outside
         inside = values[:, rows, columns]
         if inside.size:
-            box = left, top, right, bottom
-            for plane, image in zip(inside, self._images, strict=True):
-                plane[...] = image.resize(plane.shape[::-1], Image.Resampling.BILINEAR, box)
+            corners = (top, left), (bottom, right)
+            inside[:] = _core.image.resize_box(self._values, corners, inside.shape[1:])
         return mirror(values) if pose.mirrored else values
 
 
@@ -103,6 +105,11 @@ def mirror(values: Floats) -> Floats:
 def edge_cells(channels: Floats) -> Floats:
     """Describe a view as (rows, columns, 8) histograms of edge directions."""
     return _core.methods.fragments.edge_cells(channels, FAINT)
+
+
+def mirrored_cells(cells: Floats) -> Floats:
+    """Return the `edge_cells` of the `mirror` of a view that is a whole number of cells wide."""
+    return cells[:, ::-1].take(-np.arange(N_DIRECTIONS), axis=2)
 
 
 def to_image(values: Floats, pose: Pose, frame: Frame, shape: Shape, *, outside: float) -> Floats:

@@ -16,7 +16,7 @@ from hierseg.methods.fragments.frames import (
     Planes,
     Pose,
     edge_cells,
-    mirror,
+    mirrored_cells,
 )
 
 SIZES_PER_OCTAVE = 4
@@ -83,9 +83,9 @@ def _proposals(
         n_rows, n_columns = (round(side / step) for side in planes.shape)
         shape = bank.frame.shape[0] + CELL * n_rows, bank.frame.shape[1] + CELL * n_columns
         centre = Pose(planes.shape[0] / 2, planes.shape[1] / 2, radius)
-        view = planes.view(centre, Frame(shape, bank.frame.radius))
+        seen = edge_cells(planes.view(centre, Frame(shape, bank.frame.radius)))
         for mirrored in (False, True):
-            cells = edge_cells(mirror(view) if mirrored else view)
+            cells = mirrored_cells(seen) if mirrored else seen
             votes = _core.methods.fragments.vote(
                 cells, bank.templates[voters], bank.homes[voters], weights, VOTE_REACH
             )[: n_rows + 1, : n_columns + 1]

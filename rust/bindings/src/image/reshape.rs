@@ -36,6 +36,18 @@ pub fn resize<'py>(
     Ok(run_sized(py, size, |context| filter(planes, shape, context))?.into_pyarray(py))
 }
 
+#[pyfunction]
+pub fn resize_box<'py>(
+    py: Python<'py>,
+    planes: PyReadonlyArray3<'py, f32>,
+    corners: [[f64; 2]; 2],
+    shape: [usize; 2],
+) -> PyResult<Out<'py, f32, 3>> {
+    let (planes, size) = (planes.as_array(), shape[0].saturating_mul(shape[1]));
+    let resize = |context: &_| filters::linear_within(planes, corners, shape, context);
+    Ok(run_sized(py, size.saturating_mul(planes.dim().0), resize)?.into_pyarray(py))
+}
+
 /// Unlike NumPy's, these come from memory that is kept between calls, and need no page faults.
 #[pyfunction]
 pub fn zeros(py: Python<'_>, count: u16, shape: [usize; 2]) -> PyResult<Out<'_, f32, 3>> {

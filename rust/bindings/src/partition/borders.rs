@@ -93,6 +93,18 @@ impl Cracks {
         Ok(run(py, |context| arcs::crests(&self.cracks, oriented, context))?.into_pyarray(py))
     }
 
+    fn along_ridges<'py>(
+        &self,
+        py: Python<'py>,
+        strength: PyReadonlyArray2<'py, f32>,
+        tensor: [PyReadonlyArray2<'py, f32>; 3],
+    ) -> PyResult<Out<'py, f32, 1>> {
+        let (strength, tensor) = (strength.as_array(), tensor.each_ref().map(|x| x.as_array()));
+        let values =
+            run(py, |context| arcs::along_ridges(&self.cracks, strength, tensor, context))?;
+        Ok(values.into_pyarray(py))
+    }
+
     fn average<'py>(
         &self,
         py: Python<'py>,

@@ -1,6 +1,7 @@
-//! Bindings of `hierseg_core::tree::{forest, ancestors}`.
+//! Bindings of `hierseg_core::tree::{forest, ancestors, contour_map}`.
 
 use hierseg_core::tree::ancestors;
+use hierseg_core::tree::contour_map::Drawing;
 use hierseg_core::tree::forest::{self, Meetings};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
@@ -99,16 +100,19 @@ pub fn grown_by<'py>(
 }
 
 #[pyfunction]
-pub fn ucm2<'py>(
+pub fn contour_map<'py>(
     py: Python<'py>,
     basins: PyReadonlyArray2<'py, i32>,
     n_leaves: usize,
     joins: PyReadonlyArray2<'py, i32>,
     heights: PyReadonlyArray1<'py, f32>,
+    only_corners: bool,
 ) -> PyResult<Out<'py, f32, 2>> {
     let (basins, joins, heights) = (basins.as_array(), to_pairs(&joins)?, slice(&heights));
     let map = run(py, |context| {
-        forest::ucm2(basins, &Meetings::new(n_leaves, &joins)?, &heights, context)
+        let meetings = Meetings::new(n_leaves, &joins)?;
+        let drawing = Drawing { basins, meetings, heights: &heights };
+        if only_corners { drawing.corners(context) } else { drawing.ucm2(context) }
     })?;
     Ok(map.into_pyarray(py))
 }

@@ -50,6 +50,23 @@ pub fn linear(
     interpolate(planes, shape, Filter::Triangle, context)
 }
 
+/// Interpolates linearly within a box, given by its two `corners`, which may lie inside pixels.
+pub fn linear_within(
+    planes: ArrayView3<f32>,
+    corners: [[f64; 2]; 2],
+    shape: [usize; 2],
+    context: &Context,
+) -> Result<Array3<f32>> {
+    ensure_shape(shape)?;
+    let bands = Bands::new(planes)?;
+    let ([top, left], [bottom, right]) = corners.into();
+    let fits =
+        |start: f64, stop: f64, len: usize| 0.0 <= start && start < stop && stop <= len as f64;
+    let lies_inside = fits(top, bottom, bands.height) && fits(left, right, bands.width);
+    ensure!(lies_inside, "the box must lie inside the planes");
+    Resampled::new(bands, corners, shape, Filter::Triangle, context)?.to_array(context)
+}
+
 /// Interpolates by cubics, which keeps edges sharper and may overshoot.
 pub fn cubic(planes: ArrayView3<f32>, shape: [usize; 2], context: &Context) -> Result<Array3<f32>> {
     interpolate(planes, shape, Filter::Cubic, context)
@@ -78,7 +95,7 @@ pub fn lanczos(
     let block = [0, 1].map(|axis| (sides[axis] / shape[axis] / 2).max(1));
     let bands = if block == [1, 1] { bands } else { bands.reduced(block, context)? };
     let extent = [0, 1].map(|axis| sides[axis] as f64 / block[axis] as f64);
-    Resampled::new(bands, extent, shape, Filter::Lanczos, context)?.to_array(context)
+    Resampled::new(bands, [[0.0; 2], extent], shape, Filter::Lanczos, context)?.to_array(context)
 }
 
 fn ensure_shape(shape: [usize; 2]) -> Result<()> {
@@ -112,18 +129,18 @@ impl<'a> Resampled<'a> {
         ensure_shape(shape)?;
         let bands = Bands::new(planes)?;
         let extent = [bands.height as f64, bands.width as f64];
-        Self::new(bands, extent, shape, filter, context)
+        Self::new(bands, [[0.0; 2], extent], shape, filter, context)
     }
 
-    /// The result spans the `extent`, which may end inside the last row and column.
+    /// The result spans a box, whose corners may lie inside pixels.
     fn new(
         bands: Bands<'a>,
-        extent: [f64; 2],
+        [[top, left], [bottom, right]]: [[f64; 2]; 2],
         [height, width]: [usize; 2],
         filter: Filter,
         context: &Context,
     ) -> Result<Self> {
-        let axes = [(bands.height, extent[0], height), (bands.width, extent[1], width)];
+        let axes = [(bands.height, [top, bottom], height), (bands.width, [left, right], width)];
         let taps = context.map(axes, |axis| Taps::new(axis, filter, context))?;
         Ok(Self { bands, taps, filter })
     }
@@ -147,7 +164,7 @@ impl<'a> Resampled<'a> {
         let width = across.firsts.len();
         dispatch!(level, _ => {
             // The pass across is the slower one, so it runs where there are fewer rows.
-            if down.firsts.len() > bands.height {
+            if down.step < 1.0 {
                 let first = down.firsts[top];
                 let end = down.firsts[top + strip.len() / width - 1] + down.span;
                 let mut rows = vec![0.0; (end - first) * width];
@@ -159,8 +176,10 @@ impl<'a> Resampled<'a> {
                 }
             } else {
                 let mut blend = vec![0.0; bands.width];
+                let read = across.firsts[0]..across.firsts[width - 1] + across.span;
                 for (y, line) in (top..).zip(strip.chunks_mut(width)) {
-                    down.blend(y, |row| bands.row(band, row), &mut blend);
+                    let row = |row| &bands.row(band, row)[read.start..];
+                    down.blend(y, row, &mut blend[read.clone()]);
                     across.apply(&blend, line);
                 }
             }
@@ -173,23 +192,25 @@ impl<'a> Resampled<'a> {
 
 /// For each output along an axis, the first of the `span` inputs that it reads, and their weights.
 struct Taps {
+    /// The inputs from one output to the next.
+    step: f64,
     span: usize,
     firsts: Vec<usize>,
     weights: Vec<f32>,
-    /// The outputs for each input, if it is linear.
+    /// The outputs for each input, if it is linear and spans them all.
     ratio: Option<f64>,
 }
 
 impl Taps {
     fn new(
-        (inputs, extent, outputs): (usize, f64, usize),
+        (inputs, [start, stop], outputs): (usize, [f64; 2], usize),
         filter: Filter,
         context: &Context,
     ) -> Self {
-        let step = extent / outputs as f64;
+        let step = (stop - start) / outputs as f64;
         let reach = filter.reach() * step.max(1.0);
         let span = ((2.0 * reach).ceil() as usize).min(inputs);
-        let centre = |output: usize| (output as f64 + 0.5) * step - 0.5;
+        let centre = |output: usize| start + (output as f64 + 0.5) * step - 0.5;
         let first = |output| ((centre(output) - reach + 1.0).max(0.0) as usize).min(inputs - span);
         let firsts: Vec<_> = (0..outputs).map(first).collect();
         let raw = context.tabulate(outputs * span, |tap| {
@@ -201,8 +222,9 @@ impl Taps {
             let total: f64 = raw.iter().sum();
             weights.extend(raw.iter().map(|weight| (weight / total) as f32));
         }
-        let ratio = (filter == Filter::Triangle).then(|| outputs as f64 / inputs as f64);
-        Self { span, firsts, weights, ratio }
+        let is_whole = (start, stop) == (0.0, inputs as f64);
+        let ratio = (filter == Filter::Triangle && is_whole).then(|| outputs as f64 / stop);
+        Self { step, span, firsts, weights, ratio }
     }
 
     /// Writes one output for each column of the input rows.

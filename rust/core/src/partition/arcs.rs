@@ -5,7 +5,7 @@ use std::hint::select_unpredictable;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ndarray::ArrayView3;
+use ndarray::{ArrayView2, ArrayView3};
 
 use crate::base::grid::row_major;
 use crate::base::strips::ranges;
@@ -21,41 +21,90 @@ const MAX_RELATIVE_DEVIATION: f32 = 0.05;
 const STEPS: [[i32; 2]; 4] = [[1, 0], [0, 1], [-1, 0], [0, -1]];
 const DOWN: usize = 0;
 const IS_JUNCTION: u8 = 1 << 4;
-/// No crack's index, and no angle's bits.
+/// No crack's index, and no direction's bits.
 const UNSET: u32 = u32::MAX;
 
 /// For each crack, the angle `t` in `[0, pi]` of its piece, which runs along `(cos t, sin t)`.
+pub fn crack_angles(all: &Cracks, context: &Context) -> Result<Vec<f32>> {
+    let angle = |[down, right]: [f32; 2]| {
+        let angle = right.atan2(down);
+        if angle < 0.0 { angle + PI } else { angle }
+    };
+    by_piece(all, angle, context)
+}
+
+/// For each crack, the `strength` of its stronger pixel, discounted where it cuts across the flank
+/// of a ridge. The planes of the `tensor` are `c cos 2t`, `c sin 2t` and `e`: the slopes have the
+/// energy `e`, of which `c` lies across the angle `t`.
+pub fn along_ridges(
+    all: &Cracks,
+    strength: ArrayView2<f32>,
+    tensor: [ArrayView2<f32>; 3],
+    context: &Context,
+) -> Result<Vec<f32>> {
+    let fits = strength.dim() == all.shape && tensor.iter().all(|plane| plane.dim() == all.shape);
+    ensure!(fits, "the strength and its tensor must be planes over the basins");
+    let (strength, [cosines, sines, energies]) = (row_major(strength), tensor.map(row_major));
+    let mut values = by_piece(all, |[down, right]| (right / down).clamp(-1e9, 1e9), context)?;
+    let step = context.task_size(values.len());
+    context.for_each(
+        values.chunks_mut(step).zip(all.cracks.chunks(step)),
+        |(values, cracks)| {
+            for (value, crack) in values.iter_mut().zip(cracks) {
+                let (tangent, crest) =
+                    (*value, stronger(&strength, crack.pixels.map(|at| at as usize)));
+                let along =
+                    cosines[crest] * (1.0 - tangent * tangent) + sines[crest] * 2.0 * tangent;
+                let whole = (energies[crest] + 1e-6) * (1.0 + tangent * tangent);
+                // 1 across a clean ridge; 0 along it, or where slopes have no one direction.
+                let crossing = (-along / whole).clamp(0.0, 1.0);
+                *value = strength[crest] * (1.0 - crossing * crossing);
+            }
+        },
+    )?;
+    Ok(values)
+}
+
+fn stronger(values: &[f32], [first, second]: [usize; 2]) -> usize {
+    select_unpredictable(values[first] >= values[second], first, second)
+}
+
+/// For each crack, a function of its piece's chord, as `[down, right]`.
 ///
 /// An arc is a chain of cracks between two junctions, or a closed loop.
-pub fn crack_angles(all: &Cracks, context: &Context) -> Result<Vec<f32>> {
+fn by_piece(
+    all: &Cracks,
+    direction: impl Fn([f32; 2]) -> f32 + Sync,
+    context: &Context,
+) -> Result<Vec<f32>> {
     let lattice = Lattice::new(all, context)?;
-    let angles = context.tabulate(all.cracks.len(), |_| AtomicU32::new(UNSET));
+    let marks = context.tabulate(all.cracks.len(), |_| AtomicU32::new(UNSET));
     let corners = ranges(lattice.exits.len(), context.task_size(lattice.exits.len()));
     context.for_each(corners, |corners| {
         let mut arc = Arc::default();
         for start in corners.filter(|&corner| lattice.exits[corner] & IS_JUNCTION != 0) {
             for step in (0..4).filter(|step| lattice.exits[start] >> step & 1 != 0) {
                 // Either end may find the arc first, but only the earlier one measures it.
-                let is_new = angles[lattice.step(start, step).1 as usize].load(Relaxed) == UNSET;
+                let is_new = marks[lattice.step(start, step).1 as usize].load(Relaxed) == UNSET;
                 if is_new && (start, step) < lattice.follow(start, step, &mut arc) {
-                    arc.set_angles(&angles);
+                    arc.mark(&marks, &direction);
                 }
             }
         }
     })?;
     // What the junctions leave over are loops. Each starts at its first corner, going down.
-    let is_unset = |&crack: &usize| angles[crack].load(Relaxed) == UNSET;
-    let cracks = ranges(angles.len(), context.task_size(angles.len()));
+    let is_unset = |&crack: &usize| marks[crack].load(Relaxed) == UNSET;
+    let cracks = ranges(marks.len(), context.task_size(marks.len()));
     let unset = context.map(cracks, |cracks| Vec::from_iter(cracks.filter(is_unset)))?;
     let mut arc = Arc::default();
     for crack in unset.into_iter().flatten().filter(is_unset) {
         context.check()?;
         if let (start, DOWN) = Lattice::place(&all.cracks[crack], all.shape.1) {
             lattice.follow(start, DOWN, &mut arc);
-            arc.set_angles(&angles);
+            arc.mark(&marks, &direction);
         }
     }
-    Ok(angles.into_iter().map(|bits| f32::from_bits(bits.into_inner())).collect())
+    Ok(marks.into_iter().map(|bits| f32::from_bits(bits.into_inner())).collect())
 }
 
 /// For each crack, the flat index of `(K, H, W)` oriented strengths at which it reads them: in
@@ -67,8 +116,7 @@ pub fn crests(all: &Cracks, oriented: ArrayView3<f32>, context: &Context) -> Res
     Ok(context.tabulate(angles.len(), |crack| {
         let nearest = (angles[crack] * (count as f32 / PI) + 0.5) as usize;
         let start = if nearest < count { nearest * height * width } else { 0 };
-        let [first, second] = all.cracks[crack].pixels.map(|pixel| start + pixel as usize);
-        select_unpredictable(values[first] >= values[second], first, second) as i64
+        stronger(&values, all.cracks[crack].pixels.map(|pixel| start + pixel as usize)) as i64
     }))
 }
 
@@ -81,17 +129,15 @@ struct Arc {
 }
 
 impl Arc {
-    fn set_angles(&mut self, angles: &[AtomicU32]) {
+    fn mark(&mut self, marks: &[AtomicU32], direction: impl Fn([f32; 2]) -> f32) {
         self.pieces.push((0, self.cracks.len()));
         while let Some((first, last)) = self.pieces.pop() {
             if let Some(bend) = sharpest_bend(&self.points[first..=last]) {
                 self.pieces.extend([(first, first + bend), (first + bend, last)]);
             } else {
-                let [down, right] = difference(self.points[last], self.points[first]);
-                let angle = right.atan2(down);
-                let angle = if angle < 0.0 { angle + PI } else { angle };
+                let mark = direction(difference(self.points[last], self.points[first]));
                 for &crack in &self.cracks[first..last] {
-                    angles[crack as usize].store(angle.to_bits(), Relaxed);
+                    marks[crack as usize].store(mark.to_bits(), Relaxed);
                 }
             }
         }

@@ -27,7 +27,7 @@ pub(super) fn ensure_label(largest: u32, n_pixels: usize) -> Result<usize> {
 }
 
 /// The largest of some labels, taken as unsigned.
-pub(super) fn largest_label(labels: &[i32], context: &Context) -> u32 {
+pub(crate) fn largest_label(labels: &[i32], context: &Context) -> u32 {
     dispatch!(context.level, _ => labels.iter().fold(0, |a, &b| a.max(b as u32)))
 }
 

@@ -4,9 +4,8 @@
 //! `n_leaves + j`. A root is its own parent, and every other node precedes its parent.
 
 use ndarray::{Array2, ArrayView2, Axis};
-use rayon::prelude::*;
 
-use crate::base::grid::{ensure_indexable, row_major};
+use crate::base::grid::row_major;
 use crate::base::pairs::{Pair, ensure_pairs};
 use crate::base::union_find::UnionFind;
 use crate::{Context, Result, ensure};
@@ -151,6 +150,10 @@ impl Meetings {
         Ok(Self { links })
     }
 
+    pub fn n_leaves(&self) -> usize {
+        self.links.len()
+    }
+
     /// The join that first puts two different leaves in one region, if any does.
     #[inline]
     pub fn join_of(&self, [mut a, mut b]: Pair) -> Option<usize> {
@@ -180,54 +183,6 @@ pub fn meeting_joins(
     let meetings = Meetings::new(n_leaves, joins)?;
     let join_of = |index: usize| meetings.join_of(pairs[index]).map_or(-1, |join| join as i32);
     Ok(context.tabulate(pairs.len(), join_of))
-}
-
-/// Berkeley's `(2H + 1, 2W + 1)` contour map of a tree whose joins have the given heights.
-///
-/// A crack holds the height at which its pixels meet, which is 1 on the rim of the mask. A
-/// corner holds the largest of its cracks, and the frame repeats the cells next to it.
-pub fn ucm2(
-    basins: ArrayView2<i32>,
-    meetings: &Meetings,
-    heights: &[f32],
-    context: &Context,
-) -> Result<Array2<f32>> {
-    ensure_indexable("basins", basins.shape())?;
-    let is_leaf = |&label: &i32| label as usize <= meetings.links.len();
-    ensure!(basins.iter().all(is_leaf), "a basin label lies outside the tree");
-    let (height, width) = basins.dim();
-    let labels = row_major(basins);
-    let crack = |a: i32, b: i32| match (a, b) {
-        _ if a == b => 0.0,
-        (0, _) | (_, 0) => 1.0,
-        _ => (meetings.join_of([a as u32 - 1, b as u32 - 1]))
-            .map_or(1.0, |join| heights.get(join).copied().unwrap_or(1.0)),
-    };
-    let stride = 2 * width + 1;
-    let mut cells = vec![0.0_f32; (2 * height + 1) * stride];
-    cells[stride..].par_chunks_mut(2 * stride).enumerate().try_for_each(|(y, rows)| {
-        let (beside, below) = rows.split_at_mut(stride);
-        let here = &labels[y * width..][..width];
-        let next = &labels[(y + 1).min(height - 1) * width..][..width];
-        for x in 0..width {
-            beside[2 * x + 2] = crack(here[x], here[(x + 1).min(width - 1)]);
-            below[2 * x + 1] = crack(here[x], next[x]);
-        }
-        context.check()
-    })?;
-    for y in (2..2 * height).step_by(2) {
-        context.check()?;
-        let row = y * stride;
-        for corner in (row + 2..row + 2 * width).step_by(2) {
-            let around = [corner - 1, corner + 1, corner - stride, corner + stride];
-            cells[corner] = around.into_iter().map(|cell| cells[cell]).fold(0.0, f32::max);
-        }
-        cells[row] = cells[row + 1];
-        cells[row + 2 * width] = cells[row + 2 * width - 1];
-    }
-    cells.copy_within(stride..2 * stride, 0);
-    cells.copy_within((2 * height - 1) * stride..2 * height * stride, 2 * height * stride);
-    Ok(Array2::from_shape_vec((2 * height + 1, stride), cells).expect("one value a cell"))
 }
 
 #[cfg(test)]

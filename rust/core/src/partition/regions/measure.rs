@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayView, Dimension};
 
-use crate::base::grid::row_major;
+use crate::base::grid::{column_as_row, row_major};
 use crate::base::strips::{Layout, for_each_run};
 use crate::partition::labels::count_labels;
 use crate::{Context, Result};
@@ -33,6 +33,17 @@ impl Measures {
         [zz - z * z, zy - z * y, zx - z * x, yy - y * y, yx - y * x, xx - x * x]
     }
 
+    /// With rows and columns swapped.
+    fn turned(&self) -> Self {
+        let [z, y, x, zz, zy, zx, yy, yx, xx] = self.moments;
+        Self {
+            area: self.area,
+            bbox: self.bbox.map(|[z, y, x]| [z, x, y]),
+            origin: [0, 2, 1].map(|axis| self.origin[axis]),
+            moments: [z, x, y, zz, zx, zy, xx, yx, yy],
+        }
+    }
+
     /// Adds a run of pixels in one row. Runs must come in scan order.
     pub(super) fn add_run(&mut self, first @ [plane, row, start]: [i64; 3], length: i64) {
         if self.area == 0 {
@@ -58,6 +69,9 @@ pub fn measure<D: Dimension>(
     labels: ArrayView<i32, D>,
     context: &Context,
 ) -> Result<Vec<Measures>> {
+    if let [.., (2..), 1] = labels.shape() {
+        return Ok(measure(column_as_row(labels), context)?.iter().map(Measures::turned).collect());
+    }
     let Layout { height, width, .. } = Layout::new("labels", labels.shape(), context)?;
     let mut regions = vec![Measures::EMPTY; count_labels(labels.view())?];
     for (index, row) in row_major(labels).chunks(width).enumerate() {
