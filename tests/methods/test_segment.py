@@ -225,3 +225,14 @@ def test_hot_pixels_and_offset_bands_do_not_flatten_the_rest():
 def test_bands_that_come_first_are_not_taken_for_rows(shape):
     with pytest.raises(ValueError, match="set channel_axis"):
         hierseg.from_edges(np.zeros(shape))
+
+
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose])
+@pytest.mark.parametrize("breadth", [1, 4, 7, 16])
+def test_the_dashes_of_a_thin_image_stand_in_its_default_cut_and_can_be_selected(breadth, turn):
+    dashes = np.repeat([1, 2, 3, 4, 5], [100, 100, 100, 20, 280])
+    image = turn(noisy(np.tile(np.where(dashes % 2, 0.15, 0.9), (breadth, 1)), 0.005))
+    hierarchy = hierseg.segment(image)
+    assert (turn(hierarchy.cut()) == dashes).mean() > 0.99
+    mask = hierarchy.select([(0, 150) if turn is np.asarray else (150, 0)])
+    assert (turn(mask) == (dashes == 2)).mean() > 0.99

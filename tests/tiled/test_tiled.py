@@ -386,5 +386,16 @@ def test_damage_to_the_index_is_noticed(plain, tmp_path, change):
 def test_a_thin_strip_has_longer_tiles():
     strip = np.repeat(np.arange(8) % 2, 2500)[None].repeat(3, axis=0)
     labels = hierseg.segment_tiled(strip, model="photo", progress=False).cut(n_regions=8)
-    assert labels.chunks == ((3,), (16384, 3616))
+    assert labels.chunks == ((3,), (20000,))
     assert_array_equal(labels[1, 1250::2500].compute(), np.arange(1, 9))
+
+
+@pytest.mark.parametrize("options", [{"model": "photo"}, {"model": "objects"}, {"method": "gpb"}])
+def test_a_narrow_raster_gives_what_its_transpose_does(options):
+    rows, columns = np.indices((24, 700))
+    wide = np.hypot(rows - 12, columns % 50 - 25) < 9
+    flat, upright = (
+        hierseg.segment_tiled(image, tile_size=256, progress=False, **options).cut(n_regions=15)
+        for image in (wide, wide.T)
+    )
+    assert hierseg.evaluate_objects(np.asarray(upright).T, np.asarray(flat)).f1 == 1

@@ -1,5 +1,6 @@
 """The saved hierarchy, as a file or as the folder of a tiled one; see docs/formats.md."""
 
+import math
 import shutil
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -84,9 +85,11 @@ def _grid(shape: list[int], tile_size: int | list[int]) -> Grid:
     sides = [tile_size] * 2 if isinstance(tile_size, int) else tile_size
     if len(shape) != len(sides) or len(shape) not in (2, 3):
         raise ValueError(f"tiles of {tile_size} do not fit the shape {shape}")
-    checked = tuple(as_count(side, "tile_size", maximum=2**14) for side in sides)
+    checked = tuple(as_count(side, "tile_size", maximum=2**22) for side in sides)
     lengths = tuple(as_count(length, "shape") for length in shape)
-    return Grid(lengths, checked[0] if len(shape) == 2 else checked)
+    grid = Grid(lengths, checked[0] if len(shape) == 2 else checked)
+    as_count(math.prod(grid.tile_shape), "a tile's number of pixels", maximum=2**30)
+    return grid
 
 
 def _pack(parts: Parts) -> tuple[Header, Arrays]:

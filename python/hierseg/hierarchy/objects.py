@@ -8,6 +8,7 @@ from hierseg._base.checks import MAX_PHOTO_PIXELS, as_number
 from hierseg._base.types import Bools, Floats
 from hierseg.hierarchy.pick.objectness import objectness
 from hierseg.hierarchy.pick.scorers import shipped_scorers
+from hierseg.picture.scale import is_strip
 from hierseg.tree import BasinTree, Tree
 from hierseg.tree.selection import Selection, best_disjoint
 
@@ -35,7 +36,8 @@ def is_photograph(hierarchy: BasinTree) -> bool:
     is_measured = hierarchy.place.is_on_map or hierarchy.place.spacing is not None
     is_scene = hierarchy.provenance.model_kind != "objects" and not is_measured
     fits_a_camera = math.prod(hierarchy.shape) <= MAX_PHOTO_PIXELS
-    return is_scene and fits_a_camera and len(hierarchy.shape) == 2 and hierarchy.n_basins > 0
+    is_image = len(hierarchy.shape) == 2 and not is_strip(hierarchy.shape)
+    return is_scene and fits_a_camera and is_image and hierarchy.n_basins > 0
 
 
 def node_scores(hierarchy: BasinTree) -> Floats:
@@ -60,6 +62,7 @@ def _scores_from_heights(hierarchy: BasinTree) -> Floats:
     level, outlines = hierarchy.default_threshold, hierarchy.heights[hierarchy.parents]
     outlines[hierarchy.tree.roots] = 1
     starts, stops = np.hsplit(hierarchy.boxes, 2)
-    spans = ((starts == 0) & (stops == hierarchy.shape)).any(axis=1)
+    crosses = (starts == 0) & (stops == hierarchy.shape)
+    spans = crosses.all(axis=1) if is_strip(hierarchy.shape) else crosses.any(axis=1)
     is_region = (hierarchy.heights <= level) & (outlines > level)
     return np.where(is_region & ~spans, (1 + outlines) / 2, 0).astype(np.float32)

@@ -13,6 +13,7 @@ from hierseg._base.checks import as_number, as_real_array
 from hierseg._base.types import Floats
 from hierseg.picture import ImageOptions, Picture, as_picture
 from hierseg.picture.filters import gaussian, gaussian_reach, in_tiles
+from hierseg.picture.scale import is_narrow
 from hierseg.ridges import suppress_non_maxima
 
 Gradient = Callable[[Floats], tuple[Floats, Floats]]
@@ -99,7 +100,7 @@ def canny(
 
 def on_long_rows(detect: Callable[[Picture], Floats], picture: Picture) -> Floats:
     """Apply a detector, transposing a tall strip because the kernels vectorise along rows."""
-    return detect(picture.transposed()).T.copy() if picture.is_narrow else detect(picture)
+    return detect(picture.transposed()).T.copy() if is_narrow(picture.shape) else detect(picture)
 
 
 def soft_canny(

@@ -16,6 +16,7 @@ from hierseg.cues import N_ORIENTATIONS, cue_sums
 from hierseg.methods.detector import Findings, LocalDetector, TileRule
 from hierseg.model import Model, Palette, as_model, palette_of
 from hierseg.picture import Picture, as_picture
+from hierseg.picture.scale import is_narrow
 from hierseg.picture.windows import OVERLAP, WINDOW_SIDE, blend_windows
 from hierseg.spectral import Affinity, Eigenproblem, SpectralStep
 from hierseg.textons import N_SAMPLES, fit_textons, gpb_bank, sample_pixels
@@ -73,7 +74,7 @@ def gpb(
         rule=weights.range_rule,
     )
     detector = Gpb.for_pictures([picture], weights, SpectralStep(eigenproblem, affinity), rng)
-    if picture.is_narrow:
+    if is_narrow(picture.shape):
         mirrored = (N_ORIENTATIONS // 2 - np.arange(N_ORIENTATIONS)) % N_ORIENTATIONS
         oriented = detector.oriented(picture.transposed())[mirrored].swapaxes(1, 2)
     else:

@@ -1,6 +1,6 @@
 """From the options that a user gave to those that suit an image."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -15,7 +15,7 @@ from hierseg.model.model import Kind
 from hierseg.model.objects import WORKING_DIAMETER
 from hierseg.picture import Picture
 from hierseg.picture.overview import Overview
-from hierseg.picture.scale import choose_scale
+from hierseg.picture.scale import choose_scale, is_strip
 from hierseg.ranges import RangeRule, image_ranges
 from hierseg.spectral import SpectralStep
 
@@ -80,13 +80,6 @@ class Recipe:
         """Take the shipped model of a kind, unless the model is settled."""
         return replace(self, model=as_model(self.model or self.family, kind))
 
-    def for_strips(self) -> Self:
-        """Spare a thin strip the shipped photo model's encoder, which works on 32 rows at least."""
-        model = self.model
-        if model and model.kind == "photo" and model.encoder and model.base is None:
-            return replace(self, model=Model.shipped("photo"))
-        return self
-
     def for_volumes(self) -> Self:
         """Settle the model for a volume, which is never a photograph."""
         if self.method != "learned":
@@ -96,10 +89,13 @@ class Recipe:
             )
         return self.for_kind("objects")
 
-    def plan(self, sample: Sequence[Picture], place: Place) -> Plan:
-        """Choose what was left open, once for an image, given it or some parts of it."""
+    def plan(self, shape: tuple[int, ...], place: Place, whole: Picture | None = None) -> Plan:
+        """Choose what was left open, once for an image. Only a `whole` one can be reduced."""
         model, scale = as_model(self.model), self.scale
-        voxel = (place.spacing or (1, 1, 1)) if sample[0].is_volume else None
+        voxel = (place.spacing or (1, 1, 1)) if len(shape) == 3 else None
+        is_large_photo = model.kind == "photo" and model.encoder and model.base is None
+        if is_large_photo and not voxel and is_strip(shape):  # an encoder works on 32 rows at least
+            model = Model.shipped("photo")
         if model.kind == "objects":
             if self.diameter is not None:
                 scale = min(WORKING_DIAMETER / self.diameter, _MAX_ENLARGEMENT)
@@ -110,5 +106,5 @@ class Recipe:
         if scale is None:
             # A map's pixels have a size on the ground.
             is_reduced = model.scale_rule == "photo" and not place.is_on_map
-            scale = choose_scale(sample[0]) if is_reduced else 1
+            scale = choose_scale(whole) if whole and is_reduced else 1
         return Plan(self.method, model, scale, self.spectral, self.rng, device=self.device)

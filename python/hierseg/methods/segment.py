@@ -15,7 +15,7 @@ from hierseg.methods.registry import Method
 from hierseg.model import Model
 from hierseg.picture import Picture, as_picture
 from hierseg.picture.overview import Overview
-from hierseg.picture.scale import MAX_SCALE, is_strip, resized
+from hierseg.picture.scale import MAX_SCALE, is_narrow, resized
 from hierseg.picture.volume import as_volume, is_volume
 from hierseg.spectral import Affinity, Eigenproblem, SpectralStep
 
@@ -110,11 +110,9 @@ def segment(
 
 
 def _follow(recipe: Recipe, picture: Picture, place: Place) -> Hierarchy:
-    is_turned = picture.is_narrow
+    is_turned = is_narrow(picture.shape)
     picture = picture.transposed() if is_turned else picture
-    if not picture.is_volume and is_strip(picture.shape):
-        recipe = recipe.for_strips()
-    plan = recipe.plan([picture], place)
+    plan = recipe.plan(picture.shape, place, picture)
     working = picture if picture.is_volume else resized(picture, plan.scale)
     detector = plan.detector([working])
     basins, tree = detector.partition(working, picture)

@@ -15,7 +15,6 @@ from hierseg.ranges.scales import as_stored
 
 MAX_BANDS = 512
 
-_MIN_ROW = 32
 _MIN_PLANE = 16  # pixels a side
 _FLAT_STACK = 1.5  # times that a plane's sides exceed the number of planes
 
@@ -50,11 +49,6 @@ class Picture:
     @property
     def is_volume(self) -> bool:
         return self.bands.ndim == 4
-
-    @property
-    def is_narrow(self) -> bool:
-        """Whether its rows leave the vector lanes so empty that it is best `transposed`."""
-        return not self.is_volume and self.shape[1] < min(self.shape[0], _MIN_ROW)
 
     def crop(self, *spans: slice) -> "Picture":
         """Copy a part of the picture."""

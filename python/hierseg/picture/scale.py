@@ -14,6 +14,7 @@ from hierseg.picture.specks import Specks
 from hierseg.tree.forest import stable_order
 
 _MIN_BREADTH = 8  # pixels
+_MIN_ROW = 32
 MAX_SCALE = 4
 
 _WORKING_PIXELS = 180_000  # about the size of the photographs that the methods were fitted to
@@ -116,3 +117,8 @@ def _absorb(is_kept: Bools, pairs: Ints) -> Ints:
 def is_strip(shape: tuple[int, ...]) -> bool:
     """Tell whether an image is so thin that a network would see little but its own padding."""
     return min(shape[-2:]) < _MIN_BREADTH
+
+
+def is_narrow(shape: tuple[int, ...]) -> bool:
+    """Tell whether an image's rows leave the vector lanes so empty that it is best transposed."""
+    return len(shape) == 2 and shape[1] < min(shape[0], _MIN_ROW)

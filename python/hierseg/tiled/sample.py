@@ -20,12 +20,12 @@ _N_BLOCKS, _BLOCK_DEPTH, _BLOCK_SIDE = 24, 16, 384
 def draw_sample(
     raster: Raster, found: Survey, recipe: Recipe, place: Place, rng: np.random.Generator
 ) -> list[Picture]:
-    """Read the parts; none if the method adapts to nothing."""
+    """Read the parts. If the method adapts to nothing, a blank pixel tells it the bands."""
     sampling, is_volume = METHODS[recipe.method].sampling, len(raster.shape) == 3
     assert sampling is not None
     count, side = (_N_BLOCKS, _block_shape(place)) if is_volume else sampling(recipe.model)
     if not (count and found.cells):
-        return []
+        return [Picture(np.zeros((found.tones.n_bands, *[1] * len(raster.shape)), np.float32))]
     sides = np.array(Grid(raster.shape, side).tile_shape)
     if math.prod(raster.shape) <= count * math.prod(Grid(raster.shape, side).sides):
         sides = np.array(raster.shape)  # no larger than a sample, it is seen as `segment` sees it

@@ -26,9 +26,8 @@ from hierseg.methods.recipe import Recipe
 from hierseg.methods.registry import TILED_METHODS, Method
 from hierseg.methods.segment import segment
 from hierseg.model import Model
-from hierseg.picture import Picture
 from hierseg.picture.overview import Overview
-from hierseg.picture.scale import MAX_SCALE
+from hierseg.picture.scale import MAX_SCALE, is_narrow
 from hierseg.picture.windows import ALIGNMENT
 from hierseg.provenance import Provenance
 from hierseg.spectral import SpectralStep
@@ -144,7 +143,7 @@ def segment_tiled(
         recipe, grid = recipe.for_volumes(), Grid(raster.shape, _block_sides(tile_size, place))
     else:
         side = _usual_side(raster.shape, raster.n_bands, scale or 1)
-        grid = Grid(raster.shape, _as_tile_size(side if tile_size is None else tile_size))
+        grid = Grid(raster.shape, side if tile_size is None else _as_tile_size(tile_size))
     if math.prod(grid.counts) > MAX_TILES:
         raise ValueError(
             f"image of shape {grid.shape} would have more than {MAX_TILES:,} tiles of {grid.side} "
@@ -189,10 +188,10 @@ class _Job(NamedTuple):
 
     def follow(self, recipe: Recipe) -> tuple[Hierarchy, Run]:
         raster, found, ndim = self.raster, self.found, len(self.grid.shape)
-        # One pixel tells the numbers of bands and axes, and is never reduced as a photograph is.
-        pixel = Picture(np.zeros((found.tones.n_bands, *[1] * ndim), np.float32))
-        plan = recipe.plan([pixel], self.place)
-        sample = draw_sample(raster, found, recipe, self.place, self.rng) or [pixel]
+        plan = recipe.plan(self.grid.shape, self.place)
+        sample = draw_sample(raster, found, recipe, self.place, self.rng)
+        if is_narrow(raster.shape):  # as the tiles will be seen
+            sample = [part.transposed() for part in sample]
         detector = plan.detector([at_scale(part, plan.scale) for part in sample])
         del sample
         assert isinstance(detector, LocalDetector)
@@ -217,7 +216,7 @@ def _usual_side(shape: tuple[int, ...], n_bands: int, scale: float) -> int:
     side = 2048 if n_bands <= 6 else 1024 if n_bands <= 32 else 512
     side >>= max(math.ceil(math.log2(scale)), 0)
     # The tiles of a strip are longer, since each has a cost of its own.
-    return min(side * max(side // min(shape), 1), _MAX_SIDE)
+    return side * max(side // min(shape), 1)
 
 
 def _as_tile_size(tile_size: int) -> int:

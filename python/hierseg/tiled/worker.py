@@ -13,7 +13,7 @@ from hierseg._space.grid import Window, corner_of, relative, shape_of
 from hierseg.io.source import Part
 from hierseg.methods.detector import Findings, LocalDetector, Summary
 from hierseg.picture import Picture
-from hierseg.picture.scale import enlarged, resized
+from hierseg.picture.scale import enlarged, is_narrow, resized
 from hierseg.tiled.engine import compute
 from hierseg.tiled.pieces import RIM, View, cut_out
 from hierseg.tiled.raster import Raster
@@ -76,7 +76,7 @@ class Worker:
     def _view(self, picture: Picture, origin: tuple[int, ...]) -> View:
         """Find the basins at the working scale, and draw them at full size under their labels."""
         working = at_scale(picture, self.scale)
-        (basins, pairs, examined, lengths), sums = self._examine(working)
+        (basins, pairs, examined, lengths), sums = self._examine(self._padded(working))
         summary = Summary(pairs, examined, lengths, sums(basins, origin))
         strengths = [examined] * bool(summary.sums.shape[1]) + [self.detector.weigh(summary)]
         basins = np.ascontiguousarray(basins[*map(slice, working.shape)])
@@ -91,6 +91,13 @@ class Worker:
         return View(basins, pairs, np.column_stack(strengths), sums_over, face_areas)
 
     def _examine(self, picture: Picture) -> Findings:
+        if not is_narrow(self.tiles.run.grid.shape):
+            return self.detector.examine(picture)
+        graph, sums = self.detector.examine(picture.transposed())
+        turned = graph._replace(basins=graph.basins.T)
+        return Findings(turned, lambda labels, origin: sums(labels.T, origin[::-1]))
+
+    def _padded(self, picture: Picture) -> Picture:
         """At the raster's end, masked pixels fill up the last of any overlapping windows."""
         _, stride, overlap = self.detector.tile_rule
         padding = [
@@ -98,7 +105,7 @@ class Worker:
             for length, count in zip(picture.shape, self.tiles.run.grid.counts, strict=True)
         ]
         if not np.any(padding):
-            return self.detector.examine(picture)
+            return picture
         valid = np.ones(picture.shape, np.bool_) if picture.mask is None else picture.mask
         bands = np.pad(picture.bands, [(0, 0), *padding], "symmetric")
-        return self.detector.examine(Picture(bands, np.pad(valid, padding)))
+        return Picture(bands, np.pad(valid, padding))

@@ -23,6 +23,8 @@ from hierseg.watershed import RegionGraph, catchment_basins
 _WINDOW_SIDE = 768  # with no spectral step to keep local, larger windows waste less on overlap
 _MIDDLE_GREY = np.full(3, 0.5, np.float32)
 _SIGMA = 0.8  # removes the shallow minima of the network's last, interleaved layer
+_USUAL_BREADTH = 64  # pixels
+_OBLONG = 4  # an image that is less long for its breadth is merely small
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +89,10 @@ def first_stage(network: ImageNetwork, picture: Picture) -> Stage:
     repeats = [3 // len(group) for group in picture.band_groups() for _ in group]
     if 3 in repeats:
         sums = sums.repeat([1, 1, *repeats, *[1] * len(embeddings)], axis=1)
+    # The merging expects a photograph's sizes, and would take all parts of a thin image for specks.
+    widening = min(_USUAL_BREADTH, max(picture.shape) / _OBLONG) / min(picture.shape)
+    if widening > 1:
+        graph, sums = graph._replace(lengths=widening * graph.lengths), widening * sums
     return Stage.first(graph, sums)
 
 
