@@ -23,9 +23,19 @@ def _numpy_in_examples(doctest_namespace):
     doctest_namespace["np"] = np
 
 
-@pytest.fixture(params=_core.runtime.simd_levels())
-def simd_level(request):
-    """Run the test once for each instruction set that this processor has."""
+def _at_level(request):
     _core.runtime.set_simd_level(request.param)
     yield request.param
     _core.runtime.set_simd_level(_core.runtime.simd_levels()[0])
+
+
+@pytest.fixture(params=[name for name in _core.runtime.simd_levels() if "+" not in name])
+def simd_level(request):
+    """Run the test once for each instruction set that this processor has."""
+    yield from _at_level(request)
+
+
+@pytest.fixture(params=_core.runtime.simd_levels())
+def byte_level(request):
+    """The same, and for each extension that only the products of bytes use."""
+    yield from _at_level(request)

@@ -20,6 +20,7 @@ from object_sets import TIMED
 
 # NumPy and OpenBLAS choose their instructions when they load.
 AVX2_ALONE = {"NPY_DISABLE_CPU_FEATURES": "X86_V4", "OPENBLAS_CORETYPE": "Haswell"}
+LAPTOPS = "avx2+avxvnni", "avx2"
 
 
 def objects(image, **options):
@@ -56,9 +57,10 @@ def main():
     _core.runtime.set_simd_level(level)
     print_table((level, "ms", "felzenszwalb, ms", "share"), rows(given.large))
     if level == "avx512" and not given.level:
-        print(flush=True)
-        command = [sys.executable, __file__, "--level", "avx2"]
-        subprocess.run(command, env=os.environ | AVX2_ALONE, check=True)
+        for lesser in (x for x in _core.runtime.simd_levels() if x in LAPTOPS):
+            print(flush=True)
+            command = [sys.executable, __file__, "--level", lesser]
+            subprocess.run(command, env=os.environ | AVX2_ALONE, check=True)
 
 
 if __name__ == "__main__":

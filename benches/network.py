@@ -49,7 +49,7 @@ def at_level(level, network, planes):
 
 def main():
     logging.disable(logging.WARNING)
-    levels, rows = _core.runtime.simd_levels()[:2], []
+    levels, rows = [x for x in _core.runtime.simd_levels() if x not in ("sse4.2", "baseline")], []
     for name, shape in SHAPES.items():
         rounded = hierseg.Model.shipped(name).networks["network"]
         layers = rounded.architecture

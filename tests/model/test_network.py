@@ -107,7 +107,7 @@ def in_bytes(network, inputs):
 
 
 @given(generators)
-def test_any_list_of_layers_in_bytes_is_near_einsum(simd_level, rng):
+def test_any_list_of_layers_in_bytes_is_near_einsum(byte_level, rng):
     network = random_network(random_architecture(rng, widths=(4, 4, 8, 9)), rng)
     inputs = random_inputs(network.architecture, rng)
     found = in_bytes(network, inputs)(*inputs).values()
@@ -116,7 +116,7 @@ def test_any_list_of_layers_in_bytes_is_near_einsum(simd_level, rng):
 
 
 @given(generators)
-def test_products_of_bytes_are_exact_up_to_the_largest(simd_level, rng):
+def test_products_of_bytes_are_exact_up_to_the_largest(byte_level, rng):
     size, channels = int(rng.choice([1, 2, 3])), 4 * int(rng.integers(1, 4))
     layers = (
         Layer("bytes", "image", channels, size=1),

@@ -1,6 +1,6 @@
 //! What every kernel builds on.
 
-mod byte_products;
+pub mod byte_products;
 pub mod grid;
 pub mod pairs;
 pub mod pool;

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use std::time::Duration;
 
 use fearless_simd::{Level, Simd};
+use hierseg_core::base::byte_products::Vnni;
 use hierseg_core::base::tasks::{self, Schedule};
 use hierseg_core::{Context, Result};
 use pyo3::exceptions::{PyOSError, PyValueError};
@@ -15,9 +16,11 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 const MAX_THREADS: usize = 1024;
 
+type Instructions = (Level, Option<Vnni>);
+
 struct Settings {
     n_threads: usize,
-    level: Level,
+    instructions: Instructions,
     schedule: Schedule,
     grain: usize,
     /// With the process that made it: a forked child inherits the pool but not its threads.
@@ -29,7 +32,7 @@ fn settings(_: Python<'_>) -> MutexGuard<'static, Settings> {
     static SETTINGS: LazyLock<Mutex<Settings>> = LazyLock::new(|| {
         Mutex::new(Settings {
             n_threads: default_thread_count(),
-            level: Level::new(),
+            instructions: levels()[0].1,
             schedule: Schedule::Parallel,
             grain: Context::GRAIN,
             pool: None,
@@ -63,7 +66,8 @@ impl Settings {
     }
 
     fn context(&self, schedule: Schedule) -> Context {
-        Context::new(self.level, schedule, self.grain)
+        let (level, vnni) = self.instructions;
+        Context::new(level, vnni, schedule, self.grain)
     }
 }
 
@@ -119,7 +123,7 @@ pub fn run_sized<T: Send>(
 }
 
 /// The instruction sets of this processor, the widest first.
-fn levels() -> Vec<(&'static str, Level)> {
+fn levels() -> Vec<(&'static str, Instructions)> {
     let best = Level::new();
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
     let levels = [
@@ -132,7 +136,12 @@ fn levels() -> Vec<(&'static str, Level)> {
     let levels = [best.as_neon().map(|simd| ("neon", simd.level()))];
     #[cfg(not(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64")))]
     let levels = [Some(("baseline", best))];
-    levels.into_iter().flatten().collect()
+    let with_extensions = |(name, level)| {
+        let extensions = if name == "avx2" { Vnni::detect() } else { Vec::new() };
+        let extended = extensions.into_iter().map(move |(name, vnni)| (name, (level, Some(vnni))));
+        extended.chain([(name, (level, None))])
+    };
+    levels.into_iter().flatten().flat_map(with_extensions).collect()
 }
 
 #[pyfunction]
@@ -170,8 +179,8 @@ pub fn simd_levels() -> Vec<&'static str> {
 
 #[pyfunction]
 pub fn set_simd_level(py: Python<'_>, name: &str) -> PyResult<()> {
-    let (_, level) = (levels().into_iter().find(|&(known, _)| known == name))
+    let (_, instructions) = (levels().into_iter().find(|&(known, _)| known == name))
         .ok_or_else(|| PyValueError::new_err(format!("this processor has no {name:?}")))?;
-    settings(py).level = level;
+    settings(py).instructions = instructions;
     Ok(())
 }

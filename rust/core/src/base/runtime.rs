@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use fearless_simd::Level;
 
+use crate::base::byte_products::Vnni;
 use crate::base::tasks::Schedule;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -44,6 +45,7 @@ macro_rules! ensure {
 pub struct Context {
     /// Dispatch on this inside each rayon task: CPU features do not cross into its closures.
     pub level: Level,
+    pub vnni: Option<Vnni>,
     pub schedule: Schedule,
     /// The fewest pixels that are worth a task. Tests lower it, to have seams in small arrays.
     pub grain: usize,
@@ -53,8 +55,8 @@ pub struct Context {
 impl Context {
     pub const GRAIN: usize = 1 << 14;
 
-    pub fn new(level: Level, schedule: Schedule, grain: usize) -> Self {
-        Self { level, schedule, grain, interrupted: AtomicBool::new(false) }
+    pub fn new(level: Level, vnni: Option<Vnni>, schedule: Schedule, grain: usize) -> Self {
+        Self { level, vnni, schedule, grain, interrupted: AtomicBool::new(false) }
     }
 
     /// Makes every later [`Context::check`] fail.
@@ -71,6 +73,7 @@ impl Context {
 
 impl Default for Context {
     fn default() -> Self {
-        Self::new(Level::new(), Schedule::Parallel, Self::GRAIN)
+        let vnni = Vnni::detect().first().map(|best| best.1);
+        Self::new(Level::new(), vnni, Schedule::Parallel, Self::GRAIN)
     }
 }

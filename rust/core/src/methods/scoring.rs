@@ -40,8 +40,8 @@ pub fn score_each<const N: usize>(
     describe: impl Fn(Lanes<usize>) -> [Lanes<f32>; N] + Sync,
     context: &Context,
 ) -> Result<Vec<f32>> {
-    let (mut scores, alone) =
-        (context.filled(count, 0.0), Context::new(context.level, Schedule::Serial, context.grain));
+    let alone = Context::new(context.level, context.vnni, Schedule::Serial, context.grain);
+    let mut scores = context.filled(count, 0.0);
     context.try_map(scores.chunks_mut(BATCH).zip((0..).step_by(BATCH)), |(scores, first)| {
         let mut columns = Array2::zeros((N, scores.len()));
         fill(columns.view_mut(), first, &describe, context);

@@ -33,6 +33,7 @@ pub struct Convolution {
     /// Their offsets depend on the planes' width, so each call sets them.
     stencils: Vec<Stencil>,
     n_planes: usize,
+    reads_quads: bool,
     size: usize,
     stride: usize,
     padding: Padding,
@@ -58,7 +59,7 @@ impl Convolution {
             Some(steps) => {
                 ensure!(size * size * n_inputs <= MAX_PRODUCTS, "a kernel is too large for bytes");
                 let (quads, units) = rounded_kernel(kernel, steps);
-                (vec![stencil(quads.view()).on_bytes()], quads.dim().2, Some(units))
+                (vec![stencil(quads.view())], quads.dim().2, Some(units))
             }
             None if size == 3 => {
                 let at_point = |point| stencil(winograd::kernel_at(point, kernel).view());
@@ -77,7 +78,8 @@ impl Convolution {
             adds_quads: steps.shortcut.is_some(),
             gives_quads: steps.result.is_some(),
         };
-        Ok(Self { stencils, n_planes, size, stride, padding, ending })
+        let reads_quads = steps.source.is_some();
+        Ok(Self { stencils, n_planes, reads_quads, size, stride, padding, ending })
     }
 
     /// The shape of the result for planes of a shape, if they and the shortcut fit.
@@ -180,7 +182,12 @@ impl Pass<'_, '_, '_> {
             }
         }
         for (point, sums) in sums.chunks_mut(sums_len).enumerate() {
-            self.stencils[point].apply(context.level, &inputs[point * point_len..], sums);
+            let (stencil, source) = (&self.stencils[point], &inputs[point * point_len..]);
+            if self.layer.reads_quads {
+                stencil.apply_to_bytes(context, source, sums);
+            } else {
+                stencil.apply(context.level, source, sums);
+            }
         }
         if n_points > 1 {
             winograd::gather_runs(sums);
