@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from hierseg._base.checks import MAX_PIXELS
 from hierseg._base.files import write_json
 from hierseg._base.types import Ints
+from hierseg._threads import in_threads
 from hierseg.cli._jobs import Job
 from hierseg.cli._options import LevelChoice, ObjectChoice, option_group
 from hierseg.cli._reading import Reading
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from hierseg.tiled.raster import Raster
 
 _MAX_TILED_PICTURE = 4096  # pixels on the longer side
+_WRITERS = 3  # for the labels, the picture and a table
 
 
 @dataclass(frozen=True)
@@ -231,8 +233,14 @@ class Results:
         self.check_fits_memory(cut.hierarchy.shape)
         is_calibrated = self.lists_objects and cut.hierarchy.place.spacing is not None
         needs_tif = self.labels is None and (cut.needs_geotiff or cut.is_volume or is_calibrated)
-        for kind in (replace(self, labels="tif") if needs_tif else self)._formats(cut.n_regions):
+        formats = (replace(self, labels="tif") if needs_tif else self)._formats(cut.n_regions)
+
+        def write(kind: Format) -> None:
             kind.write(folder / kind.file(cut.job), cut)
+
+        # Tiles are read in threads as it is, and volumes would take too much memory.
+        size = 0 if cut.hierarchy.is_tiled or cut.is_volume else cut.labels.size
+        list(in_threads(write, formats, size=size, at_most=_WRITERS))
         return f"{cut.n_regions} {cut.level.noun}{'s' * (cut.n_regions != 1)}"
 
     def _formats(self, n_regions: int) -> list[Format]:

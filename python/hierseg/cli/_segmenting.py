@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 import hierseg
 from hierseg._space import place_of
+from hierseg._threads import side_by_side
 from hierseg.cli._batch import Batch
 from hierseg.cli._jobs import Job, find_jobs, split_pages
 from hierseg.cli._options import (
@@ -160,9 +162,9 @@ class Segmenting:
         shape = image.shape[: 3 if job.is_volume else 2]
         self.level.check_fits(self.pixel_size.of(place_of(image), len(shape)), shape)
         hierarchy = self.method(image, options, self.pixel_size)
-        hierarchy.save(folder / f"{job.name}.npz")
         cut = Cut(job, hierarchy, self.level, image, options, origin=(job.source, reading))
-        return self._write(cut, folder)
+        save = partial(hierarchy.save, folder / f"{job.name}.npz")
+        return side_by_side(partial(self._write, cut, folder), save)[0]
 
     def _write(self, cut: Cut, folder: Path) -> str:
         found, kind = self.results.write(cut, folder), cut.hierarchy.provenance.model_kind
