@@ -15,6 +15,8 @@ FOLDERS = {
     "bsds500/images/val": "photo",
     "photos_coco/val/images": "photo",
     "unlabelled_cid22/val/images": "photo",
+    "grabcut/images": "photo",
+    "weizmann_horses/rgb": "photo",
     **{f"{name}/val/images": "objects" for name in SETS},
 }
 

@@ -1,7 +1,7 @@
 """Telling a photograph from a field of objects, by its thumbnail.
 
-The first layers of the photo network, and some statistics of colour and grain, describe the
-thumbnail. A kernel machine then weighs its likeness to examples of either kind.
+The first layers of the photo network of release 0.1.0, and some statistics of colour and grain,
+describe the thumbnail. A kernel machine then weighs its likeness to examples of either kind.
 """
 
 import functools
@@ -14,7 +14,7 @@ from hierseg._base.archive import Arrays, read_archive, write_archive
 from hierseg._base.types import Floats, PathLike
 from hierseg.model.layers import Architecture, Input, Output
 from hierseg.model.model import WEIGHTS
-from hierseg.model.network import Network, Weights
+from hierseg.model.network import Network
 from hierseg.model.photo import u_net
 
 CHOOSER_FILE = WEIGHTS / "chooser.npz"
@@ -42,7 +42,8 @@ class Chooser:
     def shipped() -> "Chooser":
         with read_archive(CHOOSER_FILE, "chooser", 1) as (_, arrays):
             names = ("offsets", "gains", "examples", "votes")
-            return Chooser(encoder_from(arrays), *(arrays[n].astype(np.float32) for n in names))
+            encoder = Network(ENCODER, {name: arrays[name] for name in ENCODER.weight_shapes})
+            return Chooser(encoder, *(arrays[n].astype(np.float32) for n in names))
 
     def score(self, thumbnail: Floats) -> float:
         """Rate (C, 256, 256) bands, from about -1 for a photograph to 1 for objects."""
@@ -58,10 +59,6 @@ class Chooser:
             "examples": self.examples.astype(np.float16),
         }
         write_archive(path, "chooser", 1, {}, arrays)
-
-
-def encoder_from(weights: Weights) -> Network:
-    return Network(ENCODER, {name: weights[name] for name in ENCODER.weight_shapes})
 
 
 def likeness(features: Floats, examples: Floats) -> Floats:

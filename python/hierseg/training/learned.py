@@ -7,6 +7,7 @@ default cut.
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +15,10 @@ from hierseg._base.types import Floats
 from hierseg.hierarchy import Hierarchy
 from hierseg.methods.learned import first_stage, to_shares
 from hierseg.methods.learned.merging import rescored
+from hierseg.model import Model, Palette
 from hierseg.model.encoder import ImageNetwork
+from hierseg.model.network import Weights
+from hierseg.model.photo import BORDER_NETWORK, stage_names
 from hierseg.training.calibration import best_threshold, fit_shares, truth_of
 from hierseg.training.examples import Example, pieces
 from hierseg.training.merging import fit_stages
@@ -55,3 +59,10 @@ def fit_merging(
         for name, array in scorer.weights.items()
     }
     return weights | {"shares": shares, "threshold": best_threshold(calibrated, truths)}
+
+
+def with_fitted_merging(model: Model, palette: Palette, fitted: Weights) -> Model:
+    """Give a model what `fit_merging` returned."""
+    model = model.with_parts({f"learned.{palette}": fitted})
+    stages = dict.fromkeys(stage_names(palette), BORDER_NETWORK)
+    return replace(model, architectures={**model.architectures, **stages})

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -15,9 +14,8 @@ from hierseg._base.files import atomic_path
 from hierseg._base.types import Floats
 from hierseg.model import Model, Palette
 from hierseg.model.encoder import image_network
-from hierseg.model.photo import BORDER_NETWORK, stage_names
 from hierseg.training.examples import Example, hold_out, load_examples
-from hierseg.training.learned import fit_merging
+from hierseg.training.learned import fit_merging, with_fitted_merging
 
 Result = TypeVar("Result")
 
@@ -62,9 +60,7 @@ def with_merging(model: Model, examples: Sequence[Example], work: Path) -> Model
                 image_network(model), seen, unseen, np.random.default_rng(0), bar.update
             )
 
-    arrays, architectures = dict(model.arrays), dict(model.architectures)
     for palette in get_args(Palette):
         fitted = kept_arrays(work / f"merging-{palette}.pt", functools.partial(fit, palette))
-        arrays |= {f"learned.{palette}.{name}": array for name, array in fitted.items()}
-        architectures |= dict.fromkeys(stage_names(palette), BORDER_NETWORK)
-    return replace(model, arrays=arrays, architectures=architectures)
+        model = with_fitted_merging(model, palette, fitted)
+    return model

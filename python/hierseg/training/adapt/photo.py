@@ -13,14 +13,13 @@ from torch.nn import functional
 from hierseg.benchmark import GroundTruth, evaluate
 from hierseg.model import Model, Palette, palette_of
 from hierseg.model.encoder import image_network
-from hierseg.model.photo import BORDER_NETWORK, stage_names
 from hierseg.training import examples
 from hierseg.training.adapt.course import LEAST_STEPS, Crop, Stage, hierarchies, presence_loss
 from hierseg.training.augment import BATCH_SIZE, CROP_SIZE, Batch, CropSampler
 from hierseg.training.calibration import truth_of
 from hierseg.training.examples import Example
 from hierseg.training.labels.lesson import Lesson, hold_out, spread
-from hierseg.training.learned import fit_merging
+from hierseg.training.learned import fit_merging, with_fitted_merging
 from hierseg.training.network import BOUNDARY_WEIGHT, contour_loss
 
 _PIECE_SIDE = 1024
@@ -85,7 +84,6 @@ class PhotoCourse:
             unseen = [x.flipped(1) for x in examples.pieces(self._seen, len(self._seen) // 8 + 4)]
         if not any(example.has_boundary for example in unseen):
             unseen = self._seen
-        arrays, architectures = dict(model.arrays), dict(model.architectures)
         for palette in palettes:
             with stage(f"merging, {palette}") as advance:
                 fitted = fit_merging(
@@ -96,9 +94,8 @@ class PhotoCourse:
                     np.random.default_rng(0),
                     advance,
                 )
-            arrays |= {f"learned.{palette}.{name}": array for name, array in fitted.items()}
-            architectures |= dict.fromkeys(stage_names(palette), BORDER_NETWORK)
-        return replace(model, arrays=arrays, architectures=architectures)
+            model = with_fitted_merging(model, palette, fitted)
+        return model
 
     def score(self, model: Model, device: str) -> float:
         held = spread(self._held, _MAX_JUDGED)

@@ -1,6 +1,6 @@
 """``python -m hierseg.training.chooser DATA`` rebuilds the shipped chooser."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,13 +11,12 @@ from numpy.random import Generator
 from hierseg._base.types import Bools, Bytes, Floats
 from hierseg.draw import as_rgb
 from hierseg.io import read_image
-from hierseg.model import Model, Network
+from hierseg.model import Network
 from hierseg.model.chooser import (
     CHOOSER_FILE,
     N_STATISTICS,
     Chooser,
     describe,
-    encoder_from,
     likeness,
 )
 from hierseg.training.chooser.drawings import draw_field, draw_shapes, draw_spots
@@ -72,24 +71,30 @@ def fit(encoder: Network, features: Floats, has_objects: Bools, rng: Generator) 
     offsets = features.mean(axis=0)
     gains = weights * (_SHARPNESS / len(weights)) ** 0.5 / (features.std(axis=0) + 1e-3)
     points = (features - offsets) * gains
-    examples = rng.choice(points, _N_EXAMPLES, replace=False).astype(np.float16).astype(np.float32)
+    count = min(_N_EXAMPLES, len(points))
+    examples = rng.choice(points, count, replace=False).astype(np.float16).astype(np.float32)
     kernel = likeness(points, examples).astype(np.float64)
     normal = kernel.T @ kernel + _RIDGE * likeness(examples, examples)
-    normal += _JITTER * np.eye(_N_EXAMPLES)
+    normal += _JITTER * np.eye(count)
     votes = np.linalg.solve(normal, kernel.T @ np.where(has_objects, 1, -1))
     return Chooser(encoder, offsets, gains, examples, votes.astype(np.float32))
+
+
+def fit_to_pools(pools: Iterable[Pool], rng: Generator) -> Chooser:
+    """Fit all but the encoder, which stays that of the shipped chooser."""
+    encoder, features, has_objects = Chooser.shipped().encoder, [], []
+    for images, view, n_views in pools:
+        features += [describe(encoder, view(rng, images[i % len(images)])) for i in range(n_views)]
+        has_objects += [view is objects_view] * n_views
+    return fit(encoder, np.array(features), np.array(has_objects), rng)
 
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 def main(data: Path) -> None:
     """Fit the chooser to the datasets in the folder DATA, in about two minutes."""
-    rng, encoder = np.random.default_rng(0), encoder_from(Model.shipped("photo").part("network"))
-    features, has_objects = [], []
-    for images, view, n_views in pools(data, rng):
-        features += [describe(encoder, view(rng, images[i % len(images)])) for i in range(n_views)]
-        has_objects += [view is objects_view] * n_views
-    fit(encoder, np.array(features), np.array(has_objects), rng).save(CHOOSER_FILE)
+    rng = np.random.default_rng(0)
+    fit_to_pools(pools(data, rng), rng).save(CHOOSER_FILE)
 
 
 if __name__ == "__main__":
