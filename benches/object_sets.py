@@ -1,12 +1,6 @@
 """The labelled sets of the object benchmark. Needs no hierseg, so that peers can import it."""
 
-import functools
-import time
-
-from skimage.io import imread
-from skimage.segmentation import felzenszwalb
-
-from harness import DATA, print_table, race
+from harness import DATA
 
 FITTED = (
     "nuclei_dsb2018",
@@ -37,13 +31,3 @@ def files(name, split):
     folder = DATA / name / split
     labels = {path.stem: path for path in (folder / "labels").iterdir()}
     return [(path, labels[path.stem]) for path in sorted((folder / "images").iterdir())]
-
-
-def print_times(method, objects, clock=time.process_time):
-    """Time a function from an image to its objects beside felzenszwalb."""
-    rows, peer = [], functools.partial(felzenszwalb, scale=100)
-    for name, path in TIMED.items():
-        calls = {call: functools.partial(call, imread(path)) for call in (objects, peer)}
-        ours, theirs = race(calls, repeats=11, clock=clock).values()
-        rows.append((name, f"{1000 * ours:.0f}", f"{1000 * theirs:.0f}", f"{ours / theirs:.2f}"))
-    print_table(("512 x 512", f"{method}, ms", "felzenszwalb, ms", "Ratio"), rows)

@@ -12,6 +12,7 @@ StarDist's default but for a grid of 2, and three channels because the set has s
 """
 
 import argparse
+import functools
 import os
 import time
 from pathlib import Path
@@ -23,10 +24,12 @@ os.environ.update(TF_NUM_INTRAOP_THREADS="1", TF_NUM_INTEROP_THREADS="1")
 import numpy as np
 from csbdeep.utils import normalize
 from skimage.io import imread, imsave
+from skimage.segmentation import felzenszwalb
 from stardist import fill_label_holes
 from stardist.models import Config2D, StarDist2D, StarDistData2D
 
-from object_sets import SETS, files, print_times
+from harness import print_table, race
+from object_sets import SETS, TIMED, files
 
 CHECKPOINT_MINUTES = 5
 DECAY_SHARE = 0.3  # the learning rate falls to 0 over this last part of the budget
@@ -98,7 +101,17 @@ def predict(folder):
         for path, _ in files(name, "val"):
             target = folder / "labels" / name / f"{path.stem}.png"
             imsave(target, np.uint16(objects(imread(path))), check_contrast=False)
-    print_times("StarDist", objects)
+    print_times(objects)
+
+
+def print_times(objects):
+    """Time a function from an image to its objects beside felzenszwalb."""
+    rows, peer = [], functools.partial(felzenszwalb, scale=100)
+    for name, path in TIMED.items():
+        calls = {call: functools.partial(call, imread(path)) for call in (objects, peer)}
+        ours, theirs = race(calls, repeats=11, clock=time.process_time).values()
+        rows.append((name, f"{1000 * ours:.0f}", f"{1000 * theirs:.0f}", f"{ours / theirs:.2f}"))
+    print_table(("512 x 512", "StarDist, ms", "felzenszwalb, ms", "Ratio"), rows)
 
 
 if __name__ == "__main__":

@@ -336,3 +336,9 @@ def test_the_plot_ranks_methods_and_keeps_their_names_as_text(tmp_path):
     methods = {r"$\bad$": evaluate(EDGES, LABELS[::-1]), "good": evaluate(EDGES, LABELS)}
     legend = plot_curves(methods, tmp_path / "pr.png").get_legend()
     assert [text.get_text().split()[-1] for text in legend.get_texts()] == ["good", r"$\bad$"]
+
+
+def test_a_volume_is_sent_to_the_scores_of_objects(tmp_path):
+    hierseg.io.write_labels(path := tmp_path / "a.tif", np.stack([LABELS] * 5))
+    with pytest.raises(ValueError, match="--objects"):
+        evaluate([path], [path])

@@ -15,7 +15,7 @@ from hierseg.benchmark.maps import as_map, as_partition, guess_content, is_binar
 from hierseg.benchmark.masks import in_all, mask_of, mask_of_lines
 from hierseg.benchmark.pixels import boundaries_within, label_boundaries, thin
 from hierseg.berkeley import read_variable
-from hierseg.io import read_labels
+from hierseg.io import count_pages, read_labels
 
 TruthKind = Literal["auto", "labels", "boundaries", "membranes"]
 TRUTH_KINDS = get_args(TruthKind)
@@ -84,6 +84,11 @@ def load_ground_truth(
             drawings += _read_bsds(person)
         else:
             label = describe(person, name)
+            if is_path(person) and count_pages(person) > 1:
+                raise ValueError(
+                    f"{label} has several pages; score a volume with evaluate_objects (--objects), "
+                    "or save each person's labels in a file of their own"
+                )
             values = read_labels(person) if is_path(person) else person
             drawings.append(_interpret(values, kind, label))
     shapes = {part.shape for drawing in drawings for part in drawing if part is not None}
