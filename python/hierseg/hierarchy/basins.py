@@ -121,7 +121,11 @@ class BasinsInMemory:
 
     def _contour_map(self, tree: Tree, *, only_corners: bool) -> Floats:
         joins, heights = tree.joins, tree.join_heights
-        return _core.tree.contour_map(self.labels, tree.n_leaves, joins, heights, only_corners)
+        # Each row has a cost of its own, so a column is drawn lying down.
+        axes = (1, 0) if self.labels.shape[1] == 1 else (0, 1)
+        labels = self.labels.transpose(axes)
+        drawn = _core.tree.contour_map(labels, tree.n_leaves, joins, heights, only_corners)
+        return drawn.transpose(axes)
 
     def near(self, leaves: Bools) -> Self:
         return self

@@ -64,9 +64,10 @@ impl Borders {
         let mut face_areas = [1.0; 3];
         face_areas[3 - n_axes..].copy_from_slice(given);
         let (labels, strength) = (row_major(basins), strength.map(row_major));
+        let expected = context.task_size(layout.size()).min(layout.size()) / 8;
         let bricks = context.map(layout.bricks(), |rows| {
             let (mut borders, mut notes, mut largest) = (Vec::new(), Notes::default(), 0);
-            let mut slots = FxHashMap::with_capacity_and_hasher(512, FxBuildHasher);
+            let mut slots = FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher);
             for row in rows {
                 largest = largest.max(largest_label(layout.row(&labels, row), context));
                 for_each_face(

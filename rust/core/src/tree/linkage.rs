@@ -3,6 +3,7 @@
 mod queue;
 mod rounds;
 mod serial;
+mod twins;
 
 use std::ops::Range;
 

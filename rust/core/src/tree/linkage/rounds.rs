@@ -8,14 +8,12 @@
 //! Each task owns a range of regions, and its *share* holds the borders whose smaller region lies
 //! there. Two borders that come to part the same regions therefore meet in one share.
 
-use std::collections::hash_map::Entry;
+use std::convert::identity;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use rustc_hash::FxHashMap;
-
+use super::twins::pool_twins;
 use super::{Border, Given, Merge};
-use crate::base::pairs::pair_key;
 use crate::base::pool::SortedLists;
 use crate::base::union_find::SharedUnionFind;
 use crate::{Context, Result};
@@ -116,7 +114,7 @@ impl<'a> Rounds<'a> {
             if !owned.is_empty() {
                 sent.gather(owned.start.into()..=(owned.end - 1).into(), share);
             }
-            self.pool_twins(share);
+            pool_twins(share, identity, self.given);
             for border in share {
                 let rank = border.rank(border.weakest);
                 for weakest in border.regions.map(|region| &self.weakest[region as usize]) {
@@ -127,18 +125,6 @@ impl<'a> Rounds<'a> {
                 }
             }
         })
-    }
-
-    fn pool_twins(&self, share: &mut Vec<Border>) {
-        let mut places = FxHashMap::with_capacity_and_hasher(2 * share.len(), Default::default());
-        for index in 0..share.len() {
-            let (border, count) = (share[index], places.len());
-            match places.entry(pair_key(border.regions)) {
-                Entry::Vacant(entry) => share[*entry.insert(count as u32) as usize] = border,
-                Entry::Occupied(entry) => share[*entry.get() as usize].absorb(&border, self.given),
-            }
-        }
-        share.truncate(places.len());
     }
 
     /// Of a border's two regions, the one whose weakest border is the stronger; that border's rank;

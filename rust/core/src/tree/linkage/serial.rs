@@ -5,13 +5,13 @@
 
 use std::hint::select_unpredictable;
 
+use super::twins::pool_twins;
 use super::{Border, Given, Merge};
-use crate::base::pairs::pair_key;
 
 /// A merge in the queue costs as much as so many visits of a border here.
 const VISITS_PER_MERGE: usize = 32;
 
-/// Merges while rounds pay, and leaves the `borders` that still matter. They must be under 2^16.
+/// Merges while rounds pay, and leaves the `borders` that still matter.
 pub(super) fn merge(
     n_regions: usize,
     borders: &mut Vec<Border>,
@@ -22,7 +22,7 @@ pub(super) fn merge(
     let (mut merges, mut n_merges) = (vec![(0, 0.0); borders.len()], 0);
     let mut pays = true;
     loop {
-        regroup(borders, &names, given);
+        pool_twins(borders, |region| names[region as usize], given);
         if !pays || borders.is_empty() {
             merges.truncate(n_merges);
             return merges;
@@ -50,30 +50,4 @@ pub(super) fn merge(
         pays = (n_merges - before) * VISITS_PER_MERGE > n_kept;
         borders.truncate(n_kept);
     }
-}
-
-/// Gives the borders their regions' new `names`, and pools those between the same two.
-fn regroup(borders: &mut Vec<Border>, names: &[u32], given: Given) {
-    const FREE: u16 = u16::MAX;
-    // An open hash table of the places of the borders that stay. Few of its cells are taken.
-    let size = (8 * borders.len()).next_power_of_two();
-    let (mut places, mut count) = (vec![FREE; size], 0);
-    for index in 0..borders.len() {
-        let [a, b] = borders[index].regions.map(|region| names[region as usize]);
-        let border = Border { regions: [a.min(b), a.max(b)], ..borders[index] };
-        let mut cell = (pair_key([a, b]).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize;
-        loop {
-            let place = &mut places[cell & (size - 1)];
-            if *place == FREE {
-                (*place, borders[count]) = (count as u16, border);
-                count += 1;
-                break;
-            } else if borders[usize::from(*place)].regions == border.regions {
-                borders[usize::from(*place)].absorb(&border, given);
-                break;
-            }
-            cell += 1;
-        }
-    }
-    borders.truncate(count);
 }
