@@ -49,6 +49,8 @@ def calls_on(image):
 
 
 def stage_times(images, method):
+    for image in images:  # any of them may be the first to need a model
+        hierseg.segment(image, method=method)
     with cProfile.Profile() as profile:
         for image in images:
             hierseg.segment(image, method=method)
