@@ -26,17 +26,29 @@ def test_strongest_is_max_and_argmax(simd_level, rng, shape, count):
     assert (index == planes.argmax(axis=0)).all()
 
 
+def assert_thinned(thin, strength, normal):
+    points = (np.indices(strength.shape) + sign * normal for sign in (1, -1))
+    sides = [ndimage.map_coordinates(strength, p, order=1, mode="nearest") for p in points]
+    lead = strength - np.maximum(*sides)
+    np.testing.assert_allclose(thin[lead > 1e-5], strength[lead > 1e-5], rtol=1e-6)
+    assert not thin[lead < -1e-5].any()
+
+
 @given(generators, shapes(40))
 def test_suppression_matches_interpolation(simd_level, rng, shape):
     strength = rng.random(shape, np.float32) + 1
     angle = rng.integers(256, size=shape) * np.pi / 256
-    normal = np.array([-np.sin(angle), np.cos(angle)])
-    points = (np.indices(shape) + sign * normal for sign in (1, -1))
-    sides = [ndimage.map_coordinates(strength, p, order=1, mode="nearest") for p in points]
-    lead = strength - np.maximum(*sides)
-    thin = suppress_non_maxima(strength, angle)
-    assert (thin == strength)[lead > 1e-5].all()
-    assert not thin[lead < -1e-5].any()
+    normal = np.stack([-np.sin(angle), np.cos(angle)])
+    assert_thinned(suppress_non_maxima(strength, angle), strength, normal)
+
+
+@given(generators, shapes(80), st.integers(1, 4))
+def test_crests_are_those_of_the_steepest_band(simd_level, rng, shape, n_bands):
+    slopes = rng.standard_normal((n_bands, 2, *shape), np.float32)
+    lengths = np.hypot(slopes[:, 0], slopes[:, 1])
+    (steepest,) = np.take_along_axis(slopes, lengths.argmax(axis=0)[None, None], axis=0)
+    thin = _core.contours.steepest_crests([tuple(band) for band in slopes])
+    assert_thinned(thin, lengths.max(axis=0), steepest / lengths.max(axis=0))
 
 
 @pytest.mark.parametrize("degrees", [10, 45, 90, 130, 170])

@@ -155,6 +155,7 @@ CALLS = {
         s.floats(4, 3),
         s.floats(4),
     ),
+    "contours.steepest_crests": lambda s: ([(s.plane(), s.plane()), (s.plane(), s.plane())],),
     "contours.suppress_non_maxima": lambda s: (s.plane(), np.uint8(s.ints(8, *s.shape)), 8),
     "contours.weighted_cues": lambda s: (
         channels(s),

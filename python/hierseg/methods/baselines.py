@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from hierseg import _core
 from hierseg._base.checks import as_number, as_real_array
-from hierseg._base.types import Floats
+from hierseg._base.types import Bytes, Floats
+from hierseg._threads import in_threads
 from hierseg.picture import ImageOptions, Picture, as_picture
 from hierseg.picture.filters import gaussian, gaussian_reach, in_tiles
 from hierseg.picture.scale import is_narrow
-from hierseg.ridges import suppress_non_maxima
 
 Gradient = Callable[[Floats], tuple[Floats, Floats]]
 
@@ -24,6 +24,7 @@ CANNY_SIGMAS = (1.0, 2.0, 3.0, 4.0)
 SOBEL_THRESHOLDS = tuple(step / 25 for step in range(4, 16))
 
 _LOW_RATIO = 0.4
+_AT_ONCE = 4  # sigmas; hysteresis is serial, and each takes planes of its own
 _SOBEL_SMOOTH, _SOBEL_STEP = np.array([[0.25, 0.5, 0.25], [-1, 0, 1]], np.float32)
 
 
@@ -112,12 +113,16 @@ def soft_canny(
         as_number(sigma, "sigmas", minimum=0.5, maximum=100)
         for sigma in as_real_array(sigmas, "sigmas", ndim=(0, 1)).ravel().tolist()
     ]
-    votes = np.zeros(picture.shape, np.float32)
-    for sigma in scales:
+
+    def count_at(sigma: float) -> Bytes:
         # A step of height 1 has the slope of the Gaussian's peak.
         slopes = levels / np.float32(sigma * math.sqrt(2 * math.pi))
         crests = _crests(picture, _gaussian_gradient(sigma), gaussian_reach(sigma))
-        votes += _core.methods.pb_lite.hysteresis_levels(crests, slopes, _LOW_RATIO)
+        return _core.methods.pb_lite.hysteresis_levels(crests, slopes, _LOW_RATIO)
+
+    votes = np.zeros(picture.shape, np.float32)
+    for counts in in_threads(count_at, scales, size=votes.size * len(scales), at_most=_AT_ONCE):
+        votes += counts
     votes /= len(scales) * len(levels)
     return votes
 
@@ -131,20 +136,12 @@ def _gaussian_gradient(sigma: float) -> Gradient:
 
 def _crests(picture: Picture, gradient: Gradient, reach: int) -> Floats:
     """Return the steepest band's slope where that is a maximum across the edge, and else 0."""
-    (crests,) = in_tiles(lambda bands: [_thinned(bands, gradient)], picture.bands, reach=reach + 1)
+
+    def of_tile(bands: Floats) -> list[Floats]:
+        return [_core.contours.steepest_crests([gradient(band) for band in bands])]
+
+    (crests,) = in_tiles(of_tile, picture.bands, reach=reach + 1)
     return crests if picture.mask is None else crests * picture.mask
-
-
-def _thinned(bands: Floats, gradient: Gradient) -> Floats:
-    down, across = gradient(bands[0])
-    squares = down**2 + across**2
-    for band_down, band_across in map(gradient, bands[1:]):
-        band_squares = band_down**2 + band_across**2
-        is_steeper = band_squares > squares
-        down += is_steeper * (band_down - down)
-        across += is_steeper * (band_across - across)
-        np.maximum(squares, band_squares, out=squares)
-    return suppress_non_maxima(np.sqrt(squares), np.arctan2(-down, across))
 
 
 def _as_thresholds(thresholds: ArrayLike) -> Floats:

@@ -10,7 +10,7 @@ pub mod module {
     #[pymodule_export]
     use super::cues::{histogram_gradient, weighted_cues};
     #[pymodule_export]
-    use super::ridges::{distance_to_edges, strongest, suppress_non_maxima};
+    use super::ridges::{distance_to_edges, steepest_crests, strongest, suppress_non_maxima};
     #[pymodule_export]
     use super::spectral::{add_spectral_gradient, affinity, low_pass};
     #[pymodule_export]

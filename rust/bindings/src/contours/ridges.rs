@@ -39,3 +39,12 @@ pub fn suppress_non_maxima<'py>(
     })?;
     Ok(thin.into_pyarray(py))
 }
+
+#[pyfunction]
+pub fn steepest_crests<'py>(
+    py: Python<'py>,
+    slopes: Vec<[PyReadonlyArray2<'py, f32>; 2]>,
+) -> PyResult<Out<'py, f32, 2>> {
+    let slopes = Vec::from_iter(slopes.iter().map(|band| band.each_ref().map(|x| x.as_array())));
+    Ok(run(py, |context| ridges::steepest_crests(&slopes, context))?.into_pyarray(py))
+}

@@ -1,5 +1,6 @@
 //! The crest lines of boundary strength, and the distance to them.
 
+use std::convert::identity;
 use std::f32::consts::{PI, SQRT_2};
 
 use fearless_simd::dispatch;
@@ -9,12 +10,14 @@ use crate::base::grid::{ensure_indexable, row_major};
 use crate::image::filters::{Plane, STRIP};
 use crate::{Context, Result, ensure};
 
+/// The pixels in a task that goes through several planes.
+const RUN: usize = 4096;
+
 /// The largest of `(K, H, W)` oriented strengths at each pixel, and its index.
 pub fn strongest(
     oriented: ArrayView3<f32>,
     context: &Context,
 ) -> Result<(Array2<f32>, Array2<u8>)> {
-    const RUN: usize = 4096;
     ensure_indexable("oriented", oriented.shape())?;
     let (count, height, width) = oriented.dim();
     ensure!(count <= 256, "there must be at most 256 orientations");
@@ -49,24 +52,68 @@ pub fn suppress_non_maxima(
 ) -> Result<Array2<f32>> {
     ensure_indexable("strength", strength.shape())?;
     ensure!(strength.dim() == orientation.dim(), "orientation must have the strength's shape");
-    let (values, indices, width) = (row_major(strength), row_major(orientation), strength.ncols());
-    let plane = Plane { values: &values, width };
-    let stride = plane.padded_width(1);
+    let (values, indices) = (row_major(strength), row_major(orientation));
     let directions: [_; 256] = std::array::from_fn(|k| {
         <[f32; 2]>::from((k as f32 * PI / n_orientations as f32).sin_cos())
     });
-    let mut thin = context.filled(values.len(), 0.0);
-    let strips = thin.chunks_mut(STRIP * width).zip(indices.chunks(STRIP * width));
-    context.for_each(strips.enumerate(), |(strip, (rows, indices))| {
+    let plane = Plane { values: &values, width: strength.ncols() };
+    thinned(plane, &indices, |k| directions[usize::from(k)], context)
+}
+
+/// The slope of the steepest band where that is a maximum across the edge, and else 0.
+///
+/// Each band has two planes of `slopes`: down, and to the right.
+pub fn steepest_crests(slopes: &[[ArrayView2<f32>; 2]], context: &Context) -> Result<Array2<f32>> {
+    ensure!(!slopes.is_empty(), "there must be a band");
+    ensure_indexable("slopes", slopes[0][0].shape())?;
+    let (height, width) = slopes[0][0].dim();
+    let fits = slopes.as_flattened().iter().all(|plane| plane.dim() == (height, width));
+    ensure!(fits, "the slopes must have one shape");
+    let bands = Vec::from_iter(slopes.iter().map(|band| band.map(row_major)));
+    let mut lengths = context.filled(height * width, 0.0);
+    let mut vectors = context.filled(height * width, [0.0; 2]);
+    let runs = lengths.chunks_mut(RUN).zip(vectors.chunks_mut(RUN)).enumerate();
+    context.for_each(runs, |(run, (lengths, vectors))| {
+        dispatch!(context.level, _ => {
+            for [downs, rights] in &bands {
+                let band = downs[run * RUN..].iter().zip(&rights[run * RUN..]);
+                let best = lengths.iter_mut().zip(vectors.iter_mut());
+                for ((square, [y, x]), (&down, &right)) in best.zip(band) {
+                    let own = down * down + right * right;
+                    (*square, *y, *x) = if own > *square { (own, down, right) } else { (*square, *y, *x) };
+                }
+            }
+            for (length, [y, x]) in lengths.iter_mut().zip(vectors) {
+                *length = length.sqrt();
+                // The edge runs across the slope, at an angle whose sine is not negative.
+                let scale = length.max(f32::MIN_POSITIVE).recip().copysign(*y);
+                (*y, *x) = (*y * scale, -*x * scale);
+            }
+        });
+    })?;
+    thinned(Plane { values: &lengths, width }, &vectors, identity, context)
+}
+
+/// Keeps the crests. Each pixel's `direction` is the sine and the cosine along its boundary.
+fn thinned<T: Copy + Sync>(
+    plane: Plane,
+    orientations: &[T],
+    direction: impl Fn(T) -> [f32; 2] + Sync,
+    context: &Context,
+) -> Result<Array2<f32>> {
+    let (len, width, stride) = (plane.values.len(), plane.width, plane.padded_width(1));
+    let mut thin = context.filled(len, 0.0);
+    let strips = thin.chunks_mut(STRIP * width).zip(orientations.chunks(STRIP * width));
+    context.for_each(strips.enumerate(), |(strip, (rows, orientations))| {
         let (mut padded, mut along) = (Vec::new(), Vec::new());
         plane.pad_rows(strip * STRIP, rows.len() / width, 1, &mut padded);
-        for (y, (row, indices)) in rows.chunks_mut(width).zip(indices.chunks(width)).enumerate() {
+        for (y, (row, own)) in rows.chunks_mut(width).zip(orientations.chunks(width)).enumerate() {
             along.clear();
-            along.extend(indices.iter().map(|&k| directions[usize::from(k)]));
+            along.extend(own.iter().copied().map(&direction));
             dispatch!(context.level, _ => keep_crests(&padded[y * stride..], stride, &along, row));
         }
     })?;
-    Ok(Array2::from_shape_vec(strength.dim(), thin).expect("one value a pixel"))
+    Ok(Array2::from_shape_vec((len / width, width), thin).expect("one value a pixel"))
 }
 
 /// Thins a row, given the three padded ones about it, and the sine and cosine along each boundary.
