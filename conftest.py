@@ -1,5 +1,7 @@
 """Settings shared by the tests and the docstring examples."""
 
+import signal
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -21,6 +23,14 @@ settings.load_profile("quick")
 @pytest.fixture(autouse=True)
 def _numpy_in_examples(doctest_namespace):
     doctest_namespace["np"] = np
+
+
+@pytest.fixture
+def _ctrl_c():
+    """Heed Ctrl-C, which a shell has its background jobs ignore."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 def _at_level(request):

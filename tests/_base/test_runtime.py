@@ -126,6 +126,7 @@ def test_blas_is_restored_by_whichever_thread_leaves_last():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.timeout(60)
+@pytest.mark.usefixtures("_ctrl_c")
 def test_ctrl_c_stops_a_kernel_that_would_run_for_an_hour():
     labels = np.random.default_rng(0).integers(64, size=(4000, 4000), dtype=np.uint8)
     threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()

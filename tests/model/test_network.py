@@ -245,6 +245,7 @@ def test_inputs_that_do_not_fit_are_refused():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.timeout(30)
+@pytest.mark.usefixtures("_ctrl_c")
 def test_ctrl_c_stops_a_network_that_would_run_for_minutes():
     layer = (np.zeros((15, 15, 8, 8), np.float32), np.zeros(8, np.float32), 1, True, 0, None, None)
     network = _core.image.Network([8], [layer] * 2000, [], False)

@@ -68,14 +68,6 @@ def test_a_model_that_is_worse_than_its_base_is_not_returned(monkeypatch):
     assert "the base's weights are kept" in lines[0]
 
 
-@pytest.fixture
-def _ctrl_c():
-    """A shell has its background jobs ignore it."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 @pytest.mark.usefixtures("_ctrl_c")
 def test_ctrl_c_keeps_a_checkpoint_from_which_the_same_model_results(monkeypatch, tmp_path):
     monkeypatch.setattr(ObjectCourse, "score", lambda *_: 1)
