@@ -2,6 +2,7 @@
 
 import base64
 import gc
+import os
 import pickle
 import shutil
 import struct
@@ -305,6 +306,20 @@ def test_a_temporary_folder_lasts_as_long_as_its_arrays(tmp_path, monkeypatch):
     del labels
     gc.collect()
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_leaves_its_parents_temporary_folder():
+    labels = tiled(SMALL[:70, :20]).cut(n_regions=3)
+    if (child := os.fork()) == 0:
+        try:
+            del labels
+            gc.collect()
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+    assert labels.max().compute() == 3
 
 
 def test_an_interrupted_run_is_unfinished_and_resumes(plain, written, tmp_path, monkeypatch):

@@ -17,6 +17,7 @@ PRIVATE_FOLDER = 0o700 if os.name == "posix" else 0o777
 _SIDE_ENDINGS = (".aux.xml", ".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr")
 # SQLite would replay these onto whatever database has the name.
 _JOURNAL_ENDINGS = ("-wal", "-journal")
+_SCRATCH_PREFIX, _SCRATCH_DIGITS = ".hierseg-", 12
 
 
 @contextmanager
@@ -113,6 +114,11 @@ def side_files(path: Path) -> list[Path]:
     return _beside(path, _SIDE_ENDINGS)
 
 
+def scratch_folders(parent: Path) -> list[Path]:
+    """List the hidden folders of writes that are under way, or were stopped."""
+    return list(parent.glob(_SCRATCH_PREFIX + "[0-9a-f]" * _SCRATCH_DIGITS))
+
+
 def has_attribute_table(path: Path) -> bool:
     """Whether someone has named a raster's values in a GIS, which keeps that in a side file."""
     tags = (b"<GDALRasterAttributeTable", b"<CategoryNames")
@@ -145,7 +151,7 @@ def _beside(path: Path, endings: tuple[str, ...]) -> list[Path]:
 @contextmanager
 def _scratch(parent: Path) -> Iterator[Path]:
     """Yield a hidden folder in which nobody else can read a draft."""
-    folder = parent / f".hierseg-{secrets.token_hex(6)}"
+    folder = parent / (_SCRATCH_PREFIX + secrets.token_hex(_SCRATCH_DIGITS // 2))
     try:
         folder.mkdir(PRIVATE_FOLDER)
         yield folder

@@ -1,6 +1,7 @@
 """The folder of a tiled hierarchy; docs/formats.md describes its format."""
 
 import hashlib
+import os
 import re
 import shutil
 import tempfile
@@ -12,6 +13,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from hierseg._base.extras import needs_extra
+from hierseg._base.files import scratch_folders
 from hierseg._base.types import Ints, PathLike
 from hierseg._space.grid import Grid, Window
 
@@ -28,7 +30,7 @@ class Folder:
     def __init__(self, path: PathLike | None) -> None:
         self.path = Path(tempfile.mkdtemp(prefix="hierseg-") if path is None else path).absolute()
         if path is None:
-            weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+            weakref.finalize(self, _remove_own, self.path, os.getpid())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Folder, (self.path,)
@@ -45,6 +47,11 @@ class Folder:
 
     def runs(self) -> list[Path]:
         return [entry for entry in self.path.iterdir() if RUN_NAME.fullmatch(entry.name)]
+
+
+def _remove_own(path: Path, owner: int) -> None:
+    if os.getpid() == owner:  # a forked child inherits the finalizer, but not the folder
+        shutil.rmtree(path, ignore_errors=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,8 +115,8 @@ class Run:
         return pieces
 
     def remove_others(self) -> None:
-        """Clear the folder of other runs, once its index names this one."""
-        for path in set(self.folder.runs()) - {self.path}:
+        """Clear the folder of other runs and of stopped writes, once its index names this run."""
+        for path in {*self.folder.runs(), *scratch_folders(self.folder.path)} - {self.path}:
             shutil.rmtree(path, ignore_errors=True)
 
     def _open(self, mode: Literal["r", "r+"]) -> Any:
