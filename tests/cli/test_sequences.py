@@ -4,10 +4,13 @@ The test keeps its own account of who wrote each file, from what it sees change 
 reads hierseg's record. Only the fitting of models is stubbed, as that takes seconds.
 """
 
+import gc
 import itertools
 import os
 import shutil
+import signal
 import sys
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -26,6 +29,7 @@ from hierseg.snap import FigureGround
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="kills forked runs"),
     pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning"),
+    pytest.mark.usefixtures("_ctrl_c"),
 ]
 
 IMAGES = ("x/a.tif", "y/a.tif", "x/b.tif")  # two of one name
@@ -33,6 +37,7 @@ TABLE = "out/objects.csv"
 SHARED = (TABLE, "out/sizes.csv", "out/sizes.svg")  # the results of all inputs together
 FIGURE = scene(0) > 200
 CHANGES = ("os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.chmod")
+STOPPED = 9  # the exit code of an interrupted run
 
 
 @dataclass(frozen=True, repr=False)
@@ -215,28 +220,38 @@ class Project:
             self.run(command, image, "")
 
     def interrupt(self, command, image, n_changes, is_killed):
-        """Stop a run at its nth change to the disk, as kill -9 or an exception would."""
+        """Stop a run at its nth change to the disk, as kill -9 or an exception would.
+
+        Return whether it got that far.
+        """
         if not (begun := self._begin(command, image)):
-            return None
+            return False
         (line, origin), before, countdown = begun, results(), itertools.count(n_changes, -1)
 
         def stop(event, _arguments):
             if event in CHANGES and next(countdown) == 0:
                 if is_killed:
-                    os._exit(9)
-                raise KeyboardInterrupt
+                    os._exit(STOPPED)
+                if threading.current_thread() is threading.main_thread():
+                    raise KeyboardInterrupt
+                # Ctrl-C reaches no other thread, and Zarr's event loop would not survive it.
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
         if (child := os.fork()) == 0:
             try:
+                gc.freeze()  # or the clean-up after other tests would count among the changes
+                signal.signal(signal.SIGALRM, signal.SIG_DFL)
+                signal.alarm(60)
                 sys.addaudithook(stop)
                 invoke(line)
             finally:
-                os._exit(0)
-        _, status = os.waitpid(child, 0)
+                os._exit(STOPPED if next(countdown) < 0 else 0)
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        assert status in (0, STOPPED), f"{line} ended by {signal.strsignal(-status)}"
         after = self._account(origin, before, may_overwrite=False)
         if command.reads_hierarchy:
             assert line.split()[1] in after
-        return status
+        return status == STOPPED
 
     def _begin(self, command, image):
         """Return the command line, and what its results will stem from."""
@@ -329,3 +344,13 @@ def test_a_run_may_be_killed_at_each_of_its_changes_to_the_disk(new_project):
         if not project.interrupt(SEGMENT[1], IMAGES[0], n_changes, is_killed=True):
             break
     assert n_changes > 10
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_tiled_run_may_be_stopped_at_each_of_its_changes_to_the_disk(new_project, is_killed):
+    project = new_project()
+    for n_changes in itertools.count():
+        project.run(TILED, IMAGES[0], "")
+        if not project.interrupt(TILED, IMAGES[0], n_changes, is_killed):
+            break
+    assert n_changes > 30
